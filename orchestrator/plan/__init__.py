@@ -1,0 +1,1 @@
+"""Plans as values: reading them, ordering their tasks and ticking their boxes."""

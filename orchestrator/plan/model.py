@@ -1,0 +1,58 @@
+"""What every dialect of plan is read into."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class FrontMatter(Struct, frozen=True):
+    """The keys that phasegate reads. Other tools keep theirs in the same block."""
+
+    workflow: str = ""
+    tier: Annotated[int, Meta(ge=1, le=5)] | None = None
+    after: tuple[str, ...] = ()
+    ref: str = ""
+    roadmap: tuple[str, ...] = ()
+    lane: str = ""
+    grade: str = ""
+    tag: str = ""
+
+
+class Task(Struct, frozen=True):
+    id: str
+    title: str
+    line: int = 0
+    text: str = ""
+    """The task's own Markdown, without its heading."""
+    done: bool = False
+    """Whether the plan shows it as done. Only the journal says whether it was proved."""
+    boxes: tuple[int, ...] = ()
+    """The byte offset of the mark inside each of its boxes."""
+    steps: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    """The tasks that it waits for, whether stated or implied by the order."""
+    stated: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Every file that it names, as written but without line numbers."""
+    changes: tuple[str, ...] = ()
+    """Those of `files` that are inside the repository and that it means to change."""
+    checks: tuple[str, ...] = ()
+    """Commands that must pass, its falsifiers included."""
+    falsifiers: tuple[str, ...] = ()
+    manual: tuple[str, ...] = ()
+    """Steps that only a person can confirm. They never reach a shell."""
+    commit: str | None = None
+
+
+class Plan(Struct, frozen=True):
+    title: str
+    dialect: str
+    tasks: tuple[Task, ...]
+    goal: str = ""
+    constraints: tuple[str, ...] = ()
+    focus: tuple[str, ...] = ()
+    """What the plan asks its reviewer to confirm."""
+    checks: tuple[str, ...] = ()
+    manual: tuple[str, ...] = ()
+    """Validation steps that are not commands."""
+    front: FrontMatter = FrontMatter()

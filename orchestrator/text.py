@@ -1,0 +1,31 @@
+"""Small rules about text that every layer shares."""
+
+import re
+
+from orchestrator.errors import InputError
+
+_UNPRINTABLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            "bad-encoding", f"{name}:{line}: this is not UTF-8 text", hint="Save the file as UTF-8."
+        ) from None
+
+
+def printable(text: str) -> str:
+    """Without the escape sequences and control characters that a terminal would obey."""
+    return _UNPRINTABLE.sub("", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(printable(text).split())
+    return line if limit is None or len(line) <= limit else line[: limit - 3].rstrip() + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
