@@ -1,0 +1,58 @@
+"""Checks that a plan names as such: `Check:`, `Falsifier:` and Validation Commands."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from orchestrator.plan.commands import is_command, publishes
+from orchestrator.plan.files import is_outside
+from orchestrator.plan.inline import split_spans
+from orchestrator.plan.markdown import Block
+from orchestrator.plan.outcomes import Outcome, read_outcome
+from orchestrator.plan.shell import LANGUAGES, split_script
+
+_JOINER = re.compile(r"(?:[\s,;.+&*_]|and\b|then\b)*+")
+_INTRODUCTION = re.compile(r"(?:[:：]|\b[Rr]un|\s[-—–])[\s*_]*+$")
+_COMMENT = re.compile(r"\s*+[(#—–-]")
+_DOCUMENT = re.compile(r"\S+\.(?:md|txt|json|ya?ml|toml|conf|ini|log|html|pdf)")
+
+
+class Checks(Struct):
+    commands: list[str] = []
+    falsifiers: list[str] = []
+    manual: list[str] = []
+
+    def add(self, entries: Iterable[Block], *, falsifier: bool = False) -> None:
+        for entry in entries:
+            commands = _commands(entry, falsifier)
+            for command in commands:
+                if publishes(command):
+                    self.manual.append(f"`{command}`")
+                else:
+                    self.commands.append(command)
+                    if falsifier:
+                        self.falsifiers.append(command)
+            if not commands and entry.language is None and not entry.text.rstrip("*").endswith(":"):
+                self.manual.append(entry.text)
+
+
+def _commands(entry: Block, falsifier: bool) -> list[str]:
+    if entry.language is not None:
+        return split_script(entry.text) if entry.language in LANGUAGES else []
+    parts = split_spans(entry.text)
+    if len(parts) == 1:
+        return parts if is_command(entry.text) else []
+    prose, spans = parts[::2], parts[1::2]
+    if all(map(_JOINER.fullmatch, prose)):
+        return [span for span in spans if span and not (is_outside(span) and _DOCUMENT.fullmatch(span))]
+    if not (_JOINER.fullmatch(prose[0]) or _INTRODUCTION.search(prose[0])):
+        return []
+
+    count = next((n for n in range(1, len(spans)) if not _JOINER.fullmatch(prose[n])), len(spans))
+    remark = prose[count].lstrip(" →=>")
+    outcome = read_outcome(remark)
+    if not falsifier and outcome in (Outcome.FAIL, Outcome.SILENT) and not _COMMENT.match(remark):
+        return []
+    is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not Outcome.UNCLEAR)
+    return spans[:count] if is_marked or is_command(spans[0]) else []

@@ -1,0 +1,59 @@
+"""The files that a task lists."""
+
+import re
+from collections.abc import Iterable, Iterator
+from posixpath import normpath
+
+from orchestrator.plan.inline import split_spans
+from orchestrator.plan.markdown import Block
+
+_READ_ONLY = re.compile(r"read|review|ref|verify|inspect|use|see|check|context|no change|参考|阅读|只读")
+_LINE_NUMBERS = re.compile(r"(?::[:~L]?\d|::|#L\d).*")
+_PATH = re.compile(r"[\w~./\\*@$\[{(][^\s=\"'<>|]*+")
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
+_BARE_NAME = re.compile(r"[A-Z][a-z]+file|LICENSE|README|CHANGELOG|CODEOWNERS|NOTICE|VERSION")
+_JOINER = re.compile(r"(?:[\s,;，、+&→>/-]|and\b|to\b|\([^()]*+\))*+")
+_ASIDE = re.compile(r"\([^()]*+\)(?!\S*/)|\s[—–-]\s.*")
+_LINK = re.compile(r"\[([^\[\]]*+)\]\([^()]*+\)")
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+
+
+def read_files(entries: Iterable[Block]) -> Iterator[tuple[str, bool]]:
+    """Each path, and whether the task means to change it."""
+    for entry in entries:
+        if entry.language is None:
+            changes = not (entry.label and _READ_ONLY.match(entry.label))
+            for path in _paths(
+                entry.value if len(entry.label) > 1 and "." not in entry.label else entry.text
+            ):
+                yield path, changes
+
+
+def is_outside(path: str) -> bool:
+    if path.startswith(("/", "~", "$", "\\")) or _DRIVE.match(path):
+        return True
+    return ".." in path and normpath(path.replace("\\", "/")).partition("/")[0] == ".."
+
+
+def _paths(text: str) -> Iterator[str]:
+    parts = split_spans(_LINK.sub(r"\1", text) if "](" in text else text)
+    if len(parts) == 1:
+        words = _ASIDE.sub("", parts[0][:4000]).replace(",", " ").split()
+        yield from filter(_is_path, (_LINE_NUMBERS.sub("", word).rstrip(".;:") for word in words))
+        return
+    listed = False
+    for index in range(1, len(parts), 2):
+        joined = bool(_JOINER.fullmatch(parts[index - 1]))
+        # Spans in the remark after a list name functions and neighbours, not the task's files.
+        if listed and not joined:
+            return
+        path = _LINE_NUMBERS.sub("", parts[index])
+        if _is_path(path) or (joined and not parts[-1] and _is_path(path.replace(" ", "_"))):
+            listed = True
+            yield path
+
+
+def _is_path(text: str) -> bool:
+    if not _PATH.fullmatch(text) or "://" in text or text.endswith(")") or text.lower() in ("n/a", "and/or"):
+        return False
+    return "/" in text or text[0] == "." or bool(_EXTENSION.search(text) or _BARE_NAME.fullmatch(text))

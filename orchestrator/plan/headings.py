@@ -1,0 +1,99 @@
+"""Plans whose tasks are headings: our own, superpowers' and ralphex's."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
+from orchestrator.plan.fields import read_task
+from orchestrator.plan.ids import task_title
+from orchestrator.plan.markdown import Block, Document
+
+_STEP = re.compile(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
+_RALPHEX_SECTIONS = {"validation commands", "implementation steps", "development approach"}
+
+
+class _Heading(NamedTuple):
+    position: int
+    level: int
+    id: str
+    title: str
+    punctuated: bool
+
+
+def read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]]:
+    """The tasks, and the blocks that belong to none of them."""
+    blocks = document.blocks
+    headings = _task_headings(blocks)
+    if len(headings) > MAX_TASKS:
+        raise too_large(name, blocks[headings[MAX_TASKS].position].line, f"{MAX_TASKS:,} tasks")
+    drafts: list[Draft] = []
+    outside: list[Block] = []
+    end = 0
+    for heading, following in zip(headings, [*headings[1:], None], strict=False):
+        head = blocks[heading.position]
+        body = _body(blocks[heading.position + 1 : following.position if following else None], head.level)
+        if following and _is_group(heading, following, body):
+            continue
+        outside += blocks[end : heading.position]
+        end = heading.position + 1 + len(body)
+        lines = document.lines[head.line : blocks[end].line - 1 if end < len(blocks) else None]
+        text = "\n".join(lines).rstrip().removesuffix("\n---").rstrip().lstrip("\n")
+        drafts.append(read_task(heading.id, heading.title, text, head, body))
+    return drafts, outside + blocks[end:]
+
+
+def dialect(document: Document, outside: Sequence[Block]) -> str:
+    labels = {block.label for block in document.blocks if block.box is None}
+    if any("superpowers:" in line for line in document.lines[:20]):
+        return "superpowers"
+    if "falsifier" in labels or labels & {"after", "check", "manual"} - (
+        {"after"} if "before" in labels else set()
+    ):
+        return "phasegate"
+    if "run" in labels or any(_STEP.match(block.text) for block in document.blocks):
+        return "superpowers"
+    sections = {block.text.lower() for block in outside if block.level}
+    if sections & _RALPHEX_SECTIONS and not labels & {"goal", "commit"}:
+        return "ralphex"
+    bold_files = any(block.text.startswith("**File") and not block.bullet for block in document.blocks)
+    return "superpowers" if bold_files else "phasegate"
+
+
+def _task_headings(blocks: Sequence[Block]) -> list[_Heading]:
+    headings = [
+        _Heading(position, block.level, *title)
+        for position, block in enumerate(blocks)
+        if block.level and (title := task_title(block.text))
+    ]
+    # "Task 3 progress note" is about task 3; it is not a second one.
+    punctuated = {heading.id for heading in headings if heading.punctuated}
+    headings = [heading for heading in headings if heading.punctuated or heading.id not in punctuated]
+    is_title = len(headings) > 1 and [heading for heading in headings if heading.level == 1] == headings[:1]
+    return headings[1:] if is_title else headings
+
+
+def _is_group(heading: _Heading, following: _Heading, body: Sequence[Block]) -> bool:
+    """Whether it only gathers numbered subtasks, and has no work of its own."""
+    return (
+        following.level > heading.level
+        and following.id.startswith(f"{heading.id}.")
+        and not any(block.box is not None or block.label in ("check", "falsifier", "run") for block in body)
+    )
+
+
+def _body(blocks: list[Block], level: int) -> list[Block]:
+    """Up to the next heading that is no deeper than the task's, unless the task's steps go on beyond it."""
+    if not any(0 < block.level <= level for block in blocks):
+        return blocks
+    end: int | None = None
+    last_step: list[int] = []
+    for position, block in enumerate(blocks):
+        if block.language is None and (step := _STEP.match(block.text)):
+            number = [int(part) for part in step[1].split(".")]
+            if end is not None and not (last_step and number > last_step):
+                break
+            end, last_step = None, number
+        elif end is None and 0 < block.level <= level:
+            end = position
+    return blocks[:end]

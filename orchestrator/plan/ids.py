@@ -1,0 +1,31 @@
+"""How tasks are named. Ids are always text: `1.10` is not `1.1`."""
+
+import re
+
+ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z])(?:\.\d{1,9})?)"
+TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
+
+_TITLE = re.compile(
+    rf"[\W_]{{0,8}}(?:\[\w{{1,9}}\] )?{TASK_WORD}\s?+\s?#?({ID})(?![A-Za-z0-9])[*_]{{0,2}}\s*+([:：.)—–-]*+)(.*)",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\d+")
+
+
+def task_title(heading: str) -> tuple[str, str, bool] | None:
+    """The id and title in a heading, and whether punctuation sets them apart as in `Task 3: Title`."""
+    if not (match := _TITLE.match(heading)):
+        return None
+    id, separator, title = match.groups()
+    title = title.strip()
+    if title.count("**") % 2 or (title[:2] == title[-2:] == "**"):
+        title = title.strip("* ")
+    punctuated = bool(separator) or not title or title[0] in "([（"
+    return (id, title, punctuated) if punctuated or not id.isalpha() else None
+
+
+def follows(id: str, previous: str) -> bool:
+    """Whether `id` could come right after `previous`: 3 after 2, 2b after 2, 3.1 after 2.4."""
+    new, old = ([int(number) for number in _NUMBER.findall(text)] for text in (id, previous))
+    step = next((a - b for a, b in zip(new, old, strict=False) if a != b), 1)
+    return id != previous and step == 1

@@ -1,0 +1,146 @@
+"""A plan's bytes as a flat list of blocks: headings, paragraphs, list items and fenced code.
+
+Quotes, comments and indented code give no block, so nothing in them can be taken for a task.
+"""
+
+import re
+from codecs import BOM_UTF8
+from itertools import accumulate
+
+from msgspec import Struct
+
+from orchestrator.plan.fences import Region, regions
+from orchestrator.plan.inline import without_comments
+from orchestrator.text import decode
+
+_LINE = re.compile(
+    r"""(\s*+)
+    (?: (\#{1,6}|[-*+•]|\d{1,9}[.)]) (?:\s++|$) (?: \[([ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
+    ( (?: [*_]{0,3}+ ([^\W\d_][^:：`*_]{0,40}+) [*_]{0,3}+ \s?[:：] (?:[*_]{1,3}+(?!\S)|\*\*)? \s*+ )? (.*) )""",
+    re.VERBOSE,
+)
+_RULE = re.compile(r"(?:[-*_=] *+){3,}+$")
+_YAML_KEY = re.compile(r"[\w\"'-]++\s*+:")
+
+
+class Block(Struct, gc=False):
+    line: int
+    text: str
+    """Without its bullet, box or heading marks. Wrapped lines are joined."""
+    label: str = ""
+    """In lower case, the `Label` of `**Label:** value`."""
+    value: str = ""
+    indent: int = 0
+    bullet: bool = False
+    level: int = 0
+    """A heading's level."""
+    box: int | None = None
+    """The byte offset of the mark in its box."""
+    ticked: bool = False
+    language: str | None = None
+    """Set, though perhaps empty, on fenced code only."""
+
+
+class Document(Struct, frozen=True):
+    lines: list[str]
+    front: str
+    """The front matter, which starts on line 2."""
+    blocks: list[Block]
+
+
+def read_document(data: bytes, name: str) -> Document:
+    lines = decode(data, name).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    bom = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
+    offsets = list(accumulate(map(len, data[bom:].splitlines(keepends=True)), initial=bom))
+    front, start = _front_matter(lines)
+    body = [""] * start + lines[start:]
+
+    blocks: list[Block] = []
+    for region in regions(body):
+        blocks += _prose(body, offsets, start, region.start)
+        if region.language is not None:
+            blocks.append(_code(body, region))
+        start = region.end
+    blocks += _prose(body, offsets, start, len(body))
+    return Document(lines, front, blocks)
+
+
+def _front_matter(lines: list[str]) -> tuple[str, int]:
+    """Its text, and how many lines it takes. Two rules with Markdown between them are not front matter."""
+    start = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    if lines[start].rstrip() == "---":
+        for end in range(start + 1, len(lines)):
+            if lines[end].rstrip() in ("---", "..."):
+                inside = lines[start + 1 : end]
+                if any(map(_YAML_KEY.match, inside)) and not any(line.startswith("##") for line in inside):
+                    return "\n".join([""] * start + inside), end + 1
+                break
+    return "", 0
+
+
+def _code(lines: list[str], region: Region) -> Block:
+    opener = lines[region.start]
+    indent = len(opener) - len(opener.lstrip(" \t-*+.)0123456789"))
+    inside = lines[region.start + 1 : region.end - region.closed]
+    text = "\n".join(line[indent:] if line[:indent].isspace() else line for line in inside)
+    return Block(region.start + 1, text, indent=indent, language=region.language)
+
+
+def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[Block]:
+    blocks: list[Block] = []
+    wrapped: dict[int, list[str]] = {}
+    above: Block | None = None
+    # What follows a fence may still be inside the list item that holds the fence.
+    in_list = start > 0 and lines[start - 1][:1].isspace()
+    for index in range(start, end):
+        block = _block(lines[index], index, offsets) if lines[index] else None
+        if block is None or (block.indent >= 4 and not in_list and above is None):
+            above = None
+        elif block.text[:1] in "-*_=" and _RULE.match(lines[index].lstrip()):
+            if above and _is_underlined(above, lines[index].strip(), index):
+                above.level = 1 if block.text[:1] == "=" else 2
+            above = None
+        elif above and not (block.bullet or block.label or block.level) and _wraps(above, block):
+            wrapped.setdefault(len(blocks) - 1, []).append(block.text)
+        else:
+            blocks.append(block)
+            above = None if block.level else block
+            in_list = block.bullet or (in_list and block.indent > 0)
+    for position, rest in wrapped.items():
+        block = blocks[position]
+        block.text = " ".join([block.text, *rest])
+        block.value = " ".join([block.value, *rest]).lstrip()
+    return blocks
+
+
+def _block(line: str, index: int, offsets: list[int]) -> Block | None:
+    match = _LINE.match(without_comments(line) if "<!--" in line else line.rstrip())
+    assert match
+    space, marker, mark, text, label, value = match.groups("")
+    if not marker and text[:1] in ">":
+        return None
+    block = Block(index + 1, text, label.rstrip().lower(), value, len(space.expandtabs(4)), bool(marker))
+    if marker[:1] == "#":
+        block.bullet, block.level = False, len(marker)
+        if text.rstrip("#").endswith(" "):
+            block.text = text.rstrip("#").rstrip()
+    # A comment before the box would shift its offset, and Markdown draws no box there anyway.
+    if mark and line.startswith(before := match.string[: match.end(3)]):
+        block.box = offsets[index] + len(before.encode()) - 1
+        block.ticked = mark in "xX"
+    return block
+
+
+def _is_underlined(above: Block, rule: str, index: int) -> bool:
+    is_title = not (above.bullet or above.indent or above.text.endswith((".", "`")))
+    is_field = bool(above.label) and not above.label[-1].isdigit()
+    return above.line == index and is_title and (not rule.strip("=") or not (rule.strip("-") or is_field))
+
+
+def _wraps(above: Block, block: Block) -> bool:
+    """A field ends with its line unless it is visibly unfinished, so that prose never joins a command."""
+    if not above.label or above.label == "goal":
+        return True
+    if block.line > above.line + 1:
+        return True
+    return block.indent > above.indent or above.text.endswith(",") or above.text.count("`") % 2 == 1
