@@ -1,6 +1,5 @@
 """Checks that a plan names as such: `Check:`, `Falsifier:` and Validation Commands."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -10,12 +9,13 @@ from orchestrator.plan.files import is_outside
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.outcomes import Outcome, read_outcome
+from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, split_script
 
-_JOINER = re.compile(r"(?:[\s,;.+&*_]|and\b|then\b)*+")
-_INTRODUCTION = re.compile(r"(?:[:：]|\b[Rr]un|\s[-—–])[\s*_]*+$")
-_COMMENT = re.compile(r"\s*+[(#—–-]")
-_DOCUMENT = re.compile(r"\S+\.(?:md|txt|json|ya?ml|toml|conf|ini|log|html|pdf)")
+_JOINER = pattern(r"(?:[\s,;.+&*_]|and\b|then\b)*+")
+_INTRODUCTION = pattern(r"(?:[:：]|\b[Rr]un|\s[-—–])[\s*_]*+$")
+_COMMENT = pattern(r"\s*+[(#—–-]")
+_DOCUMENT = pattern(r"\S+\.(?:md|txt|json|ya?ml|toml|conf|ini|log|html|pdf)")
 
 
 class Checks(Struct):
@@ -44,8 +44,8 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
     if len(parts) == 1:
         return parts if is_command(entry.text) else []
     prose, spans = parts[::2], parts[1::2]
-    if all(map(_JOINER.fullmatch, prose)):
-        return [span for span in spans if span and not (is_outside(span) and _DOCUMENT.fullmatch(span))]
+    if not any(prose) or all(map(_JOINER.fullmatch, prose)):
+        return [span for span in spans if span and not _is_foreign_file(span)]
     if not (_JOINER.fullmatch(prose[0]) or _INTRODUCTION.search(prose[0])):
         return []
 
@@ -56,3 +56,7 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
         return []
     is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not Outcome.UNCLEAR)
     return spans[:count] if is_marked or is_command(spans[0]) else []
+
+
+def _is_foreign_file(span: str) -> bool:
+    return " " not in span and is_outside(span) and bool(_DOCUMENT.fullmatch(span))

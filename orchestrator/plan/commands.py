@@ -1,7 +1,6 @@
 """What kind of command some text is, if it is one at all."""
 
-import re
-
+from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import Call, calls, git_subcommand, unquote
 
 
@@ -46,17 +45,17 @@ _ENGLISH = _words(
 )
 _READ_ONLY_GIT = _words("blame branch diff grep log ls-files rev-parse show status")
 
-_PUBLISHES = re.compile(r"(?:^|[\s;&|(`\"'])(?:git (?:-\S++ (?:[^\s-]\S*+ )?){0,4}(?:commit|push)\b|gh )")
-_PLACEHOLDER = re.compile(
+_PUBLISHES = pattern(r"(?:^|[\s;&|(`\"'])(?:git (?:-\S++ (?:[^\s-]\S*+ )?){0,4}(?:commit|push)\b|gh )")
+_PLACEHOLDER = pattern(
     r"<[A-Za-z][\w ./|-]{0,60}(?<! )>|\{\{|(?<!\S)(?:\.\.\.|…)(?!\S)|\bpath/to/|\b(?:TBD|YOUR_\w+)\b"
 )
-_VARIABLE = re.compile(r"\$\{?+([A-Za-z_]\w*+)(?!:?-)")
-_ASSIGNED = re.compile(r"\b(\w++)(?:=| in )")
-_ELSEWHERE = re.compile(
+_VARIABLE = pattern(r"\$\{?+([A-Za-z_]\w*+)(?!:?-)")
+_ASSIGNED = pattern(r"\b(\w++)(?:=| in )")
+_ELSEWHERE = pattern(
     r"\b(?:cd|pushd) ++[\"']?(?:[/~]|\.\.|[A-Za-z]:)"
     r"|(?<![^\s=:\"'])(?:~/|/(?:home|Users|root)/|[A-Za-z]:\\)|\$\{?HOME\b"
 )
-_SERVES = re.compile(r"(?:dev|start|serve|server|preview|watch)(?::.*)?")
+_SERVES = pattern(r"(?:dev|start|serve|server|preview|watch)(?::.*)?")
 _CHANGES = _words("--fix --write --update-snapshots")
 
 

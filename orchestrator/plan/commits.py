@@ -6,19 +6,20 @@ from textwrap import dedent
 
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
+from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, calls, unquote
 
-_GIT_COMMIT = re.compile(r"(?:^|[;&$])[ \t]*+(git (?:-[Cc] \S++ ){0,4}commit)\b", re.MULTILINE)
-_HEREDOC = re.compile(r"[^\n<]{0,80}<<-? ?['\"]?(\w++)[^\n]*+\n")
-_MESSAGE_FLAG = re.compile(r"-[aqsnv]*m|--message=?")
-_EXPANSION = re.compile(r"\$[({]|^\$\w+$")
+_GIT_COMMIT = pattern(r"(?:^|[;&$])[ \t]*+(git (?:-[Cc] \S++ ){0,4}commit)\b", re.MULTILINE)
+_HEREDOC = pattern(r"[^\n<]{0,80}<<-? ?['\"]?(\w++)[^\n]*+\n")
+_MESSAGE_FLAG = pattern(r"-[aqsnv]*m|--message=?")
+_EXPANSION = pattern(r"\$[({]|^\$\w+$")
 
 
 def stated_message(entry: Block) -> str | None:
     """The message in a `Commit:` field."""
     parts = [entry.text] if entry.language is not None else split_spans(entry.text)
     text = parts[1] if len(parts) > 1 and (not parts[0] or parts[0].endswith("message ")) else entry.text
-    if text.startswith("git ") or _GIT_COMMIT.search(text):
+    if text.startswith("git ") or ("commit" in text and _GIT_COMMIT.search(text)):
         return next(_messages(text), None)
     if text[:1] + text[-1:] in ('""', "''", "“”"):
         text = text[1:-1]

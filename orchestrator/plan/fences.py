@@ -5,15 +5,15 @@ CommonMark then hides real tasks and shows quoted ones. Here fences nest; where 
 the run of task numbers says where the plan resumes.
 """
 
-import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from orchestrator.plan.ids import follows, task_title
+from orchestrator.plan.patterns import pattern
 
-_MARKER = re.compile(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s++(.*)")
-_RESUMES = re.compile(r"\s*+(?:$|[-*+] \[.\]|#{1,6} Task|\**(?:Step|Run|Expected)\b)")
+_MARKER = pattern(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
+_HEADING = pattern(r" {0,3}(#{1,6})\s++(.*)")
+_RESUMES = pattern(r"\s*+(?:$|[-*+] \[.\]|\**(?:Step|Run|Expected)\b)")
 
 
 class Region(NamedTuple):

@@ -12,7 +12,8 @@ from orchestrator.plan.model import Task
 from orchestrator.plan.runs import add_runs
 
 _FIELDS = {
-    **dict.fromkeys(prerequisites.LABELS, "after"),
+    "after": "after",
+    **dict.fromkeys(prerequisites.LABELS, "depends"),
     **dict.fromkeys(
         ("files", "file", "file(s)", "files to modify", "files to create", "文件", "涉及文件"), "files"
     ),
@@ -23,41 +24,46 @@ _FIELDS = {
 }
 
 
+_Field = tuple[str, list[Block]]
+
+
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]) -> Draft:
     fields, rest = _split(body)
     checks = Checks()
+    files: list[tuple[str, bool]] = []
+    references: list[Reference] | None = None
+    commit = None
     for field, entries in fields:
-        if field in ("check", "falsifier"):
-            checks.add(entries, falsifier=field == "falsifier")
-        elif field == "manual":
-            checks.manual += (entry.text for entry in entries)
-    if any(block.label or "`" in block.text for block in rest):
-        add_runs(checks, rest)
-
-    files = [file for field, entries in fields if field == "files" for file in read_files(entries)]
-    changes = dict.fromkeys([path for path, changed in files if changed])
-    for path in list(filter(is_outside, changes)):
-        del changes[path]
-        checks.manual.append(f"Change `{path}`, which is outside the repository")
-
-    boxed = [block for block in (head, *body) if block.box is not None]
-    messages = [stated_message(entries[0]) for field, entries in fields if field == "commit" and entries]
+        match field:
+            case "check" | "falsifier":
+                checks.add(entries, falsifier=field == "falsifier")
+            case "manual":
+                checks.manual += (entry.text for entry in entries)
+            case "files":
+                files += read_files(entries)
+            case "commit" if entries:
+                commit = stated_message(entries[0]) or commit
+            case "after" | "depends":
+                references = _add_references(references, entries, only_tasks=field == "after")
+    add_runs(checks, rest)
+    changes = _changes(files, checks.manual)
+    boxed = {block.box: block.ticked for block in (head, *body) if block.box is not None}
     task = Task(
         id=id,
         title=title or f"Task {id}",
         line=head.line,
         text=text,
-        done=bool(boxed) and all(block.ticked for block in boxed),
-        boxes=tuple([block.box for block in boxed if block.box is not None]),
+        done=bool(boxed) and all(boxed.values()),
+        boxes=tuple(boxed),
         steps=tuple([block.text for block in body if block.box is not None or block.label[:5] == "step "]),
         files=_unique([path for path, _ in files]),
-        changes=tuple(changes),
+        changes=_unique(changes),
         checks=_unique(checks.commands),
         falsifiers=_unique(checks.falsifiers),
         manual=_unique(checks.manual),
-        commit=next(filter(None, messages), None) or scripted_message(body),
+        commit=commit or scripted_message(rest),
     )
-    return Draft(task, _references(fields, rest))
+    return Draft(task, None if references is None else tuple(references))
 
 
 def entries_under(blocks: Sequence[Block], index: int) -> Iterator[Block]:
@@ -80,43 +86,48 @@ def entries_under(blocks: Sequence[Block], index: int) -> Iterator[Block]:
         yield block
 
 
-def _split(body: Sequence[Block]) -> tuple[list[tuple[str, list[Block]]], list[Block]]:
+def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
     """The fields, each with its entries, and the blocks that belong to none."""
-    fields: list[tuple[str, list[Block]]] = []
+    fields: list[_Field] = []
     rest: list[Block] = []
-    index = 0
-    while index < len(body):
-        block = body[index]
-        if field := _FIELDS.get(block.label):
-            # Under a field that has its value on the line, only more files are more of the same.
-            entries = [] if block.value and field != "files" else list(entries_under(body, index))
-            fields.append((field, _value(block) + entries))
-            index += len(entries)
-        else:
+    shows_edit = False
+    resume = 0
+    for index, block in enumerate(body):
+        if index < resume:
+            continue
+        field = _FIELDS.get(block.label)
+        # Following `Before:`, `After:` shows the new text of an edit.
+        if field is None or (field == "after" and shows_edit):
             rest.append(block)
-        index += 1
+            shows_edit = block.label == "before" or (shows_edit and field is None)
+            continue
+        # Under a field that has its value on the line, only more files are more of the same.
+        entries = [] if block.value and field != "files" else list(entries_under(body, index))
+        resume = index + 1 + len(entries)
+        fields.append((field, [block.without_label(), *entries] if block.value else entries))
     return fields, rest
 
 
-def _value(block: Block) -> list[Block]:
-    return [Block(block.line, block.value, value=block.value)] if block.value else []
+def _add_references(
+    found: list[Reference] | None, entries: list[Block], *, only_tasks: bool
+) -> list[Reference] | None:
+    for entry in entries:
+        more = prerequisites.read_references(entry.text, entry.line, only_tasks=only_tasks)
+        if more is not None and entry.language is None:
+            found = found or []
+            found += more
+    return found
 
 
-def _references(fields: list[tuple[str, list[Block]]], rest: list[Block]) -> tuple[Reference, ...] | None:
-    # Beside `Before:`, `After:` shows the new text of an edit.
-    shows_edit = any(block.label == "before" for block in rest)
-    found: list[Reference] | None = None
-    for field, entries in fields:
-        for entry in entries if field == "after" else ():
-            references = prerequisites.read_references(entry.text, entry.line)
-            if references is not None and entry.language is None:
-                found = found or []
-                found += (_doubt(reference) if shows_edit else reference for reference in references)
-    return None if found is None else tuple(found)
-
-
-def _doubt(reference: Reference) -> Reference:
-    return Reference(reference.name, reference.line, reference.through, certain=False)
+def _changes(files: list[tuple[str, bool]], manual: list[str]) -> list[str]:
+    """The files to change inside the repository. Any outside it are left to a person."""
+    inside = []
+    for path, changed in files:
+        if changed and is_outside(path):
+            manual.append(f"Change `{path}`, which is outside the repository")
+        elif changed:
+            inside.append(path)
+    return inside
 
 
 def _unique(items: list[str]) -> tuple[str, ...]:

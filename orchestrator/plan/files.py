@@ -1,21 +1,21 @@
 """The files that a task lists."""
 
-import re
 from collections.abc import Iterable, Iterator
 from posixpath import normpath
 
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
+from orchestrator.plan.patterns import pattern
 
-_READ_ONLY = re.compile(r"read|review|ref|verify|inspect|use|see|check|context|no change|参考|阅读|只读")
-_LINE_NUMBERS = re.compile(r"(?::[:~L]?\d|::|#L\d).*")
-_PATH = re.compile(r"[\w~./\\*@$\[{(][^\s=\"'<>|]*+")
-_EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
-_BARE_NAME = re.compile(r"[A-Z][a-z]+file|LICENSE|README|CHANGELOG|CODEOWNERS|NOTICE|VERSION")
-_JOINER = re.compile(r"(?:[\s,;，、+&→>/-]|and\b|to\b|\([^()]*+\))*+")
-_ASIDE = re.compile(r"\([^()]*+\)(?!\S*/)|\s[—–-]\s.*")
-_LINK = re.compile(r"\[([^\[\]]*+)\]\([^()]*+\)")
-_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+_READ_ONLY = pattern(r"read|review|ref|verify|inspect|use|see|check|context|no change|参考|阅读|只读")
+_LINE_NUMBERS = pattern(r"(?::[:~L]?\d|::|#L\d).*")
+_PATH = pattern(r"[\w~./\\*@$\[{(][^\s=\"'<>|]*+")
+_EXTENSION = pattern(r"\.[A-Za-z]\w{0,9}$")
+_BARE_NAME = pattern(r"[A-Z][a-z]+file|LICENSE|README|CHANGELOG|CODEOWNERS|NOTICE|VERSION")
+_JOINER = pattern(r"(?:[\s,;，、+&→>/-]|and\b|to\b|\([^()]*+\))*+")
+_ASIDE = pattern(r"\([^()]*+\)(?!\S*/)|\s[—–-]\s.*")
+_LINK = pattern(r"\[([^\[\]]*+)\]\([^()]*+\)")
+_DRIVE = pattern(r"[A-Za-z]:[\\/]")
 
 
 def read_files(entries: Iterable[Block]) -> Iterator[tuple[str, bool]]:

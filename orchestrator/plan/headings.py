@@ -8,8 +8,9 @@ from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.ids import task_title
 from orchestrator.plan.markdown import Block, Document
+from orchestrator.plan.patterns import pattern
 
-_STEP = re.compile(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
+_STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 _RALPHEX_SECTIONS = {"validation commands", "implementation steps", "development approach"}
 
 
@@ -47,9 +48,7 @@ def dialect(document: Document, outside: Sequence[Block]) -> str:
     labels = {block.label for block in document.blocks if block.box is None}
     if any("superpowers:" in line for line in document.lines[:20]):
         return "superpowers"
-    if "falsifier" in labels or labels & {"after", "check", "manual"} - (
-        {"after"} if "before" in labels else set()
-    ):
+    if labels & {"check", "falsifier", "manual"} or ("after" in labels and "before" not in labels):
         return "phasegate"
     if "run" in labels or any(_STEP.match(block.text) for block in document.blocks):
         return "superpowers"

@@ -2,19 +2,23 @@
 
 import re
 
+from orchestrator.plan.patterns import pattern
+
 ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z])(?:\.\d{1,9})?)"
 TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
 
-_TITLE = re.compile(
-    rf"[\W_]{{0,8}}(?:\[\w{{1,9}}\] )?{TASK_WORD}\s?+\s?#?({ID})(?![A-Za-z0-9])[*_]{{0,2}}\s*+([:：.)—–-]*+)(.*)",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"\d+")
+_LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
+_SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
+_NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
+_NAMED = pattern(r"Task ([a-z][a-z0-9_-]*+)(:) (.+)")
+_ABOUT_TASKS = {"breakdown", "dependencies", "format", "graph", "list", "order", "overview", "summary"}
+_NUMBER = pattern(r"\d{1,9}")
 
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:
     """The id and title in a heading, and whether punctuation sets them apart as in `Task 3: Title`."""
-    if not (match := _TITLE.match(heading)):
+    match = _NUMBERED.match(heading) or _NAMED.match(heading)
+    if match is None or match[1] in _ABOUT_TASKS:
         return None
     id, separator, title = match.groups()
     title = title.strip()

@@ -1,17 +1,19 @@
 """Markdown within a line."""
 
-import re
+from orchestrator.plan.patterns import pattern
 
-_BACKTICKS = re.compile(r"(`+)")
+_BACKTICKS = pattern(r"(`+)")
 
 
 def split_spans(text: str) -> list[str]:
     """Prose and code spans by turns. The even items are prose, and the first and last are even."""
     if "`" not in text:
         return [text]
+    if "``" not in text and len(parts := text.split("`")) == 3:
+        return [parts[0], parts[1].strip(), parts[2]]
     pieces = _BACKTICKS.split(text)
     last = {pieces[index]: index for index in range(1, len(pieces), 2)}
-    parts: list[str] = []
+    parts = []
     start, index = 0, 1
     while index < len(pieces):
         if last[pieces[index]] > index:

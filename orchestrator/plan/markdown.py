@@ -11,16 +11,21 @@ from msgspec import Struct
 
 from orchestrator.plan.fences import Region, regions
 from orchestrator.plan.inline import without_comments
+from orchestrator.plan.patterns import pattern
 from orchestrator.text import decode
 
-_LINE = re.compile(
+# The groups: indent, bullet or heading marks, the mark in a box, then the text with its label and value.
+_LINE = pattern(
     r"""(\s*+)
     (?: (\#{1,6}|[-*+•]|\d{1,9}[.)]) (?:\s++|$) (?: \[([ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
-    ( (?: [*_]{0,3}+ ([^\W\d_][^:：`*_]{0,40}+) [*_]{0,3}+ \s?[:：] (?:[*_]{1,3}+(?!\S)|\*\*)? \s*+ )? (.*) )""",
+    (
+        (?: [*_]{0,3}+ ([^\W\d_][^:：`*_]{0,40}+) [*_]{0,3}+ \s?[:：] (?:[*_]{1,3}+(?!\S)|\*\*)? \s*+ )?
+        (.*)
+    )""",
     re.VERBOSE,
 )
-_RULE = re.compile(r"(?:[-*_=] *+){3,}+$")
-_YAML_KEY = re.compile(r"[\w\"'-]++\s*+:")
+_RULE = pattern(r"(?:[-*_=] *+){3,}+$")
+_YAML_KEY = pattern(r"[\w\"'-]++\s*+:")
 
 
 class Block(Struct, gc=False):
@@ -39,6 +44,9 @@ class Block(Struct, gc=False):
     ticked: bool = False
     language: str | None = None
     """Set, though perhaps empty, on fenced code only."""
+
+    def without_label(self) -> "Block":
+        return Block(self.line, self.value, "", self.value)
 
 
 class Document(Struct, frozen=True):
@@ -139,8 +147,6 @@ def _is_underlined(above: Block, rule: str, index: int) -> bool:
 
 def _wraps(above: Block, block: Block) -> bool:
     """A field ends with its line unless it is visibly unfinished, so that prose never joins a command."""
-    if not above.label or above.label == "goal":
-        return True
-    if block.line > above.line + 1:
+    if above.label in ("", "goal") or block.line > above.line + 1:
         return True
     return block.indent > above.indent or above.text.endswith(",") or above.text.count("`") % 2 == 1

@@ -1,9 +1,9 @@
 """From what each task says about order to what it waits for."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -11,8 +11,9 @@ from orchestrator.errors import suggest
 from orchestrator.plan.draft import EVERY_EARLIER_TASK, MAX_EDGES, Draft, Reference, bad_plan, too_large
 from orchestrator.plan.graph import Edges, components, prerequisites_first
 from orchestrator.plan.model import Task
+from orchestrator.plan.patterns import pattern
 
-_DECORATION = re.compile(r"^t-?(?=\d)|(?<![\d.])0+(?=\d)")
+_DECORATION = pattern(r"^t-?(?=\d)|(?<![\d.])0+(?=\d)")
 
 
 def put_in_order(drafts: Sequence[Draft], name: str) -> tuple[Task, ...]:
@@ -21,7 +22,7 @@ def put_in_order(drafts: Sequence[Draft], name: str) -> tuple[Task, ...]:
     stated = {draft.task.id: index.resolve(draft) for draft in drafts}
     implied = {
         draft.task.id: (previous.task.id,)
-        for previous, draft in zip(drafts, drafts[1:], strict=False)
+        for previous, draft in pairwise(drafts)
         if draft.references is None or (draft.references and not stated[draft.task.id])
     }
     if any(index.position[other] >= index.position[id] for id in stated for other in stated[id]):
@@ -45,8 +46,10 @@ class _Index:
                 raise bad_plan(name, drafts[position].task.line, problem, "Give each task an id of its own.")
 
     def resolve(self, draft: Draft) -> tuple[str, ...]:
+        if not draft.references:
+            return ()
         found: list[str] = []
-        for reference in draft.references or ():
+        for reference in draft.references:
             ids = self._expand(reference, draft.task.id)
             self._edges += len(ids)
             if self._edges > MAX_EDGES:

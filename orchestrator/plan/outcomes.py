@@ -3,6 +3,8 @@
 import re
 from enum import Enum
 
+from orchestrator.plan.patterns import pattern
+
 
 class Outcome(Enum):
     PASS = "pass"
@@ -12,13 +14,13 @@ class Outcome(Enum):
     UNCLEAR = "unclear"
 
 
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE | re.VERBOSE)
+def _wording(source: str) -> re.Pattern[str]:
+    return pattern(source, re.IGNORECASE | re.VERBOSE)
 
 
 _MARKUP = str.maketrans("", "", "*`[]")
-_SENTENCE_END = re.compile(r"\.\s|。|[;,(—]\s?if\b", re.IGNORECASE)
-_NO_TROUBLE = _pattern(
+_SENTENCE_END = pattern(r"\.\s|。|[;,(—]\s?if\b", re.IGNORECASE)
+_NO_TROUBLE = _wording(
     r"""\b(?:no|0|zero|without)\ (?:\w++\ ){0,2}?(?:fail|error|warning|issue|regression|finding|problem)\w*+
     (?:\ or\ \w+)? | \b(?:fail\w*|errors?):?\ 0\b | 无(?:错误|报错|失败)"""
 )
@@ -27,15 +29,16 @@ _SUCCESS = r"""(?:pass(?:es|ed|ing)?|green|ok|clean(?:ly)?|succe(?:ss|ssful|ssfu
 _FAILURE = r"""(?:fail(?:s|ed|ing|ures?)?|red|\w{0,30}errors?|non-?zero|panics?
     |exits?\ (?:with\ )?(?:code\ |status\ )?[1-9]\d*)\b | 失败 | 报错 | ❌"""
 _LEAD = r"(?:(?:all|the|both|tests?|it|should|must|will|to|still|now|build|compile|compilation|\d+)\s){0,4}"
-_STARTS_WELL = _pattern(rf"{_LEAD}(?:{_SUCCESS})")
-_STARTS_BADLY = _pattern(rf"{_LEAD}(?:{_FAILURE})")
-_MENTIONS_SUCCESS = _pattern(rf"(?<![a-z])(?:{_SUCCESS})")
-_MENTIONS_FAILURE = _pattern(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
-_RESERVATION = _pattern(
-    r"""\b(?:except|apart\ from|pre-?existing|ctrl)\b | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
+_STARTS_WELL = _wording(rf"{_LEAD}(?:{_SUCCESS})")
+_STARTS_BADLY = _wording(rf"{_LEAD}(?:{_FAILURE})")
+_MENTIONS_SUCCESS = _wording(rf"(?<![a-z])(?:{_SUCCESS})")
+_MENTIONS_FAILURE = _wording(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
+_RESERVATION = _wording(
+    r"""\b(?:except|apart\ from|pre-?existing|ctrl)\b
+    | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
     | \b(?:\d+|one|two|three|second|third|last|new)\ (?:\w+\ )?fail | \bor\ fail"""
 )
-_SILENT = _pattern(r"\b(?:no\ (?:output|match|hit|result)|(?:prints|returns|finds)\ nothing|empty) | 无输出")
+_SILENT = _wording(r"\b(?:no\ (?:output|match|hit|result)|(?:prints|returns|finds)\ nothing|empty) | 无输出")
 
 
 def read_outcome(words: str) -> Outcome:

@@ -4,26 +4,30 @@ import re
 
 from orchestrator.plan.draft import EVERY_EARLIER_TASK, Reference
 from orchestrator.plan.ids import ID, TASK_WORD
+from orchestrator.plan.patterns import pattern
 
-LABELS = frozenset(
-    {"after", "depends on", "depends", "dependencies", "dependency", "blocked by", "prerequisites", "依赖"}
-)
+LABELS = ("depends on", "depends", "dependencies", "dependency", "blocked by", "prerequisites", "依赖")
+"""Besides `After`. These may also name libraries, files or other plans."""
 
-_ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
+_ASIDE = pattern(r"[(（][^()（）]*+[)）]")
 _MARKUP = str.maketrans("", "", "*_`[]\"'")
-_NOTHING = re.compile(r"\(?(?:(?:none|nothing|n/a|no dependencies)\b|无|なし|[-—–]\W*+$)", re.IGNORECASE)
-_EVERYTHING = re.compile(r"(?:all|everything)\b(?! (?:of )?tasks? \d)", re.IGNORECASE)
+_NOTHING = pattern(r"\(?(?:(?:none|nothing|n/a|no dependencies)\b|无|なし|[-—–]\W*+$)", re.IGNORECASE)
+_EVERYTHING = pattern(r"(?:all|everything)\b(?! (?:of )?tasks? \d)", re.IGNORECASE)
 _ITEM = (
     rf"({TASK_WORD}\s?)?#?({ID})"
     rf"(?:\s?(?:[–~]|\.\.\.?|to|through|-(?=\S))\s?(?:{TASK_WORD}\s?)?({ID}))?(?![A-Za-z0-9])"
 )
-_LISTED = re.compile(rf"(?:[\s,;，、+&/]|and\b|和)*+{_ITEM}", re.IGNORECASE)
-_NAMED = re.compile(rf"\b{TASK_WORD}\s?#?\d", re.IGNORECASE)
-_REMARK = re.compile(r"[.;]\s|\s[—–-]\s|\b(?:not|but|parallel|independent)\b", re.IGNORECASE)
+_LISTED = pattern(rf"(?:[\s,;，、+&/]|and\b|和)*+{_ITEM}", re.IGNORECASE)
+_NAMED = pattern(rf"\b{TASK_WORD}\s?#?\d", re.IGNORECASE)
+_WORDS = pattern(r"\w++(?:(?:[.-]|, ?)\w++)*+", re.ASCII)
+_REMARK = pattern(r"[.;]\s|\s[—–-]\s|\b(?:not|but|parallel|independent)\b", re.IGNORECASE)
 
 
-def read_references(value: str, line: int) -> list[Reference] | None:
-    """The prerequisites in a field's value, or None if it is about something other than tasks."""
+def read_references(value: str, line: int, *, only_tasks: bool) -> list[Reference] | None:
+    """The prerequisites in a field's value, or None if it is about something other than tasks.
+
+    With `only_tasks`, a list of bare words is a list of ids, so that a misspelt one is reported.
+    """
     if value.isdecimal():
         return [Reference(value, line)]
     text = value.translate(_MARKUP).strip()
@@ -33,6 +37,8 @@ def read_references(value: str, line: int) -> list[Reference] | None:
         return [Reference(EVERY_EARLIER_TASK, line)]
     text = _ASIDE.sub(" ", text)
     references, position = _listed(text, 0, line)
+    if text[position:].strip(". ") and _WORDS.fullmatch(value):
+        return [Reference(word.strip(), line, certain=only_tasks) for word in value.split(",")]
     remark = _REMARK.search(text, position)
     while named := _NAMED.search(text, position, remark.start() if remark else len(text)):
         more, position = _listed(text, named.start(), line)

@@ -1,15 +1,14 @@
 """From a plan's bytes to a `Plan`."""
 
-import re
-
 from orchestrator.plan import headings, sections
 from orchestrator.plan.draft import MAX_BYTES, bad_plan, too_large
 from orchestrator.plan.front import read_front_matter
 from orchestrator.plan.markdown import Document, read_document
 from orchestrator.plan.model import Plan
 from orchestrator.plan.order import put_in_order
+from orchestrator.plan.patterns import pattern
 
-_CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
+_CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
 
 
 def read_plan(data: bytes, name: str) -> Plan:

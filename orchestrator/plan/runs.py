@@ -19,23 +19,24 @@ from orchestrator.plan.commands import (
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.outcomes import Outcome, read_outcome
+from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, split_script
 
-_RUN_LABEL = re.compile(r"(?:then |re-?)?run(?: again| it| (?:the )?tests?)?(?: \(.*)?|运行|执行|実行")
-_EXPECTED_LABEL = re.compile(
-    r"expect(?:ed)?(?: (?:output|result|outcome))?(?: \(.*)?|(?:预期|期望|期待).{0,2}"
-)
-_SAYS_RUN = re.compile(r"\b(?:re-?)?run\b|\bverify\b|运行|执行", re.IGNORECASE)
-_SAME_LINE = re.compile(
+_RUN_LABEL = pattern(r"(?:then |re-?)?run(?: again| it| (?:the )?tests?)?(?: \(.*)?|运行|执行|実行")
+_EXPECTED_LABEL = pattern(r"expect(?:ed)?(?: (?:output|result|outcome))?(?: \(.*)?|(?:预期|期望|期待).{0,2}")
+_SAYS_RUN = pattern(r"\b(?:re-?)?run\b|\bverify\b|运行|执行", re.IGNORECASE)
+_SAME_LINE = pattern(
     r"→|⇒|[-=]>|\bexpect(?:ed)?\b|预期|期望|(?=\b(?:must|should) (?:all |still |now )?(?:pass|fail|succeed))",
     re.IGNORECASE,
 )
-_JOINER = re.compile(r"(?:[\s,;+&]|and\b|then\b)*+")
-_QUALIFIED = re.compile(r"\s*+\(?(?:in|from|inside|under|on|with|against)\b")
+_JOINER = pattern(r"(?:[\s,;+&]|and\b|then\b)*+")
+_QUALIFIED = pattern(r"\s*+\(?(?:in|from|inside|under|on|with|against)\b")
 
 
 def add_runs(checks: Checks, blocks: Sequence[Block]) -> None:
     """Adds each command whose last expected outcome in `blocks` is success."""
+    if not any(block.label or "`" in block.text for block in blocks):
+        return
     history: dict[str, list[Outcome]] = {}
     for commands, outcome in _expectations(blocks, checks.manual):
         for command in commands:

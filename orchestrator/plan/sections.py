@@ -49,7 +49,7 @@ def _section(blocks: Sequence[Block], *names: str) -> list[Block]:
         below: list[Block] = []
         if name in names and block.language is None:
             if block.label and block.value:
-                found.append(Block(block.line, block.value, value=block.value))
+                found.append(block.without_label())
             below = _under_heading(blocks, index) if block.level else list(entries_under(blocks, index))
             found += (entry for entry in below if not entry.level)
         index += 1 + len(below)

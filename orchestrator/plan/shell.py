@@ -5,22 +5,24 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from orchestrator.plan.patterns import pattern
+
 LANGUAGES = frozenset({"", "sh", "bash", "zsh", "shell", "console", "shell-session", "terminal"})
 
 _QUOTED = r"""'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\."""
-_TOKEN = re.compile(
+_TOKEN = pattern(
     rf"""(?:[^\S\n]|\\\n)++ | \#[^\n]*+
     | (?P<operator> &&|\|\||[;|\n()`]|&(?!>) )
     | (?P<word> (?:{_QUOTED}|[<>]&|&>|[^\s;|&()`'"\\])++ )""",
     re.VERBOSE | re.DOTALL,
 )
-_QUOTING = re.compile(r"""'([^']*+)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
-_ESCAPE = re.compile(r"""\\(["\\$`])|\\\n""")
-_WRAPPER = re.compile(
+_QUOTING = pattern(r"""'([^']*+)'?|"((?:[^"\\]|\\.)*+)"?|\\(.)""", re.DOTALL)
+_ESCAPE = pattern(r"""\\(["\\$`])|\\\n""")
+_WRAPPER = pattern(
     r"[!{]|if|then|else|do|env|sudo|time|timeout|command|exec|nohup|xargs|-.*|\d+[smh]?|\w+=.*", re.DOTALL
 )
-_COMPOUND = re.compile(r"<<|^\s*+(?:if|for|while|until|case|function)\b|[{(] *+$", re.MULTILINE)
-_STATEFUL = re.compile(r"(?:^|&&|;) *+(?:(?:cd|pushd|export|source|set|unset|\.) |\w++=(?:\S*+$|[\"'$]))")
+_COMPOUND = pattern(r"<<|^\s*+(?:if|for|while|until|case|function)\b|[{(] *+$", re.MULTILINE)
+_STATEFUL = pattern(r"(?:^|&&|;) *+(?:(?:cd|pushd|export|source|set|unset|\.) |\w++=(?:\S*+$|[\"'$]))")
 
 
 class Call(Struct, frozen=True):
