@@ -34,11 +34,10 @@ _PROGRAMS = (
     )
 )
 # These also start English sentences, so they need more than plain words after them.
-_VERBS = _words(
-    """black bundle code coverage diff echo exit export false file find go head just kill less make mix open
-    sort source tail test touch tree true watch"""
+_VERBS = _words("code coverage diff export file find go head kill less open sort source test touch watch")
+_TARGETS = _words(
+    "all build check ci clean exec fmt format install lint mod run test tests typecheck verify vet"
 )
-_TARGETS = _words("all build check ci clean exec fmt install lint run test tests typecheck verify vet")
 _ENGLISH = _words(
     """an and are be by can does each fails for has have is it its must of on or pass passes returns should
     shows still succeeds sure that the then there this to was when will with without works"""
@@ -65,14 +64,14 @@ def is_command(text: str) -> bool:
     if call is None or (text[-1] in ".?:" and text[-2:-1].isalpha()):
         return False
     program, arguments = call.program, call.words[1:]
+    has_flag = any(word.startswith("-") and len(word) > 1 for word in arguments)
+    if has_flag and program in _SEARCHERS:
+        return arguments[-1] not in _ENGLISH
     if any(word in _ENGLISH or not (word.isascii() or word[0] in "\"'") for word in arguments):
         return False
-    has_flag = any(word.startswith("-") and len(word) > 1 for word in arguments)
-    if program in _VERBS and not has_flag:
-        simple = len(arguments) < 2 and program in ("make", "just", "exit", "true", "false")
-        return simple or not _TARGETS.isdisjoint(arguments[:1]) or any("." in w for w in arguments[:1])
     if program.rstrip("0123456789.") in _PROGRAMS:
-        return True
+        is_short = len(arguments) < 2 and program not in _VERBS
+        return has_flag or is_short or any(word in _TARGETS or not word.isalpha() for word in arguments[:1])
     is_script = call.words[0].startswith("./") or program.endswith(".sh") or "bin/" in call.words[0]
     return is_script or (has_flag and arguments[0].startswith("-") and program.islower())
 

@@ -23,7 +23,7 @@ def stated_message(entry: Block) -> str | None:
         return next(_messages(text), None)
     if text[:1] + text[-1:] in ('""', "''", "“”"):
         text = text[1:-1]
-    return None if text.lower() in ("none", "n/a", "-") else text.strip() or None
+    return text.strip() or None
 
 
 def scripted_message(blocks: Sequence[Block]) -> str | None:

@@ -1,6 +1,7 @@
 """What one task says about itself, whichever dialect marks where it starts and ends."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from orchestrator.plan import prerequisites
 from orchestrator.plan.checks import Checks
@@ -23,6 +24,8 @@ _FIELDS = {
     **dict.fromkeys(("manual", "manual check", "manual step"), "manual"),
 }
 
+
+_NOTHING = ("none", "n/a", "-", "—")
 
 _Field = tuple[str, list[Block]]
 
@@ -72,9 +75,10 @@ def entries_under(blocks: Sequence[Block], index: int) -> Iterator[Block]:
     for position in range(index + 1, len(blocks)):
         block = blocks[position]
         if block.language is not None:
-            if position == index + 1 and not label.value:
-                yield block
-            return
+            if label.value or (position > index + 1 and blocks[position - 1].language is None):
+                return
+            yield block
+            continue
         if not block.bullet or (block.box is not None and block.indent <= label.indent):
             if position == index + 1 and not label.value and block.text.startswith("`"):
                 yield block
@@ -101,10 +105,13 @@ def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
             rest.append(block)
             shows_edit = block.label == "before" or (shows_edit and field is None)
             continue
-        # Under a field that has its value on the line, only more files are more of the same.
-        entries = [] if block.value and field != "files" else list(entries_under(body, index))
+        entries = list(entries_under(body, index))
+        if block.value and field != "files":
+            # Prose under a field that already has a value is a remark on it.
+            entries = list(takewhile(lambda entry: entry.text.startswith("`"), entries)) if entries else []
         resume = index + 1 + len(entries)
-        fields.append((field, [block.without_label(), *entries] if block.value else entries))
+        if field in ("after", "depends") or block.value.lower().rstrip(".") not in _NOTHING:
+            fields.append((field, [block.without_label(), *entries] if block.value else entries))
     return fields, rest
 
 

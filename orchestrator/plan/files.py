@@ -42,13 +42,14 @@ def _paths(text: str) -> Iterator[str]:
         yield from filter(_is_path, (_LINE_NUMBERS.sub("", word).rstrip(".;:") for word in words))
         return
     listed = False
+    only_spans = not "".join(parts[::2]).strip(", ")
     for index in range(1, len(parts), 2):
         joined = bool(_JOINER.fullmatch(parts[index - 1]))
         # Spans in the remark after a list name functions and neighbours, not the task's files.
         if listed and not joined:
             return
         path = _LINE_NUMBERS.sub("", parts[index])
-        if _is_path(path) or (joined and not parts[-1] and _is_path(path.replace(" ", "_"))):
+        if _is_path(path) or (only_spans and path and not path.endswith(")")):
             listed = True
             yield path
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
@@ -20,6 +21,14 @@ class _Heading(NamedTuple):
     id: str
     title: str
     punctuated: bool
+
+
+def refuse_too_many(data: bytes, name: str) -> None:
+    """A glance at the usual spelling, so that a huge plan is refused without being read."""
+    if data.count(b"#") > MAX_TASKS:
+        headings = re.finditer(rb"\n#{1,6} Task [\w.-]++:", data)
+        if extra := next(islice(headings, MAX_TASKS, None), None):
+            raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
 
 
 def read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]]:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from orchestrator.plan.fences import Region, regions
 from orchestrator.plan.inline import without_comments
 from orchestrator.plan.patterns import pattern
-from orchestrator.text import decode
+from orchestrator.text import decode, printable
 
 # The groups: indent, bullet or heading marks, the mark in a box, then the text with its label and value.
 _LINE = pattern(
@@ -91,7 +91,7 @@ def _code(lines: list[str], region: Region) -> Block:
     indent = len(opener) - len(opener.lstrip(" \t-*+.)0123456789"))
     inside = lines[region.start + 1 : region.end - region.closed]
     text = "\n".join(line[indent:] if line[:indent].isspace() else line for line in inside)
-    return Block(region.start + 1, text, indent=indent, language=region.language)
+    return Block(region.start + 1, printable(text), indent=indent, language=region.language)
 
 
 def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[Block]:
@@ -122,7 +122,8 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
 
 
 def _block(line: str, index: int, offsets: list[int]) -> Block | None:
-    match = _LINE.match(without_comments(line) if "<!--" in line else line.rstrip())
+    seen = line if line.isprintable() else _as_seen(line)
+    match = _LINE.match(without_comments(seen) if "<!--" in seen else seen.rstrip())
     assert match
     space, marker, mark, text, label, value = match.groups("")
     if not marker and text[:1] in ">":
@@ -132,11 +133,18 @@ def _block(line: str, index: int, offsets: list[int]) -> Block | None:
         block.bullet, block.level = False, len(marker)
         if text.rstrip("#").endswith(" "):
             block.text = text.rstrip("#").rstrip()
-    # A comment before the box would shift its offset, and Markdown draws no box there anyway.
-    if mark and line.startswith(before := match.string[: match.end(3)]):
-        block.box = offsets[index] + len(before.encode()) - 1
-        block.ticked = mark in "xX"
+    if mark:
+        before = line[: line.find(f"[{mark}]") + 1]
+        # These differ after a comment, where Markdown draws no box either.
+        if match.string[: match.start(3)] == (before if seen is line else _as_seen(before)):
+            block.box = offsets[index] + len(before.encode())
+            block.ticked = mark in "xX"
     return block
+
+
+def _as_seen(line: str) -> str:
+    """Text pasted from a terminal or a web page holds characters that its author cannot see."""
+    return printable(line).replace("\xa0", " ")
 
 
 def _is_underlined(above: Block, rule: str, index: int) -> bool:

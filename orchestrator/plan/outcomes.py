@@ -25,16 +25,16 @@ _NO_TROUBLE = _wording(
     (?:\ or\ \w+)? | \b(?:fail\w*|errors?):?\ 0\b | 无(?:错误|报错|失败)"""
 )
 _SUCCESS = r"""(?:pass(?:es|ed|ing)?|green|ok|clean(?:ly)?|succe(?:ss|ssful|ssfully|eds?)|compiles|builds
-    |exits?\ (?:with\ )?(?:code\ |status\ )?0)\b | 通过 | 成功 | ✅"""
-_FAILURE = r"""(?:fail(?:s|ed|ing|ures?)?|red|\w{0,30}errors?|non-?zero|panics?
-    |exits?\ (?:with\ )?(?:code\ |status\ )?[1-9]\d*)\b | 失败 | 报错 | ❌"""
+    |exits?\ (?:with\ )?(?:code\ |status\ )?0)\b | 通过 | 成功 | [✅✓✔]"""
+_FAILURE = r"""(?:fail(?:s|ed|ing|ures?)?|red|\w{0,30}errors?(?!\ (?:handling|cases?|paths?))
+    |non-?zero|panics?|exits?\ (?:with\ )?(?:code\ |status\ )?[1-9]\d*)\b | 失败 | 报错 | ❌"""
 _LEAD = r"(?:(?:all|the|both|tests?|it|should|must|will|to|still|now|build|compile|compilation|\d+)\s){0,4}"
 _STARTS_WELL = _wording(rf"{_LEAD}(?:{_SUCCESS})")
 _STARTS_BADLY = _wording(rf"{_LEAD}(?:{_FAILURE})")
 _MENTIONS_SUCCESS = _wording(rf"(?<![a-z])(?:{_SUCCESS})")
 _MENTIONS_FAILURE = _wording(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
 _RESERVATION = _wording(
-    r"""\b(?:except|apart\ from|pre-?existing|ctrl)\b
+    r"""\b(?:except|apart\ from|pre-?existing|ctrl|listening|localhost|(?:server|app)\ (?:starts|runs))\b
     | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
     | \b(?:\d+|one|two|three|second|third|last|new)\ (?:\w+\ )?fail | \bor\ fail"""
 )

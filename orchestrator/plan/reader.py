@@ -15,6 +15,7 @@ def read_plan(data: bytes, name: str) -> Plan:
     """`name` is only for messages, and for the title of a plan that has none."""
     if len(data) > MAX_BYTES:
         raise too_large(name, 1, f"{MAX_BYTES >> 20} MB of text")
+    headings.refuse_too_many(data, name)
     document = read_document(data, name)
     if b"<<<<<<<" in data or b">>>>>>>" in data:
         _refuse_conflict(document, name)

@@ -67,13 +67,15 @@ def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[
             yield waiting, read_outcome(block.value or (below.text if below else ""))
             waiting, announced = [], False
         elif (announced := bool(block.label and _RUN_LABEL.fullmatch(block.label))) or "`" in block.text:
-            commands, outcome = _inline(block, announced)
+            commands, outcomes = _inline(block, announced)
             if announced and not commands and block.value and not (below and below.language is not None):
                 manual.append(block.text)
-            if outcome:
-                yield commands, outcome
+            # Only the last outcome and an earlier failure matter.
+            if Outcome.FAIL in outcomes[:-1]:
+                yield commands, Outcome.FAIL
+            yield from ((commands, outcome) for outcome in outcomes[-1:])
             if commands or announced or _starts_step(block):
-                waiting = [] if outcome else commands
+                waiting = [] if outcomes else commands
         elif _starts_step(block):
             waiting = []
 
@@ -90,20 +92,20 @@ def _fenced(block: Block, announced: bool) -> list[str]:
     return commands if all(map(fits, commands)) else []
 
 
-def _inline(block: Block, announced: bool) -> tuple[list[str], Outcome | None]:
-    """The commands on a line, and their outcome if the same line gives it."""
+def _inline(block: Block, announced: bool) -> tuple[list[str], list[Outcome]]:
+    """The commands on a line, and the outcomes that the same line gives them."""
     parts = split_spans(block.value if announced else block.text)
     if len(parts) == 1:
-        command, *expected = _SAME_LINE.split(parts[0], maxsplit=1)
+        command, *expected = _SAME_LINE.split(parts[0])
         commands = [command.strip()] if announced and is_command(command.strip()) else []
-        return commands, read_outcome(expected[0]) if expected else None
+        return commands, list(map(read_outcome, expected))
     if not (announced or _SAYS_RUN.search(parts[0]) or not parts[0]):
-        return [], None
+        return [], []
 
     end = next((n for n in range(2, len(parts), 2) if not _JOINER.fullmatch(parts[n])), len(parts) - 1)
     fits = could_be_command if announced or parts[0].lower().endswith("run ") else is_command
     # "`make` in the web folder" is not the whole command.
     if _QUALIFIED.match(parts[end]) or not all(map(fits, parts[1:end:2])):
-        return [], None
+        return [], []
     _, *expected = _SAME_LINE.split("`".join(parts[end:]))
-    return parts[1:end:2], read_outcome(expected[-1]) if expected else None
+    return parts[1:end:2], list(map(read_outcome, expected))

@@ -30,6 +30,10 @@ def test_a_stated_command_is_taken_as_written(task, label, command):
         ("- Check:\n  - `a`\n  - `b`\n- Note `c`", ("a", "b")),
         ("Check:\n```sh\n# both\nmake a  # first\nmake b\n```", ("make a", "make b")),
         ("Check:\n```sh\ncd web\nnpm test\n```", ("cd web && npm test",)),
+        ("- Check: `a`\n  - `b`\n  - both are slow", ("a", "b")),
+        ("Check:\n```\na\n```\n```\nb\n```", ("a", "b")),
+        ("\x1b[1m- Check:\xa0`make\xa0a`\x1b[0m\0", ("make a",)),
+        ("Check: none", ()),
         ("Check:\n```console\n$ make a\nok\n```", ("make a",)),
         ("Check:\n```sh\nfor f in *; do\n  sh $f\ndone\n```", ("for f in *; do\n  sh $f\ndone",)),
     ],
@@ -44,6 +48,7 @@ def test_the_shapes_of_a_check(task, body, checks):
         "make sure it loads",
         "test login by hand",
         "go to settings",
+        "git history looks clean",
         "that `rm -rf build` is never called",
         "`app.py` has a docstring",
         "`grep TODO app.py` prints nothing",
@@ -82,6 +87,7 @@ def test_a_run_that_should_succeed_is_a_check(task, body):
 def test_the_last_outcome_decides(task):
     red, green = "Run: `pytest a`\nExpected: FAIL, not defined\n\n", "Run: `pytest a` → PASS\n\n"
     assert task(red + green).checks == task(red + green).falsifiers == ("pytest a",)
+    assert task("Run: `pytest a` → FAIL, and once written → PASS").falsifiers == ("pytest a",)
     assert task(green + red).checks == task(red).checks == ()
 
 
@@ -95,6 +101,7 @@ def test_the_last_outcome_decides(task):
         "Run: `pytest`\nExpected: does not pass yet",
         "Run: `grep -r old src`\nExpected: no output",
         "Run: `tsc | grep error`\nExpected: no errors",
+        "Run: `python app.py`\nExpected: the server starts successfully",
         "Run: `git status`\nExpected: clean",
         "Run: `npm run dev`\nExpected: starts successfully",
         "Run: `pytest <your test>`\nExpected: PASS",

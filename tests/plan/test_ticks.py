@@ -10,6 +10,7 @@ PIECES = [
     "* [@] has [ ] inside",
     "1. [@] one\n   - [@] nested",
     "-\u00a0[@] \u2028odd spaces",
+    "\x1b[1m- [@] coloured",
     "- [X] done",
     "> - [ ] quoted",
     "```\n- [ ] fenced\n```",
