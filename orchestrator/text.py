@@ -1,6 +1,8 @@
 """Small rules about text that every layer shares."""
 
 import re
+from collections.abc import Collection
+from itertools import islice
 
 from orchestrator.errors import InputError
 
@@ -29,3 +31,13 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listing(names: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(islice(names, most))
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+
+
+def when(stamp: str) -> str:
+    """A record's time, for people."""
+    return f"{stamp[:10]} {stamp[11:16]} UTC"

@@ -53,9 +53,7 @@ class YamlFile:
         match kind:
             case inspect.UnionType(types=types):
                 nested = [t for t in types if isinstance(t, inspect.StructType)]
-                return self._value(
-                    node, nested[0] if nested and isinstance(node, MappingNode) else types[0], keys
-                )
+                return self._value(node, nested[0] if nested and isinstance(node, MappingNode) else types[0], keys)
             case inspect.StructType():
                 return self._struct(node, kind, keys)
             case inspect.DictType():
@@ -64,9 +62,7 @@ class YamlFile:
             case inspect.VarTupleType():
                 return [self._value(item, kind.item_type, at) for at, item in self._items(node, keys)]
         if not isinstance(node, ScalarNode):
-            raise self.error(
-                keys, f"{_label(keys)} must be a single value", "Quote text that holds ': ' or '['."
-            )
+            raise self.error(keys, f"{_label(keys)} must be a single value", "Quote text that holds ': ' or '['.")
         return self._scalar(node.value, kind, keys)
 
     def _struct(self, node: Node, kind: inspect.StructType, keys: Keys) -> dict[str, Any]:
@@ -76,9 +72,7 @@ class YamlFile:
             if key in fields and not _is_null(value):
                 values[key] = self._value(value, fields[key].type, (*keys, key))
             elif key not in fields and kind.forbid_unknown_fields:
-                raise self.error(
-                    (*keys, key), f"unknown setting {_label((*keys, key))}", suggest(key, fields)
-                )
+                raise self.error((*keys, key), f"unknown setting {_label((*keys, key))}", suggest(key, fields))
         for name, field in fields.items():
             if field.required and name not in values:
                 raise self.error(keys, f"{_label(keys)} has no {name!r}", f"Add a `{name}:` line.")
@@ -86,9 +80,7 @@ class YamlFile:
 
     def _entries(self, node: Node, keys: Keys) -> Iterator[tuple[str, Node]]:
         if not isinstance(node, MappingNode):
-            raise self.error(
-                keys, f"{_label(keys)} must hold `key: value` lines", "Put a space after each colon."
-            )
+            raise self.error(keys, f"{_label(keys)} must hold `key: value` lines", "Put a space after each colon.")
         seen = set()
         for key_node, value in node.value:
             key = str(key_node.value).strip()
@@ -112,9 +104,7 @@ class YamlFile:
                 number = int(text) if text.isdecimal() and len(text) < 12 else -1
                 if not (low or 0) <= number <= (high or number):
                     span = f"from {low or 0}" + (f" to {high}" if high else " up")
-                    raise self.error(
-                        keys, f"{_label(keys)} cannot be {text!r}", f"Give a whole number {span}."
-                    )
+                    raise self.error(keys, f"{_label(keys)} cannot be {text!r}", f"Give a whole number {span}.")
                 return number
             case inspect.BoolType():
                 yes, no = ("true", "yes", "on"), ("false", "no", "off")

@@ -1,0 +1,1 @@
+"""The journal: immutable records, and everything that is derived from them."""

@@ -1,0 +1,50 @@
+"""Where each task stands, given the plan and the journal."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from orchestrator.errors import InputError, suggest
+from orchestrator.journal.state import State
+from orchestrator.plan.model import Plan, Task
+
+TaskState = Literal["waiting", "ready", "running", "done", "blocked", "skipped"]
+
+
+class Board:
+    def __init__(self, plan: Plan, state: State) -> None:
+        self._state = state
+        self.tasks = {task.id: task for task in plan.tasks}
+        ticked = set(state.started.ticked) - state.landed.keys()
+        self.unproved = {task.id for task in plan.tasks if task.done and task.id in ticked}
+        """Ticked before the item started, so that phasegate never saw them land."""
+        self.settled = self.unproved | state.landed.keys() | state.skipped.keys()
+        for fix in state.fixes.values():
+            self.tasks[fix.task] = Task(fix.task, fix.title, text=fix.text, checks=fix.checks)
+
+    def task(self, task_id: str) -> Task:
+        if task_id not in self.tasks:
+            message = f"{self._state.started.item} has no task {task_id!r}"
+            raise InputError("unknown-task", message, hint=suggest(task_id, self.tasks))
+        return self.tasks[task_id]
+
+    def state(self, task: Task, running: Collection[str] = ()) -> TaskState:
+        if task.id in self.settled:
+            return "skipped" if task.id in self._state.skipped else "done"
+        if task.id in self._state.blocked:
+            return "blocked"
+        if task.id in running:
+            return "running"
+        return "waiting" if self.waits_for(task) else "ready"
+
+    def waits_for(self, task: Task) -> list[str]:
+        return [other for other in task.after if other not in self.settled]
+
+    def proved(self, task: Task) -> bool:
+        landed = self._state.landed.get(task.id)
+        return bool(landed and landed.checks)
+
+    def open(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.id not in self.settled]
+
+    def ready(self) -> list[Task]:
+        return [task for task in self.open() if self.state(task) == "ready"]

@@ -1,0 +1,57 @@
+"""Records as files: one JSON file each, named so that branches merge without conflict."""
+
+import os
+import time
+
+import msgspec
+
+from orchestrator.errors import InputError
+from orchestrator.journal.records import AnyEvent, Record
+
+FORMAT = 1
+FOLDER = "journal"
+
+_RECORD = msgspec.json.Decoder(Record)
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def new_record(event: AnyEvent, clock: int) -> Record:
+    return Record(FORMAT, clock, os.urandom(5).hex(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), event)
+
+
+def file_name(record: Record) -> str:
+    return f"{record.clock:05}-{record.kind}-{record.id}.json"
+
+
+def encode(record: Record) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"
+
+
+def decode(data: bytes, path: str) -> Record:
+    try:
+        version = msgspec.json.decode(data, type=_Header).format
+        if version > FORMAT:
+            raise InputError(
+                "newer-format",
+                f"{path}: this record is in format {version}, and this phasegate reads up to {FORMAT}",
+                hint="Upgrade phasegate.",
+            )
+        return _RECORD.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise damaged(path, f"this record cannot be read ({error})") from None
+
+
+def holds(data: bytes, record: Record) -> bool:
+    """Whether a file says what `record` does, however it is laid out."""
+    try:
+        return _RECORD.decode(data) == _RECORD.decode(encode(record))
+    except msgspec.DecodeError:
+        return False
+
+
+def damaged(path: str, problem: str) -> InputError:
+    hint = f"Records never change. Find the commit that did it with `git log -- {path}`, and revert it."
+    return InputError("bad-record", f"{path}: {problem}", hint=hint)

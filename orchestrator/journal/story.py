@@ -1,0 +1,170 @@
+"""The journal retold for people: the rows of the execution log, and of `phasegate log`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from orchestrator.journal import records
+from orchestrator.journal.board import Board
+from orchestrator.journal.evidence import Attempt, CheckResult
+from orchestrator.journal.state import State
+from orchestrator.text import count, listing
+
+
+class Transition(Struct, frozen=True):
+    phase: str
+    visit: int
+    entered: str
+    approved_by: str
+    notes: str
+
+
+class Entry(Struct):
+    title: str
+    did: list[str]
+    task: str = ""
+    commit: str = ""
+    checks: tuple[CheckResult, ...] = ()
+    flags: list[str] = []
+    blockers: list[str] = []
+    output: str = ""
+    """What the last failure printed."""
+    next: str = ""
+    at: str = ""
+    phase: str = ""
+    kind: str = ""
+
+
+def transitions(state: State) -> list[Transition]:
+    workflow = state.started.workflow
+    rows = [Transition(workflow.start, 1, state.records[0].at, "", f"started on the {workflow.name} workflow")]
+    visits = Counter([workflow.start])
+    for record in state.records:
+        if isinstance(move := record.event, records.Moved):
+            visits[move.target] += 1
+            rows.append(Transition(move.target, visits[move.target], record.at, move.approved_by, move.reason))
+    return rows
+
+
+def entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[Entry]:
+    narrator = _Narrator(state, board, commits)
+    for record in state.records:
+        if entry := narrator.tell(record.event):
+            entry.at, entry.phase, entry.kind = record.at, narrator.phase, record.kind
+            entry.flags = [str(flag) for flag in getattr(record.event, "flags", ())]
+            entry.next = entry.next or narrator.next()
+            yield entry
+
+
+class _Narrator:
+    """Replays the journal, so that each entry's "next" is what was next at the time."""
+
+    def __init__(self, state: State, board: Board, commits: Mapping[str, str]) -> None:
+        self._workflow = state.started.workflow
+        self._board = board
+        self._commits = commits
+        self._rules = 0
+        self.phase = self._workflow.start
+        tasks = [task for task in board.tasks.values() if task.id not in board.unproved and task.id not in state.fixes]
+        self._waits = {task.id: set(task.after) - board.unproved for task in tasks}
+        self._ready = {task: None for task, waits in self._waits.items() if not waits}
+        self._needed_by = defaultdict(list)
+        for task in tasks:
+            for other in task.after:
+                self._needed_by[other].append(task.id)
+
+    def next(self) -> str:
+        phase = self._workflow.phases[self.phase]
+        if phase.do != "tasks":
+            return self.phase
+        if self._ready:
+            return f"{'task' if len(self._ready) == 1 else 'tasks'} {listing(self._ready)}"
+        return "a blocked task needs a person" if self._waits else phase.next["pass"]
+
+    def tell(self, event: records.AnyEvent) -> Entry | None:
+        """Each kind of event is told by the method of its name."""
+        entry: Entry | None = getattr(self, f"_{event.__struct_config__.tag}")(event)
+        return entry
+
+    def _started(self, event: records.Started) -> Entry:
+        did = [f"Read {event.plan} and started on branch {event.branch}."]
+        if event.ticked:
+            did.append(f"Already ticked, and so unproved: {listing(event.ticked)}.")
+        return Entry("Started", did)
+
+    def _planned(self, event: records.Planned) -> Entry | None:
+        self._rules += 1
+        if self._rules == 1:
+            return None
+        commands = [f"`{check.command}`" for check in event.project_checks]
+        return Entry("Plan or checks changed", [f"Project checks now: {', '.join(commands) or 'none'}."])
+
+    def _moved(self, event: records.Moved) -> None:
+        self.phase = event.target
+
+    def _landed(self, event: records.Landed) -> Entry:
+        self._settle(event.task)
+        change = f"Changed {count(len(event.files), 'file')}: {listing(event.files)}." if event.files else "No change."
+        did = [change] if event.attempts else ["Ticked by hand, and checked with no agent."]
+        did += _attempts(event.attempts)
+        commit = self._commits.get(event.task, "")
+        return Entry(self._title(event.task, "landed"), did, event.task, commit, event.checks)
+
+    def _blocked(self, event: records.Blocked) -> Entry:
+        self._ready.pop(event.task, None)
+        failure = event.attempts[-1].failure if event.attempts else None
+        entry = Entry(self._title(event.task, "blocked"), _attempts(event.attempts), event.task)
+        entry.blockers, entry.output = [event.reason], failure.output if failure else ""
+        return entry
+
+    def _retried(self, event: records.Retried) -> Entry:
+        self._ready[event.task] = None
+        did = f"{event.by} asked for new attempts" + (f": {event.message}" if event.message else ".")
+        return Entry(self._title(event.task, "reopened"), [did], event.task)
+
+    def _skipped(self, event: records.Skipped) -> Entry:
+        self._settle(event.task)
+        return Entry(self._title(event.task, "skipped"), [f"{event.by} skipped it: {event.reason}"], event.task)
+
+    def _noted(self, event: records.Noted) -> Entry:
+        about = f" on task {event.task}" if event.task else ""
+        return Entry(f"{event.kind.capitalize()} from {event.by}{about}", [event.text], event.task)
+
+    def _checked(self, event: records.Checked) -> Entry:
+        failed = [result for result in event.checks if not result.passed]
+        title = ("Checks passed" if event.passed else "Checks failed") if event.checks else "No check to run"
+        entry = Entry(title, [f"Ran {count(len(event.checks), 'check')} on the whole change."], checks=event.checks)
+        entry.output = failed[0].output if failed else ""
+        entry.next = self._workflow.phases[event.phase].next["pass" if event.passed else "fail"]
+        return entry
+
+    def _added(self, event: records.Added) -> Entry:
+        self._waits[event.task], self._ready[event.task] = set(), None
+        return Entry(f"Task {event.task} added", [event.title], event.task, next=f"task {event.task}")
+
+    def _completed(self, event: records.Completed) -> Entry:
+        return Entry("Completed", ["Wrote complete.log and moved the item to the archive."], next="nothing")
+
+    def _title(self, task_id: str, verb: str) -> str:
+        task = self._board.tasks.get(task_id)
+        return f"Task {task_id} {verb}" + (f": {task.title}" if task else "")
+
+    def _settle(self, task: str) -> None:
+        self._waits.pop(task, None)
+        self._ready.pop(task, None)
+        for other in self._needed_by[task]:
+            if task in (waits := self._waits.get(other, set())):
+                waits.remove(task)
+                if not waits:
+                    self._ready[other] = None
+
+
+def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
+    lines = []
+    for attempt in attempts:
+        if attempt.failure:
+            lines.append(f"Attempt {attempt.number} did not land: {attempt.failure.summary}.")
+        if attempt.dropped:
+            lines.append(f"Dropped attempt {attempt.number}'s changes to {listing(attempt.dropped)}.")
+    return lines

@@ -1,0 +1,1 @@
+"""Workflows: the phases that an item moves through, and the machine that moves it."""

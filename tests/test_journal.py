@@ -1,0 +1,30 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from orchestrator.journal import codec
+from orchestrator.journal.records import Blocked, Landed, Retried, Skipped, Started
+from orchestrator.journal.state import fold
+from orchestrator.workflow.model import Phase, Workflow
+
+STARTED = Started("x", Workflow("w", "a", {"a": Phase("tasks")}), "x.md", "x.md", "X", "work", "main", "0")
+EVENTS = [
+    Blocked("1", "red"),
+    Retried("1", "me"),
+    Landed("1", (), (), ()),
+    Blocked("2", "red"),
+    Skipped("2", "me", "no"),
+]
+RECORDS = [codec.new_record(event, clock) for clock, event in enumerate([STARTED, *EVENTS])]
+
+
+@settings(derandomize=True, database=None, max_examples=30)
+@given(st.permutations(RECORDS))
+def test_the_state_does_not_depend_on_the_order_of_the_files(records):
+    state = fold((codec.decode(codec.encode(record), "record.json") for record in records), "journal")
+    assert (list(state.landed), list(state.skipped), state.blocked) == (["1"], ["2"], {})
+
+
+def test_a_later_state_leaves_the_earlier_one_as_it_was():
+    state = fold(RECORDS[:2], "journal")
+    assert not state.after(RECORDS[2:3]).blocked
+    assert list(state.blocked) == ["1"]
