@@ -1,0 +1,1 @@
+"""Agents: calling one, and hearing its report."""

@@ -1,0 +1,1 @@
+"""Checks: finding them and running them."""

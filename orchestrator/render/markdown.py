@@ -1,0 +1,41 @@
+"""Puts people's and agents' text into Markdown so that it stays text."""
+
+import re
+from functools import lru_cache
+
+from orchestrator.text import one_line, printable
+
+# A plain code span is kept, since nothing inside one is markup. An underscore inside a word is not markup either.
+_SPECIAL = re.compile(r"(?<!`)(`[^`|]+`)(?!`)|[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<= )#+$")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+
+
+class Markdown(str):
+    """Text that is already Markdown, and is not escaped again."""
+
+    __slots__ = ()
+
+
+@lru_cache(maxsize=8192)
+def escape(text: str) -> Markdown:
+    """One line that reads as `text` in a heading, a list or a table."""
+    escaped = _SPECIAL.sub(lambda match: match[1] or "\\" + match[0], one_line(text))
+    return Markdown(_LIST_NUMBER.sub(r"\1\\\2", escaped))
+
+
+def code(text: str, *, in_table: bool = False) -> Markdown:
+    text = one_line(text)
+    ticks = _longer_than_any_run(text, least=1)
+    padding = " " if "`" in text else ""
+    span = f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
+    return Markdown(span.replace("|", "\\|") if in_table else span)
+
+
+def fence(text: str, indent: int = 0, language: str = "text") -> Markdown:
+    ticks = _longer_than_any_run(text, least=3)
+    lines = [ticks + language, *printable(text).expandtabs(4).split("\n"), ticks]
+    return Markdown("\n".join(" " * indent + line for line in lines))
+
+
+def _longer_than_any_run(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,75 @@
+"""Finds a template, the project's own before the shipped one, and renders it in a sandbox."""
+
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.sandbox import SandboxedEnvironment
+
+from orchestrator.errors import InputError
+from orchestrator.render.markdown import Markdown, code, escape, fence
+from orchestrator.resources import shipped
+from orchestrator.text import count, one_line, printable, when
+
+
+class Templates:
+    def __init__(self, overrides: Path) -> None:
+        self._plain = SandboxedEnvironment(
+            loader=FileSystemLoader([overrides, shipped("templates")], encoding="utf-8-sig"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._plain.filters.update(code=code, fence=fence, counted=count, line=one_line, when=when, short=_short)
+        # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
+        self._markdown = self._plain.overlay(finalize=_escaped)
+        self._overrides = overrides
+
+    def require_valid(self) -> None:
+        """Find a mistake in the project's templates now, and not at the end of a night's work."""
+        for file in self._overrides.glob("*.j2"):
+            if (shipped("templates") / file.name).exists():
+                with _explained(file.name):
+                    self._plain.get_template(file.name)
+
+    def document(self, name: str, **values: object) -> bytes:
+        """Markdown to commit, tidy enough for whitespace hooks."""
+        lines = self._render(self._markdown, name, values).split("\n")
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines))
+        return (text.strip() + "\n").encode()
+
+    def prompt(self, name: str, **values: object) -> str:
+        """Text for an agent to read, with the plan's own Markdown as it is."""
+        return printable(self._render(self._plain, name, values)).strip() + "\n"
+
+    def _render(self, environment: SandboxedEnvironment, name: str, values: dict[str, object]) -> str:
+        with _explained(f"{name}.j2"):
+            return environment.get_template(f"{name}.j2").render(values)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (TemplateError, TypeError, UnicodeDecodeError) as error:
+        hint = "Correct the template, or remove it to use the one that ships with phasegate."
+        raise InputError("bad-template", f"{_place(error, name)}: {error}", hint=hint) from None
+
+
+def _place(error: Exception, name: str) -> str:
+    if isinstance(error, TemplateSyntaxError):
+        return f"{error.filename}:{error.lineno}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(".j2")]
+    return f"{frames[-1].filename}:{frames[-1].lineno}" if frames else name
+
+
+def _escaped(value: object) -> str:
+    return value if isinstance(value, Markdown) else escape(str(value))
+
+
+def _short(identifier: str) -> str:
+    return identifier[:8]

@@ -1,0 +1,1 @@
+"""Git: the user's checkout, our worktrees, and the refs between them."""

@@ -1,0 +1,90 @@
+"""Brings the user's checkout up to a commit of ours, touching only the files that the commit changed.
+
+`git merge --ff-only` cannot do this job: it refuses a plan that was handed to us uncommitted, and cannot
+finish after a kill.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from orchestrator.repo.git import join
+from orchestrator.repo.repository import Change, Repository, parse_changes
+
+_SUBMODULE = "160000"
+
+
+def fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Mapping[str, str]) -> list[str]:
+    """The user's files that `changes` would overwrite: those that match neither side, and were not handed to us."""
+    by_path = {change.path: change for change in changes}
+    theirs = {
+        staged.path
+        for staged in parse_changes(repo.git.run("diff-index", "--cached", "-z", "--no-renames", old))
+        if (change := by_path.get(staged.path)) and staged.new != change.new and staged.path not in handed
+    }
+    files = []
+    for change in changes:
+        file = repo.root / change.path
+        theirs.update(path for path in _obstacles(repo, change) if path not in by_path)
+        if file.is_symlink():
+            if not _holds(repo, change, os.fsencode(file.readlink())):
+                theirs.add(change.path)
+        elif file.is_file() and not (change.path in handed and fingerprint(file.read_bytes()) == handed[change.path]):
+            files.append(change)
+    for change, blob in zip(files, _hash(repo, files), strict=True):
+        # A file committed with CRLF hashes differently under core.autocrlf, although nobody has changed it.
+        if blob not in (change.old, change.new) and not _holds(repo, change, (repo.root / change.path).read_bytes()):
+            theirs.add(change.path)
+    return sorted(theirs)
+
+
+def update(repo: Repository, changes: Sequence[Change]) -> None:
+    """Safe to repeat."""
+    removals_first = sorted(changes, key=lambda change: bool(change.new))
+    entries = (f"{c.new_mode or 0} {c.new or c.old}\t{c.path}" for c in removals_first)
+    repo.git.run("update-index", "-z", "--index-info", stdin=join(entries))
+    for change in changes:
+        if not change.new:
+            _remove(repo, change.path)
+    kept = (change.path for change in changes if change.new)
+    repo.git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=join(kept))
+
+
+def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
+    """A file where we need a folder, or the contents of a folder where we need a file."""
+    if not change.new:
+        return
+    for parent in PurePosixPath(change.path).parents[:-1]:
+        if (repo.root / parent).is_symlink() or (repo.root / parent).is_file():
+            yield str(parent)
+    folder = repo.root / change.path
+    if folder.is_dir() and not folder.is_symlink() and change.new_mode != _SUBMODULE:
+        inside = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+        yield from (path.relative_to(repo.root).as_posix() for path in inside)
+
+
+def _holds(repo: Repository, change: Change, content: bytes) -> bool:
+    return any(blob and repo.objects.blob(blob) == content for blob in (change.old, change.new))
+
+
+def _hash(repo: Repository, changes: Sequence[Change]) -> list[str]:
+    """The ids that the files would get if they were added, with the user's filters applied."""
+    if not changes:
+        return []
+    quoted = (change.path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") for change in changes)
+    return repo.git.run("hash-object", "--stdin-paths", stdin="".join(f'"{path}"\n' for path in quoted)).split()
+
+
+def _remove(repo: Repository, path: str) -> None:
+    file = repo.root / path
+    if file.parent.resolve() == file.parent and (file.is_symlink() or file.is_file()):
+        file.unlink()
+    with suppress(OSError):
+        for parent in PurePosixPath(path).parents[:-1]:
+            (repo.root / parent).rmdir()

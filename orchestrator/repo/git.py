@@ -1,0 +1,78 @@
+"""The one door to git."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.errors import InputError, Paused
+
+# Housekeeping is not the user's doing, so it runs none of their hooks. A path is never a pattern.
+_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}")
+
+# What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class GitError(Paused):
+    def __init__(self, command: str, result: Result) -> None:
+        message = f"git {command} failed: {(result.err or result.out).strip()}"
+        super().__init__("git-failed", message, hint="Clear what git complains of, then run the same command again.")
+
+
+def prepare_environment() -> None:
+    if not shutil.which("git"):
+        raise InputError("no-git", "git was not found", hint="Install git, and put it on PATH.")
+    for name in _INHERITED:
+        os.environ.pop(name, None)
+
+
+def split(output: str) -> list[str]:
+    """The fields of `-z` output."""
+    return output.split("\0")[:-1]
+
+
+def join(fields: Iterable[str]) -> str:
+    return "".join(f"{field}\0" for field in fields)
+
+
+class Git:
+    def __init__(self, folder: Path, *, git_dir: Path | None = None) -> None:
+        self._prefix = ["git", "-C", str(folder), *([f"--git-dir={git_dir}"] if git_dir else [])]
+
+    def run(self, *args: str, stdin: str = "") -> str:
+        result = self.try_run(*args, stdin=stdin)
+        if result.code:
+            raise GitError(args[0], result)
+        return result.out.removesuffix("\n")
+
+    def try_run(self, *args: str, stdin: str = "", options: Iterable[str] = _HOUSEKEEPING) -> Result:
+        import git
+
+        # GitPython sets the C locale, which the user's hooks would inherit.
+        env = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+        command = [*self._prefix, *options, *args]
+        handle = git.Git().execute(command, istream=subprocess.PIPE, as_process=True, env=env)
+        assert handle.proc
+        return _finish(handle.proc, stdin)
+
+    def ask(self, *args: str) -> Result:
+        """A read-only question. Importing GitPython would take longer than all of `status` does."""
+        return _finish(self.open(*args), "")
+
+    def open(self, *args: str) -> "subprocess.Popen[bytes]":
+        pipe, command = subprocess.PIPE, [*self._prefix, *args]
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+
+
+def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> Result:
+    out, err = process.communicate(os.fsencode(stdin))
+    return Result(process.returncode, os.fsdecode(out), os.fsdecode(err))

@@ -1,0 +1,108 @@
+"""Moves a branch to a commit that was prepared out of sight. This is the only step that changes what is true."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from orchestrator.errors import Paused
+from orchestrator.repo import checkout
+from orchestrator.repo.repository import HEADS, Change, Repository
+from orchestrator.text import listing
+
+
+class BranchMoved(Exception):
+    """Someone else committed first. The step must be done again on the new tip."""
+
+
+class InTheWay(Paused):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            "in-the-way",
+            f"landing would overwrite your uncommitted work in {listing(paths)}",
+            hint="Commit or move it, then run the same command again. Finished work is kept.",
+        )
+        self.paths = paths
+
+
+class Landing(msgspec.Struct):
+    branch: str
+    old: str
+    new: str
+    handed: dict[str, str]
+    """The fingerprints of the uncommitted files that went into the commit."""
+
+
+class Publisher:
+    def __init__(self, repo: Repository, local: Path) -> None:
+        self._repo = repo
+        self._note = local / "landing.json"
+        self._lock = FileLock(local / "landing.lock")
+
+    def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
+        landing = Landing(branch, old, new, {path: checkout.fingerprint(data) for path, data in handed.items()})
+        with self._lock:
+            self.finish()
+            if self._repo.tip(branch) != old:
+                raise BranchMoved
+            if not self.is_checked_out(branch):
+                self._move(landing)
+                return
+            changes = self._safe_changes(landing)
+            draft = self._note.with_suffix(".tmp")
+            draft.write_bytes(msgspec.json.encode(landing))
+            draft.replace(self._note)
+            self._move(landing)
+            checkout.update(self._repo, changes)
+            self._note.unlink()
+
+    def finish(self) -> None:
+        """Complete the landing that a kill cut off between moving the branch and updating the files."""
+        with self._lock:
+            if not self._note.exists():
+                return
+            landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
+            if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
+                checkout.update(self._repo, self._safe_changes(landing))
+            self._note.unlink()
+
+    def is_checked_out(self, branch: str) -> bool:
+        """Whether this checkout must follow the branch. Pauses where moving it would harm the user's work."""
+        folder = self._repo.checkout_of(branch)
+        if folder not in (None, self._repo.root):
+            raise Paused(
+                "checked-out-elsewhere",
+                f"branch {branch} is checked out in your worktree {folder}",
+                hint="Run the same command there, or switch that worktree to another branch.",
+            )
+        operation = self._repo.operation()
+        if operation and (folder or not self._repo.branch()):
+            message = f"a {operation} is in progress in your checkout"
+            raise Paused("operation-in-progress", message, hint="Finish or abort it, then run the same command again.")
+        return folder is not None
+
+    def _safe_changes(self, landing: Landing) -> list[Change]:
+        self._wait_for_index()
+        changes = self._repo.changes(landing.old, landing.new)
+        if paths := checkout.in_the_way(self._repo, landing.old, changes, landing.handed):
+            raise InTheWay(paths)
+        return changes
+
+    def _wait_for_index(self) -> None:
+        """An editor's background `git status` holds the index for a moment."""
+        lock, deadline = self._repo.git_dir / "index.lock", time.monotonic() + 5
+        while lock.exists():
+            if time.monotonic() > deadline:
+                hint = "If no git command is running, delete that file. Then run the same command again."
+                raise Paused("index-locked", f"another git command holds {lock}", hint=hint)
+            time.sleep(0.05)
+
+    def _move(self, landing: Landing) -> None:
+        try:
+            self._repo.git.run("update-ref", "-m", "phasegate", HEADS + landing.branch, landing.new, landing.old)
+        except Paused:
+            if self._repo.tip(landing.branch) != landing.old:
+                raise BranchMoved from None
+            raise

@@ -1,0 +1,1 @@
+"""Shell commands: running them, ending them, and keeping what they print fit to commit."""
