@@ -10,13 +10,9 @@ def _words(text: str) -> frozenset[str]:
 
 _SHELLS = _words("sh bash zsh dash eval")
 _SEARCHERS = _words("grep egrep fgrep rg ag")
-_INSPECTORS = _SEARCHERS | _words(
-    "awk cat cd du echo file find head less ls printf pwd sed sort tail tree wc"
-)
+_INSPECTORS = _SEARCHERS | _words("awk cat cd du echo file find head less ls printf pwd sed sort tail tree wc")
 _CHANGERS = _words("chmod cp kill ln mkdir mv pkill rm rmdir touch")
-_LIVE = _words(
-    "code curl flask gunicorn http.server nodemon open runserver ssh uvicorn vim watch wget xdg-open"
-)
+_LIVE = _words("code curl flask gunicorn http.server nodemon open runserver ssh uvicorn vim watch wget xdg-open")
 _RUNNERS = _words("bun bundle cargo deno dotnet flutter go just make mix npm npx pnpm poetry uv yarn")
 _PROGRAMS = (
     _SHELLS
@@ -35,9 +31,7 @@ _PROGRAMS = (
 )
 # These also start English sentences, so they need more than plain words after them.
 _VERBS = _words("code coverage diff export file find go head kill less open sort source test touch watch")
-_TARGETS = _words(
-    "all build check ci clean exec fmt format install lint mod run test tests typecheck verify vet"
-)
+_TARGETS = _words("all build check ci clean exec fmt format install lint mod run test tests typecheck verify vet")
 _ENGLISH = _words(
     """an and are be by can does each fails for has have is it its must of on or pass passes returns should
     shows still succeeds sure that the then there this to was when will with without works"""
@@ -102,10 +96,7 @@ def needs_a_person(command: str) -> bool:
     """Whether it has a blank to fill in, leaves the repository, or needs or starts something live."""
     unset = set(_VARIABLE.findall(command)) - {"PWD", "PATH", *_ASSIGNED.findall(command)}
     return bool(
-        unset
-        or _PLACEHOLDER.search(command)
-        or _ELSEWHERE.search(command)
-        or any(map(_is_live, calls(command)))
+        unset or _PLACEHOLDER.search(command) or _ELSEWHERE.search(command) or any(map(_is_live, calls(command)))
     )
 
 
@@ -145,6 +136,4 @@ def _changes_things(call: Call) -> bool:
     if call.program == "git":
         return git_subcommand(call) not in _READ_ONLY_GIT
     installs = call.words[1:2] in (["install"], ["add"], ["get"], ["publish"]) and call.then != "&&"
-    return (
-        installs or (call.program in _CHANGERS and call.then != "&&") or not _CHANGES.isdisjoint(call.words)
-    )
+    return installs or (call.program in _CHANGERS and call.then != "&&") or not _CHANGES.isdisjoint(call.words)

@@ -124,9 +124,7 @@ def _hidden_tasks(lines: Sequence[str], found: Sequence[Region]) -> set[int]:
     hidden, previous, after_example = set(), "0", False
     for index, _, id in headings:
         if region := inside.get(index):
-            suspect = region.language is not None and (
-                not balanced or (region.nested and index < last_visible)
-            )
+            suspect = region.language is not None and (not balanced or (region.nested and index < last_visible))
             fits = follows(id, previous) and id not in taken and (not after_example or last_use[id] == index)
             if not (suspect and fits):
                 after_example = True

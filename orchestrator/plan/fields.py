@@ -15,9 +15,7 @@ from orchestrator.plan.runs import add_runs
 _FIELDS = {
     "after": "after",
     **dict.fromkeys(prerequisites.LABELS, "depends"),
-    **dict.fromkeys(
-        ("files", "file", "file(s)", "files to modify", "files to create", "文件", "涉及文件"), "files"
-    ),
+    **dict.fromkeys(("files", "file", "file(s)", "files to modify", "files to create", "文件", "涉及文件"), "files"),
     **dict.fromkeys(("check", "checks", "validation commands"), "check"),
     **dict.fromkeys(("falsifier", "falsifiers"), "falsifier"),
     **dict.fromkeys(("commit", "commit message"), "commit"),
@@ -115,9 +113,7 @@ def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
     return fields, rest
 
 
-def _add_references(
-    found: list[Reference] | None, entries: list[Block], *, only_tasks: bool
-) -> list[Reference] | None:
+def _add_references(found: list[Reference] | None, entries: list[Block], *, only_tasks: bool) -> list[Reference] | None:
     for entry in entries:
         more = prerequisites.read_references(entry.text, entry.line, only_tasks=only_tasks)
         if more is not None and entry.language is None:

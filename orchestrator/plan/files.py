@@ -23,9 +23,7 @@ def read_files(entries: Iterable[Block]) -> Iterator[tuple[str, bool]]:
     for entry in entries:
         if entry.language is None:
             changes = not (entry.label and _READ_ONLY.match(entry.label))
-            for path in _paths(
-                entry.value if len(entry.label) > 1 and "." not in entry.label else entry.text
-            ):
+            for path in _paths(entry.value if len(entry.label) > 1 and "." not in entry.label else entry.text):
                 yield path, changes
 
 

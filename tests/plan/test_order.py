@@ -4,9 +4,7 @@ from orchestrator.plan.graph import remaining_path, waves
 
 
 def plan_of(*afters):
-    return "".join(
-        f"### Task {n}: T\n" + (f"- After: {after}\n" if after else "") for n, after in enumerate(afters, 1)
-    )
+    return "".join(f"### Task {n}: T\n" + (f"- After: {after}\n" if after else "") for n, after in enumerate(afters, 1))
 
 
 @pytest.mark.parametrize(

@@ -140,9 +140,7 @@ def test_limits(refusal):
 
 
 @pytest.mark.parametrize("lead", ["", "## Task ", "After: ", "Files: ", "Check: ", "Run: `", "Commit: "])
-@pytest.mark.parametrize(
-    "unit", [" ", "`a", "(", "[", "<!--", "1,", "a/", '"', "git commit -m ;", "Task 1 x "]
-)
+@pytest.mark.parametrize("unit", [" ", "`a", "(", "[", "<!--", "1,", "a/", '"', "git commit -m ;", "Task 1 x "])
 def test_no_line_takes_quadratic_time(lead, unit):
     text = f"## Task 1: A\n## Task 2: B\n{lead}{unit * (60_000 // len(unit))}x`\nExpected: PASS\n"
     start = time.process_time()

@@ -1,0 +1,57 @@
+"""The command line: reads a request, calls the engine, presents the answer and picks the exit code."""
+
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from orchestrator.cli.boundary import guarded
+from orchestrator.errors import suggest
+
+_COMMANDS = {
+    "Plan": ("show",),
+    "Work": ("run", "retry", "skip", "note"),
+    "Look": ("status", "log"),
+    "Set up": ("demo",),
+}
+
+
+class _Commands(click.Group):
+    """Imports only the command that was asked for. Agents call `status` many times an hour."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            raise click.UsageError(f"there is no command {cmd_name!r}. {suggest(cmd_name, names)}", ctx)
+        command: click.Command = import_module(f"orchestrator.cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for purpose, names in _COMMANDS.items():
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [(name.ljust(7), self.get_command(ctx, name).get_short_help_str(68)) for name in names]
+                )
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="phasegate", prog_name="phasegate")
+def phasegate() -> None:
+    """Take a Markdown plan to proved commits and an archive.
+
+    \b
+    Examples:
+      phasegate demo
+      phasegate run plan.md --agent-cmd 'my-agent --yes'
+    """
+
+
+def main() -> None:
+    for signum in (signal.SIGTERM, signal.SIGHUP):
+        # A signal that we were told to ignore, as by nohup, stays ignored.
+        if signal.getsignal(signum) == signal.SIG_DFL:
+            signal.signal(signum, signal.default_int_handler)
+    sys.exit(guarded(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv))

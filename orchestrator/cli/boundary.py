@@ -1,0 +1,57 @@
+"""The one place where an exception becomes a message and an exit code."""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+import click
+
+from orchestrator.cli.output import emit
+from orchestrator.errors import Paused, PhasegateError
+from orchestrator.text import printable
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    WAITING = 3
+    PAUSED = 4
+    BUG = 70
+    INTERRUPTED = 130
+
+
+def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
+    try:
+        return command() or Exit.DONE
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return Exit.DONE
+    except (Exception, KeyboardInterrupt) as error:
+        code, stop = _explain(error)
+    if as_json:
+        emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
+    else:
+        label = click.style("paused:", fg="yellow") if code == Exit.PAUSED else click.style("error:", fg="red")
+        click.echo(f"{label} {printable(stop.message)}\nhint: {printable(stop.hint)}", err=True)
+    return code
+
+
+def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:
+    match error:
+        case PhasegateError():
+            return Exit.PAUSED if isinstance(error, Paused) else Exit.USAGE, error
+        case click.UsageError():
+            command = error.ctx.command_path if error.ctx else "phasegate"
+            return Exit.USAGE, PhasegateError("usage", error.format_message(), hint=f"{command} --help")
+        case click.Abort() | KeyboardInterrupt():
+            hint = "Run the same command again to carry on."
+            return Exit.INTERRUPTED, PhasegateError("interrupted", "interrupted; the work so far is kept", hint=hint)
+        case OSError():
+            return Exit.PAUSED, PhasegateError(
+                "system", str(error), hint="Clear that, then run the same command again."
+            )
+    import traceback
+
+    traceback.print_exception(error)
+    hint = "Please report it, with the traceback above. The same command is safe to repeat."
+    return Exit.BUG, PhasegateError("bug", f"phasegate has a bug: {error!r}", hint=hint)

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.standing import show_status
+from orchestrator.engine.project import Project
+from orchestrator.engine.status import status_of
+from orchestrator.engine.steering import retry
+
+
+@click.command("retry")
+@click.argument("task")
+@click.option("-m", "--message", default="", help="Advice for the agent, put in its next brief.")
+@item_option
+@json_option
+def command(task: str, message: str, target: str | None, as_json: bool) -> None:
+    """Give a blocked or skipped task new attempts.
+
+    \b
+    Example:
+      phasegate retry 3 -m 'The fixture is in tests/data.'
+    """
+    item = retry(Project(Path.cwd()), target, task, message)
+    show_status(status_of(item), as_json=as_json, headline=f"Task {task} is open again.")

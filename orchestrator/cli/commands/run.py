@@ -1,0 +1,99 @@
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from orchestrator.cli.boundary import Exit
+from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.standing import show_status
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.options import Options
+from orchestrator.engine.preview import Preview, preview
+from orchestrator.engine.project import Project
+from orchestrator.engine.run import run_item
+from orchestrator.text import listing
+
+_EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING}
+_SOURCES = {
+    "option": "--check",
+    "settings": "phasegate.yaml",
+    "plan": "the plan",
+    "evident": "this repository's files",
+}
+_POSITIVE = click.IntRange(min=1)
+
+
+@click.command("run")
+@target_argument
+@click.option(
+    "--agent-cmd",
+    "agent_command",
+    metavar="COMMAND",
+    help="The agent: gets each task on stdin, in a worktree.",
+)
+@click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
+@click.option("--check", "checks", multiple=True, metavar="COMMAND", help="A check for every task. Repeatable.")
+@click.option("--workflow", metavar="NAME", help="The workflow of a new item: a name, or a YAML file.")
+@click.option("--task", metavar="ID", help="Run this task alone.")
+@click.option("--jobs", type=_POSITIVE, metavar="N", help="Tasks at once. 4 by default.")
+@click.option("--attempts", type=_POSITIVE, metavar="N", help="Attempts before a task is blocked. 3 by default.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, max=30 * 86400, min_open=True),
+    metavar="SECONDS",
+    help="For one agent call, and for one check. 3600 by default.",
+)
+@click.option("--here", is_flag=True, help="Stay on this branch, even if it is the default one.")
+@click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
+@json_option
+def command(target: str | None, dry_run: bool, as_json: bool, **given: Any) -> int:
+    """Take a plan as far as it can go. Always safe to repeat.
+
+    TARGET is a plan's path or an item's id.
+
+    \b
+    Examples:
+      phasegate run plan.md --dry-run
+      phasegate run plan.md --agent-cmd 'my-agent --yes' --check 'pytest -q'
+    """
+    options = Options(**given)
+    if options.no_agent and options.agent_command:
+        raise click.UsageError("--no-agent and --agent-cmd contradict each other")
+    if not all(check.strip() for check in options.checks):
+        raise click.UsageError("--check needs a command, and an empty one would always pass")
+    project, terminal = Project(Path.cwd()), Terminal(stderr=as_json)
+    if dry_run:
+        (emit if as_json else _show_preview)(preview(project, target, options))
+        return Exit.DONE
+    ending = run_item(project, target, options, terminal.progress)
+    status = ending.status
+    if options.agent_command and status.next.startswith("phasegate run"):
+        status = replace(status, next=f"{status.next} --agent-cmd {shlex.quote(options.agent_command)}")
+    if not as_json:
+        terminal.line()
+    show_status(status, as_json=as_json)
+    return _EXITS[ending.result]
+
+
+def _show_preview(plan: Preview) -> None:
+    line = Terminal().line
+    line((plan.item, "bold"), f" would run on branch {plan.branch}, up to {plan.jobs} at once")
+    line(f"Phases: {' -> '.join(plan.phases) or 'none, since it is complete'}")
+    line(f"Agent: {plan.agent or 'none given'}")
+    for check in plan.project_checks:
+        line(f"Project check: {check.command}", (f"  (from {_SOURCES[check.source]})", "dim"))
+    for task in plan.tasks:
+        after = f", after {listing(task.after)}" if task.after else ""
+        line("\n", (f"Task {task.id}: {task.title}", "bold"), (f"  (wave {task.wave}{after})", "dim"))
+        for check_command in task.checks:
+            line(f"  $ {check_command}")
+        if not task.checks:
+            line(("  no check: it would land flagged", "yellow"))
+        line(f"  commit: {task.commit}")
+    if plan.held:
+        line(f"\nBlocked, or waiting for a task that is: {listing(plan.held)}")
+    if plan.final_checks:
+        line("\n", ("Then, on the final code", "bold"), *(f"\n  $ {check}" for check in plan.final_checks))
+    line("\nNothing was run or changed.")

@@ -1,0 +1,28 @@
+"""Shows where an item stands. Every command that changes one ends this way."""
+
+from orchestrator.cli.output import emit
+from orchestrator.engine.status import Status
+
+
+def show_status(status: Status, *, as_json: bool, headline: str = "") -> None:
+    """With a `headline`, that and the next command alone."""
+    if as_json:
+        emit(status)
+        return
+    from orchestrator.cli.terminal import Terminal, styled
+
+    terminal = Terminal()
+    if headline:
+        terminal.line(headline)
+    else:
+        terminal.line((status.item, "bold"), f": {status.title}")
+        terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}\n" if status.phase else "")
+        terminal.table(
+            ["Task", "State", "Commit", "Title", "Detail"],
+            ([t.id, styled(t.state), (t.commit or "")[:8], t.title, t.detail] for t in status.tasks),
+        )
+        terminal.line()
+        for flag in status.flags:
+            terminal.line(("flag: ", "yellow"), str(flag))
+        terminal.line(styled(status.standing), f": {status.reason}")
+    terminal.line("next: ", (status.next, "bold"))

@@ -1,0 +1,56 @@
+"""A sample repository, and a run in it with a scripted stand-in for the agent."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from orchestrator.engine.ending import Ending
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Listener
+from orchestrator.engine.project import Project
+from orchestrator.engine.run import run_item
+from orchestrator.errors import InputError
+from orchestrator.repo.git import Git, prepare_environment
+from orchestrator.text import count
+
+_HERE = Path(__file__).parent
+_CACHES = shutil.ignore_patterns("__pycache__")
+_CONFIG = {
+    "user.name": "phasegate demo",
+    "user.email": "demo@example.invalid",
+    "commit.gpgsign": "false",
+    "core.hooksPath": ".git/hooks",
+}
+
+
+class Demo:
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError("not-empty", f"{folder} is not empty", hint="Name a new folder, or none at all.")
+        prepare_environment()
+        self.folder = folder.resolve()
+        self._git = Git(self.folder)
+        shutil.copytree(_HERE / "script" / "first-commit", self.folder, dirs_exist_ok=True, ignore=_CACHES)
+        (self.folder / ".gitignore").write_text("__pycache__/\n")
+        self._git.run("init", "--quiet", "--initial-branch=main", "--template=")
+        for key, value in _CONFIG.items():
+            self._git.run("config", key, value)
+        self._git.run("add", "--all")
+        self._git.run("commit", "--quiet", "--message=docs: plan the word statistics")
+
+    def run(self, say: Listener) -> Ending:
+        # The plan's checks call `python3`, and ours is the one Python that is sure to be here.
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        options = Options(agent_command=shlex.join([sys.executable, str(_HERE / "standin.py")]))
+        return run_item(Project(self.folder), str(self.folder / "word-stats.md"), options, say)
+
+    def commits(self) -> list[str]:
+        return self._git.run("log", "--reverse", "--no-show-signature", "--format=%h %s", "--abbrev=8").split("\n")
+
+    def files(self, folder: str) -> list[str]:
+        return [
+            f"{folder}/{path.name}" + (f"/ ({count(len(list(path.iterdir())), 'record')})" if path.is_dir() else "")
+            for path in sorted((self.folder / folder).iterdir())
+        ]

@@ -1,0 +1,67 @@
+"""What one `run` was asked for, and what its phases work with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.agents.command import CommandAgent
+from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.item import Item
+from orchestrator.engine.ledger import Edits, Ledger
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Listener, Progress
+from orchestrator.engine.rules import with_current_rules
+from orchestrator.errors import InputError, Paused
+from orchestrator.plan.model import Plan
+from orchestrator.repo.shelf import Shelf
+from orchestrator.shell.process import Shell
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a phase ended."""
+
+    name: str
+    reason: str
+    approved_by: str = ""
+
+
+class Run:
+    def __init__(self, ledger: Ledger, options: Options, say: Listener) -> None:
+        item = ledger.item
+        self.ledger = ledger
+        self.options = options
+        self.say = say
+        self.limits = options.limits(item.project)
+        self.agent = CommandAgent(options.agent_command) if options.agent_command else None
+        self.shell = Shell(self.limits.timeout)
+        self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
+        self.false_ticks: set[str] = set()
+        """Tasks that were ticked by hand, and whose checks have failed in this run."""
+        self._ruled: Plan | None = None
+
+    @property
+    def item(self) -> Item:
+        return self.ledger.item
+
+    def transcript(self, *parts: str) -> Path:
+        return self.item.project.local.joinpath("transcripts", self.item.id, *(p.replace("/", "-") for p in parts))
+
+    def catch_up(self) -> None:
+        """Take in other people's commits, and commit any edit to the plan or the checks."""
+        self.ledger.refresh()
+        item = self.item
+        saved = saved_file(item, item.plan_path)
+        if item.state.completed or (saved is None and item.plan is self._ruled):
+            return
+        try:
+            edited = with_current_rules(item.with_plan(saved or item.plan_data), self.options.checks)
+        except InputError as error:
+            raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
+        if edited is not item:
+            handed = {item.plan_path: saved} if saved else {}
+            self.ledger.commit("update the plan" if saved else "update the checks", edited, Edits(handed=handed))
+            self.say(Progress("info", f"committed your edit to {item.plan_path}" if saved else "the checks changed"))
+            for flag in edited.state.flags:
+                if flag not in item.state.flags:
+                    self.say(Progress("warn", f"flag: {flag}"))
+        self._ruled = self.item.plan

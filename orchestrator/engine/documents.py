@@ -1,0 +1,57 @@
+"""The execution log and the completion log. Both are rendered from the journal, and read by nothing."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.status import task_rows
+from orchestrator.journal import story
+from orchestrator.render import mermaid
+from orchestrator.render.markdown import Markdown
+
+EXECUTION_LOG = "EXECUTION_LOG.md"
+COMPLETE_LOG = "complete.log"
+
+
+def execution_log(item: Item, commits: Mapping[str, str]) -> bytes:
+    tasks = task_rows(item, commits)
+    graph = mermaid.task_graph(list(item.board.tasks.values()), {row.id: row.state for row in tasks})
+    return item.project.templates.document(
+        EXECUTION_LOG,
+        **common(item),
+        tasks=tasks,
+        counts=Counter(row.state for row in tasks),
+        graph=graph if mermaid.fits(graph) else "",
+        transitions=story.transitions(item.state),
+        entries=list(story.entries(item.state, item.board, commits)),
+    )
+
+
+def complete_log(item: Item, commits: Mapping[str, str]) -> bytes:
+    code = item.code()
+    return item.project.templates.document(
+        COMPLETE_LOG,
+        **common(item),
+        tasks=task_rows(item, commits),
+        completed=item.state.records[-1].at,
+        code=code,
+        checks=[check for checked in item.state.checked.values() if checked.code == code for check in checked.checks],
+    )
+
+
+def common(item: Item) -> dict[str, object]:
+    """What every document about an item can say."""
+    return {
+        "item": item.id,
+        "title": item.plan.title,
+        "goal": item.plan.goal,
+        "plan": item.plan_path,
+        "plan_link": Markdown(quote(posixpath.relpath(item.plan_path, item.folder))),
+        "branch": item.branch,
+        "workflow": item.workflow.name,
+        "phase": item.state.phase,
+        "round": item.state.round,
+        "flags": item.state.flags,
+    }

@@ -1,0 +1,43 @@
+"""Moves an item through its phases, as far as the evidence lets it go."""
+
+from contextlib import suppress
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.phases import KINDS
+from orchestrator.engine.progress import Progress
+from orchestrator.journal.records import Moved
+from orchestrator.repo.publish import BranchMoved
+from orchestrator.workflow.machine import PhaseMachine
+
+
+def drive(run: Run) -> None:
+    while True:
+        # When someone else commits first, the step is taken again on their commit.
+        with suppress(BranchMoved):
+            run.catch_up()
+            if run.item.state.completed:
+                return
+            if not (move := _go_back(run) or _go_on(run)):
+                if run.item.unsaved:
+                    run.ledger.commit(f"enter {run.item.state.phase}")
+                return
+            run.ledger.hold(move)
+            run.say(Progress("info", f"{move.source} -> {move.target}: {move.reason}"))
+
+
+def _go_back(run: Run) -> Moved | None:
+    """Every gate behind the item is asked again before each step, so nothing completes on stale evidence."""
+    item = run.item
+    for name in item.workflow.before(item.state.phase):
+        if reason := KINDS[item.workflow.phases[name].do].why_stale(item, name):
+            target = PhaseMachine(item.workflow, item.state.phase).go_back(name)
+            return Moved(item.state.phase, target, "stale", reason)
+    return None
+
+
+def _go_on(run: Run) -> Moved | None:
+    phase = run.item.state.phase
+    if not (outcome := KINDS[run.item.phase.do].advance(run)):
+        return None
+    target = PhaseMachine(run.item.workflow, phase).follow(outcome.name)
+    return Moved(phase, target, outcome.name, outcome.reason, outcome.approved_by)

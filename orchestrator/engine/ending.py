@@ -1,0 +1,37 @@
+"""How a run ended: why it stopped, and what to do next."""
+
+import shlex
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.options import Options
+from orchestrator.engine.status import Status, status_of
+from orchestrator.text import count, listing
+
+
+class Ending(Struct):
+    result: Literal["done", "failed", "waiting"]
+    status: Status
+
+
+def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
+    status = status_of(item)
+    if item.state.completed or options.task in item.board.settled:
+        return Ending("done", status)
+    if options.task in item.state.blocked:
+        retry = f"phasegate retry {shlex.quote(options.task or '')} --item {item.target}"
+        return Ending("failed", replace(status, reason=f"task {options.task} is blocked", next=retry))
+    if status.standing == "blocked":
+        return Ending("failed", status)
+    again = f"phasegate run {item.target} --no-agent"
+    if unmet := sorted(set(false_ticks) - item.board.settled):
+        reason = f"task {listing(unmet)} is ticked, but its checks fail; commit the work that makes them pass"
+        return Ending("failed", replace(status, reason=reason, next=again))
+    if ready := item.board.ready():
+        reason = f"{count(len(ready), 'task')} to do by hand: commit the work, and tick its boxes in {item.plan_path}"
+        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=again))
+    return Ending("waiting", status)

@@ -1,0 +1,15 @@
+"""The files that a person hands to phasegate by saving them, committed or not."""
+
+from orchestrator.engine.item import Item
+
+
+def saved_file(item: Item, path: str) -> bytes | None:
+    """The checkout's copy of one of the item's files, if it has been edited since the last commit."""
+    repo, file = item.project.repo, item.project.root / path
+    if not file.is_file():
+        return None
+    data, committed = file.read_bytes(), repo.objects.blob(f"{item.tip}:{path}")
+    # Under core.autocrlf, line ends differ without anybody's doing.
+    if committed is not None and data.replace(b"\r\n", b"\n") == committed.replace(b"\r\n", b"\n"):
+        return None
+    return data if repo.branch() == item.branch else None

@@ -1,0 +1,116 @@
+"""One piece of work, as one commit has it."""
+
+import shlex
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from orchestrator.engine.project import Project
+from orchestrator.errors import InputError
+from orchestrator.journal import codec
+from orchestrator.journal.board import Board
+from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.journal.state import State, fold
+from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.reader import read_plan
+from orchestrator.plan.ticks import tick
+from orchestrator.workflow.model import Phase, Workflow
+
+ITEM_TRAILER = "Phasegate-Item"
+TASK_TRAILER = "Phasegate-Task"
+
+
+@dataclass(frozen=True)
+class Item:
+    project: Project
+    branch: str
+    tip: str
+    folder: str
+    state: State
+    plan: Plan
+    plan_data: bytes
+    unsaved: tuple[Record, ...] = ()
+    """The last of the state's records, which the next commit will hold."""
+
+    @property
+    def id(self) -> str:
+        return self.state.started.item
+
+    @property
+    def is_started(self) -> bool:
+        return len(self.unsaved) < len(self.state.records)
+
+    @property
+    def target(self) -> str:
+        """How a command names this item."""
+        source = self.state.started.source
+        return shlex.quote(self.id if self.is_started else source if source == self.plan_path else "PLAN")
+
+    @property
+    def workflow(self) -> Workflow:
+        return self.state.started.workflow
+
+    @property
+    def phase(self) -> Phase:
+        return self.workflow.phases[self.state.phase]
+
+    @property
+    def plan_path(self) -> str:
+        return _plan_path(self.state, self.folder)
+
+    @property
+    def own_paths(self) -> tuple[str, ...]:
+        """What phasegate writes, as opposed to the code."""
+        return self.project.work, self.state.started.plan
+
+    @property
+    def project_checks(self) -> list[str]:
+        return list(dict.fromkeys(check.command for check in self.state.rules.project_checks))
+
+    @cached_property
+    def board(self) -> Board:
+        return Board(self.plan, self.state)
+
+    def owns(self, path: str) -> bool:
+        return any(path == own or path.startswith(f"{own}/") for own in self.own_paths)
+
+    def checks_for(self, task: Task) -> list[str]:
+        return list(dict.fromkeys([*task.checks, *self.project_checks]))
+
+    def final_checks(self) -> list[str]:
+        """Every check that the finished work answers to."""
+        tasks = (task for task in self.plan.tasks if task.id not in self.state.skipped)
+        return list(dict.fromkeys([*self.project_checks, *(command for task in tasks for command in task.checks)]))
+
+    def code(self, revision: str | None = None) -> str:
+        """The digest that evidence names."""
+        return self.project.repo.objects.digest(revision or self.tip, self.own_paths)
+
+    def commits(self) -> dict[str, str]:
+        """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
+        found = self.project.repo.trailers((ITEM_TRAILER, TASK_TRAILER), self.tip, self.state.started.base)
+        return {task: commit for commit, item, task in found if item == self.id and task in self.state.landed}
+
+    def after(self, *events: AnyEvent) -> "Item":
+        records = [codec.new_record(event, self.state.clock + 1 + index) for index, event in enumerate(events)]
+        return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
+
+    def with_plan(self, data: bytes) -> "Item":
+        return self if data == self.plan_data else replace(self, plan=read_plan(data, self.plan_path), plan_data=data)
+
+    def with_ticked(self, task: Task) -> "Item":
+        return replace(self, plan_data=tick(self.plan_data, task))
+
+
+def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
+    objects, journal = project.repo.objects, f"{folder}/{codec.FOLDER}"
+    entries = {name: entry for name, entry in objects.tree(f"{tip}:{journal}").items() if name.endswith(".json")}
+    state = fold((codec.decode(objects.blob(e.id) or b"", f"{journal}/{name}") for name, e in entries.items()), journal)
+    path = _plan_path(state, folder)
+    if (data := objects.blob(f"{tip}:{path}")) is None:
+        hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
+        raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
+    return Item(project, branch, tip, folder, state, read_plan(data, path), data)
+
+
+def _plan_path(state: State, folder: str) -> str:
+    return f"{folder}/{state.completed.plan}" if state.completed else state.started.plan

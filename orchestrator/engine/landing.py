@@ -1,0 +1,98 @@
+"""Puts a change on the tip, proves it there, and commits it with its ticks, its record and the log."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.engine.checking import run_checks
+from orchestrator.engine.context import Run
+from orchestrator.engine.messages import task_message
+from orchestrator.engine.progress import Progress
+from orchestrator.errors import Paused
+from orchestrator.journal.evidence import CheckResult, Failure, Flag
+from orchestrator.journal.records import Landed
+from orchestrator.plan.model import Task
+from orchestrator.repo.shelf import Draft
+from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.shell.output import excerpt
+from orchestrator.text import count, listing, printable
+
+_HOOK_ROUNDS = 3
+
+
+class Rejected(Exception):
+    """The work is at fault, and goes back to whoever did it."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+def land(run: Run, task: Task, drafts: Sequence[Draft]) -> None:
+    """Land the last of `drafts`. With none, the task was ticked by hand and its code is on the branch already."""
+    if drafts:
+        _require_change(run, task, drafts[-1])
+    with run.ledger.pool.lease(run.item.tip) as worktree:
+        if drafts and (conflicts := worktree.apply(drafts[-1].commit)):
+            summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"
+            raise Rejected(Failure("conflict", summary))
+        for _ in range(_HOOK_ROUNDS):
+            if _prove_and_commit(run, worktree, task, drafts):
+                return
+            run.say(Progress("info", "a git hook rewrote the code, so the checks run again", task.id))
+    raise Paused(
+        "hook-unsettled",
+        f"a git hook rewrites the code on every commit, so task {task.id} cannot land as it was checked",
+        hint="Make the hook leave its own output alone, then run again. Finished work is kept.",
+    )
+
+
+def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence[Draft]) -> bool:
+    """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
+    item, repo, tree = run.item, run.item.project.repo, worktree.tree()
+    results = _prove(run, worktree, tree, task)
+    files = tuple(printable(change.path) for change in repo.changes(item.tip, tree))
+    flags = tuple(_flags(task, drafts, results, files))
+    landed = item.with_ticked(task).after(Landed(task.id, tuple(d.attempt for d in drafts), results, files, flags))
+    worktree.restore(tree, item.tip)
+    try:
+        commit = run.ledger.prepare(worktree, landed, task_message(item, task))
+    except HookRefused as refusal:
+        output = excerpt(refusal.output, worktree.folder)
+        raise Rejected(Failure("hook", "a git hook refused the commit", output)) from None
+    if item.code(commit) != item.code(tree):
+        worktree.unstage(item.tip, item.own_paths)
+        worktree.restore(worktree.tree(), item.tip)
+        return False
+    run.ledger.publish(landed, commit)
+    run.ledger.commits[task.id] = commit
+    run.say(Progress("good", f"landed as {commit[:8]}, {count(len(files), 'file')} changed", task.id))
+    for flag in flags:
+        run.say(Progress("warn", f"flag: {flag.text}", task.id))
+    return True
+
+
+def _prove(run: Run, worktree: Worktree, tree: str, task: Task) -> tuple[CheckResult, ...]:
+    results = []
+    for result in run_checks(run, worktree, tree, run.item.checks_for(task), task.id):
+        if not result.passed:
+            raise Rejected(Failure("check", f"`{result.command}` {result.outcome}", result.output))
+        results.append(result)
+    return tuple(results)
+
+
+def _require_change(run: Run, task: Task, draft: Draft) -> None:
+    objects = run.item.project.repo.objects
+    unchanged = objects.id(f"{draft.commit}^{{tree}}") == objects.id(f"{draft.commit}^^{{tree}}")
+    if unchanged and (task.changes or task.falsifiers):
+        expected = f"names {listing(task.changes, 4)}" if task.changes else "has a falsifier"
+        raise Rejected(
+            Failure("no-change", f"the agent changed nothing, but the task {expected}", draft.attempt.report)
+        )
+
+
+def _flags(task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: Sequence[str]) -> Iterator[Flag]:
+    if not results:
+        yield Flag("no-check", "it has no check, so nothing shows that it works", task.id)
+    if drafts and not files:
+        code = drafts[-1].attempt.exit_code
+        yield Flag("no-change", "it changed nothing" + (f", and its agent exited {code}" if code else ""), task.id)
+    for step in task.manual:
+        yield Flag("manual", f"manual step: {step}", task.id)

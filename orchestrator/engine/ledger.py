@@ -1,0 +1,133 @@
+"""Writes an item's records to its branch: one step, one commit."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from orchestrator.engine.catalog import Catalog
+from orchestrator.engine.documents import EXECUTION_LOG, execution_log
+from orchestrator.engine.item import Item
+from orchestrator.engine.messages import chore_message
+from orchestrator.engine.project import WORKTREES, Project
+from orchestrator.engine.target import namesakes
+from orchestrator.errors import Paused
+from orchestrator.journal import codec
+from orchestrator.journal.records import AnyEvent
+from orchestrator.repo.pool import Pool
+from orchestrator.repo.publish import BranchMoved, Publisher
+from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.shell.output import excerpt
+
+_KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What a commit changes beside the records, the plan's text and the execution log."""
+
+    files: Mapping[str, bytes | None] = field(default_factory=dict)
+    moves: Mapping[str, str] = field(default_factory=dict)
+    handed: Mapping[str, bytes] = field(default_factory=dict)
+    """The user's uncommitted files that the commit takes in, as we read them."""
+
+
+NO_EDITS = Edits()
+
+
+def make_local_folder(project: Project) -> None:
+    project.local.mkdir(exist_ok=True)
+    ignore = project.local / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:
+        ignore.write_text("*\n")
+
+
+def finish_cut_off_landing(project: Project) -> None:
+    if project.local.is_dir():
+        Publisher(project.repo, project.local).finish()
+
+
+class Ledger:
+    def __init__(self, item: Item) -> None:
+        project = item.project
+        make_local_folder(project)
+        self.item = item
+        self.commits = item.commits()
+        self.pool = Pool(project.repo, project.local / WORKTREES)
+        self.publisher = Publisher(project.repo, project.local)
+        self._repo = project.repo
+        if not self._repo.tip(item.branch):
+            self._repo.git.run("branch", "--no-track", item.branch, item.tip)
+
+    def hold(self, *events: AnyEvent) -> None:
+        """Let events count now, and be written with the next commit."""
+        self.item = self.item.after(*events)
+
+    def refresh(self) -> None:
+        """Take in what others have committed. Held events are dropped, since they spoke of the old tip."""
+        item, tip = self.item, self._repo.tip(self.item.branch)
+        if tip == item.tip:
+            return
+        catalog = Catalog(item.project)
+        places = [place for place in catalog.places(namesakes(item.id)) if place.started == item.state.started]
+        if not places:
+            hint = "If it was reset or deleted by mistake, find its last commit with `git reflog`."
+            raise Paused("branch-lost", f"branch {item.branch} no longer holds {item.id}", hint=hint)
+        self.item = catalog.load(places[0])
+        self.commits = self.item.commits()
+
+    def record(self, summary: str, event: Callable[[Item], AnyEvent]) -> Item:
+        """Commit one event. It is made again, from the item as it then is, if someone else commits first."""
+        while True:
+            try:
+                self.commit(summary, self.item.after(event(self.item)))
+                return self.item
+            except BranchMoved:
+                self.refresh()
+
+    def commit(self, summary: str, item: Item | None = None, edits: Edits = NO_EDITS) -> None:
+        """A bookkeeping commit, which changes no code."""
+        item = item or self.item
+        with self.pool.lease(item.tip) as worktree:
+            try:
+                commit = self.prepare(worktree, item, chore_message(item, summary), edits)
+            except HookRefused as refusal:
+                raise Paused(
+                    "hook-refused",
+                    f"a git hook refused the commit {summary!r}:\n{excerpt(refusal.output, worktree.folder)}",
+                    hint="Satisfy the hook, or reword our commits with `commits:` in phasegate.yaml. Then run again.",
+                ) from None
+            if item.code(commit) != item.code():
+                # A hook rewrote code on the way. No check has seen that, so it stays out.
+                changed = [change.path for change in self._repo.changes(item.tip, commit)]
+                worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
+                commit = worktree.amend()
+        self.publish(item, commit, edits)
+
+    def prepare(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> str:
+        """Commit the item's files on top of what is staged in `worktree`. The branch does not move."""
+        for source, target in edits.moves.items():
+            worktree.move(source, target)
+        files: dict[str, bytes | None] = {_path(item, codec.file_name(r)): codec.encode(r) for r in item.unsaved}
+        files[f"{item.folder}/{EXECUTION_LOG}"] = execution_log(item, self.commits)
+        if item.plan_data != self._repo.objects.blob(f"{item.tip}:{item.plan_path}"):
+            files[item.plan_path] = item.plan_data
+        if not self._repo.objects.id(f"{item.tip}:{item.project.work}/.gitignore"):
+            files[f"{item.project.work}/.gitignore"] = _KEEP_LOGS
+        worktree.write({**files, **edits.files})
+        return worktree.commit(message)
+
+    def publish(self, item: Item, commit: str, edits: Edits = NO_EDITS) -> None:
+        """Move the branch to a commit from `prepare`."""
+        objects = self._repo.objects
+        # Hooks may lay our files out differently, but not change what they say.
+        for record in item.unsaved:
+            path = _path(item, codec.file_name(record))
+            if not codec.holds(objects.blob(f"{commit}:{path}") or b"", record):
+                hint = f"Keep hooks and filters from rewriting {item.project.work}/, then run again."
+                raise Paused("record-altered", f"a git hook or filter altered the record {path}", hint=hint)
+        saved = replace(item, tip=commit, unsaved=()).with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
+        self.publisher.publish(item.branch, item.tip, commit, edits.handed)
+        self.item = saved
+
+
+def _path(item: Item, record_name: str) -> str:
+    return f"{item.folder}/{codec.FOLDER}/{record_name}"

@@ -1,0 +1,63 @@
+"""Makes an item out of a plan, in memory. Nothing is written until its first commit."""
+
+from collections.abc import Sequence
+from itertools import chain, count
+from pathlib import PurePosixPath
+
+from orchestrator.engine.catalog import Catalog
+from orchestrator.engine.item import Item
+from orchestrator.engine.planfile import OWN_NAME, PlanFile, item_name, source_of
+from orchestrator.engine.project import BRANCH_PREFIX, Project
+from orchestrator.engine.rules import with_current_rules
+from orchestrator.journal.codec import new_record
+from orchestrator.journal.records import Started
+from orchestrator.journal.state import fold
+
+
+def new_item(
+    project: Project,
+    file: PlanFile,
+    *,
+    workflow: str | None = None,
+    checks: Sequence[str] = (),
+    here: bool = False,
+) -> Item:
+    tip, current, default = project.head(), project.repo.branch() or "", project.default_branch()
+    others = [place.started for place in Catalog(project).places()]
+    path = project.relative(file.path)
+    own_folder = _own_folder(project, path)
+    item_id = _free_id(project, item_name(file.path, project), {other.item for other in others}, current, own_folder)
+    folder = own_folder or f"{project.work}/{item_id}"
+    own_branch = BRANCH_PREFIX + item_id
+    stacked = current not in (default, own_branch) and any(other.branch == current for other in others)
+    in_place = path and (own_folder or not project.repo.is_ignored(path))
+    started = Started(
+        item=item_id,
+        workflow=project.workflow(workflow or file.plan.front.workflow or project.settings.workflow),
+        plan=path if path and in_place else f"{folder}/{OWN_NAME}",
+        source=source_of(file.path, project),
+        title=file.plan.title,
+        branch=own_branch if (stacked or current in (default, "")) and not here else current,
+        base_branch=current if stacked else default or current,
+        base=tip,
+        ticked=tuple(task.id for task in file.plan.tasks if task.done),
+    )
+    record = new_record(started, clock=0)
+    item = Item(project, started.branch, tip, folder, fold([record], folder), file.plan, file.data, (record,))
+    return with_current_rules(item, checks)
+
+
+def _own_folder(project: Project, path: str | None) -> str | None:
+    """A plan that is already in a folder of its own, under the work folder, keeps it."""
+    plan = PurePosixPath(path or "")
+    return str(plan.parent) if plan.name == OWN_NAME and str(plan.parent).startswith(f"{project.work}/") else None
+
+
+def _free_id(project: Project, name: str, taken: set[str], current: str, own_folder: str | None) -> str:
+    def is_free(candidate: str) -> bool:
+        branch, folder = BRANCH_PREFIX + candidate, f"{project.work}/{candidate}"
+        in_use = folder == project.archive or (not own_folder and (project.root / folder).exists())
+        # The branch is ours if we are on it: a run was cut off between making it and its first commit.
+        return candidate not in taken and not in_use and (branch == current or not project.repo.tip(branch))
+
+    return next(filter(is_free, chain([name], (f"{name}-{number}" for number in count(2)))))

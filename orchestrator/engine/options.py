@@ -1,0 +1,25 @@
+"""What `run` can be asked for."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from orchestrator.engine.project import Project
+from orchestrator.settings import Limits
+
+
+@dataclass(frozen=True)
+class Options:
+    agent_command: str | None = None
+    no_agent: bool = False
+    workflow: str | None = None
+    checks: tuple[str, ...] = ()
+    task: str | None = None
+    jobs: int | None = None
+    attempts: int | None = None
+    timeout: float | None = None
+    here: bool = False
+
+    def limits(self, project: Project) -> Limits:
+        given = {"jobs": self.jobs, "attempts": self.attempts, "timeout": self.timeout}
+        return replace(project.settings.limits, **{key: value for key, value in given.items() if value})

@@ -1,0 +1,65 @@
+"""`show`: a plan as it was read. It needs no repository."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.planfile import PlanFile, item_name, open_plan, plan_in
+from orchestrator.engine.project import Project
+from orchestrator.engine.request import with_saved_plan
+from orchestrator.engine.target import resolve
+from orchestrator.errors import InputError
+from orchestrator.plan.model import Plan, Task
+
+
+class TaskOutline(Struct):
+    id: str
+    title: str
+    done: bool
+    after: tuple[str, ...]
+    stated: tuple[str, ...]
+    files: tuple[str, ...]
+    checks: tuple[str, ...]
+    commit: str | None
+    falsifiers: tuple[str, ...]
+    manual: tuple[str, ...]
+    steps: tuple[str, ...]
+    line: int
+
+
+class Outline(Struct):
+    item: str
+    title: str
+    dialect: str
+    goal: str
+    constraints: tuple[str, ...]
+    checks: tuple[str, ...]
+    tasks: list[TaskOutline]
+
+
+def outline(folder: Path, target: str | None) -> Outline:
+    found, project = find_plan(folder, target)
+    if isinstance(found, PlanFile):
+        return _outline(item_name(found.path, project), found.plan, set())
+    return _outline(found.id, found.plan, set(found.state.landed))
+
+
+def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:
+    try:
+        project = Project(folder)
+    except InputError as error:
+        if target and error.code in ("no-repository", "no-git"):
+            return open_plan(plan_in(Path(target))), None
+        raise
+    found = resolve(project, target)
+    return found if isinstance(found, PlanFile) else with_saved_plan(found), project
+
+
+def task_outline(task: Task, *, done: bool) -> TaskOutline:
+    return TaskOutline(**{**{name: getattr(task, name) for name in TaskOutline.__struct_fields__}, "done": done})
+
+
+def _outline(item: str, plan: Plan, landed: set[str]) -> Outline:
+    tasks = [task_outline(task, done=task.done or task.id in landed) for task in plan.tasks]
+    return Outline(item, plan.title, plan.dialect, plan.goal, plan.constraints, plan.checks, tasks)

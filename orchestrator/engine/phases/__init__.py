@@ -1,0 +1,19 @@
+"""One module for each kind of phase."""
+
+from typing import Protocol
+
+from orchestrator.engine.context import Outcome, Run
+from orchestrator.engine.item import Item
+from orchestrator.engine.phases import archive, checks, tasks
+from orchestrator.workflow.model import Kind
+
+
+class PhaseKind(Protocol):
+    def advance(self, run: Run) -> Outcome | None:
+        """Do the phase's work. None means that it has gone as far as it can."""
+
+    def why_stale(self, item: Item, phase: str) -> str | None:
+        """Why the evidence that let the item past `phase` does not hold now, if it does not."""
+
+
+KINDS: dict[Kind, PhaseKind] = {"tasks": tasks, "checks": checks, "archive": archive}

@@ -1,0 +1,35 @@
+"""The `archive` phase: `complete.log` and the move, in one commit."""
+
+import time
+from dataclasses import replace
+from itertools import chain, count
+from pathlib import PurePosixPath
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.documents import COMPLETE_LOG, complete_log
+from orchestrator.engine.item import Item
+from orchestrator.engine.ledger import Edits
+from orchestrator.engine.planfile import stays_in_place
+from orchestrator.journal.records import Completed
+
+
+def advance(run: Run) -> None:
+    item, ledger = run.item, run.ledger
+    plan = PurePosixPath(item.plan_path)
+    inside = plan.is_relative_to(item.folder)
+    name = str(plan.relative_to(item.folder)) if inside else plan.name
+    done = replace(item.after(Completed(item.code(), name)), folder=_free_folder(item))
+    files: dict[str, bytes | None] = {f"{done.folder}/{COMPLETE_LOG}": complete_log(done, ledger.commits)}
+    if not inside and not stays_in_place(item.plan_path):
+        files[item.plan_path] = None
+    ledger.commit("complete and archive", done, Edits(files, moves={item.folder: done.folder}))
+
+
+def why_stale(item: Item, phase: str) -> None:
+    """No phase comes after this one."""
+
+
+def _free_folder(item: Item) -> str:
+    folder = f"{item.project.archive}/{time.strftime('%Y/%m', time.gmtime())}/{item.id}"
+    candidates = chain([folder], (f"{folder}-{number}" for number in count(2)))
+    return next(path for path in candidates if not item.project.repo.objects.id(f"{item.tip}:{path}"))

@@ -1,0 +1,23 @@
+"""The `tasks` phase: over once every task has landed or been skipped."""
+
+from orchestrator.engine.context import Outcome, Run
+from orchestrator.engine.item import Item
+from orchestrator.engine.scheduler import Scheduler
+from orchestrator.text import count, listing
+
+
+def advance(run: Run) -> Outcome | None:
+    if run.item.unsaved:
+        run.ledger.commit(f"enter {run.item.state.phase}")
+    Scheduler(run).drain()
+    item = run.item
+    if item.board.open() or run.options.task:
+        return None
+    skipped = item.state.skipped.keys() & item.board.tasks.keys()
+    done = f"{count(len(item.board.tasks) - len(skipped), 'task')} done"
+    return Outcome("pass", f"{done}, {len(skipped)} skipped" if skipped else done)
+
+
+def why_stale(item: Item, phase: str) -> str | None:
+    open_tasks = [task.id for task in item.board.open()]
+    return f"open again: task {listing(open_tasks)}" if open_tasks else None

@@ -1,0 +1,63 @@
+"""`run --dry-run`: the order of the work and every command, with nothing run and nothing changed."""
+
+from msgspec import Struct
+
+from orchestrator.engine.messages import task_subject
+from orchestrator.engine.options import Options
+from orchestrator.engine.project import Project
+from orchestrator.engine.request import item_to_run
+from orchestrator.engine.target import resolve
+from orchestrator.journal.evidence import ProjectCheck
+from orchestrator.plan.graph import remaining_path, waves
+
+
+class PlannedTask(Struct):
+    id: str
+    title: str
+    wave: int
+    """Tasks of one wave can run side by side."""
+    after: tuple[str, ...]
+    checks: list[str]
+    commit: str
+
+
+class Preview(Struct):
+    item: str
+    branch: str
+    workflow: str
+    phases: list[str]
+    agent: str | None
+    jobs: int
+    project_checks: tuple[ProjectCheck, ...]
+    tasks: list[PlannedTask]
+    held: list[str]
+    """Blocked tasks, and those that wait for them."""
+    final_checks: list[str]
+
+
+def preview(project: Project, target: str | None, options: Options) -> Preview:
+    item = item_to_run(project, resolve(project, target), options)
+    tasks = [task for task in item.board.open() if options.task in (None, task.id)]
+    length, planned = remaining_path(tasks), []
+    held: set[str] = set()
+    for number, wave in enumerate(waves(tasks), 1):
+        for task in sorted(wave, key=lambda task: -length[task.id]):
+            if task.id in item.state.blocked or not held.isdisjoint(task.after):
+                held.add(task.id)
+            else:
+                checks, subject = item.checks_for(task), task_subject(item, task)
+                planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject))
+    phases = [] if item.state.completed else item.workflow.path(item.state.phase)
+    verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
+    return Preview(
+        item=item.id,
+        branch=item.branch,
+        workflow=item.workflow.name,
+        phases=phases,
+        agent=options.agent_command,
+        jobs=options.limits(project).jobs,
+        project_checks=item.state.rules.project_checks,
+        tasks=planned,
+        held=[task.id for task in tasks if task.id in held],
+        final_checks=item.final_checks() if verifies else [],
+    )

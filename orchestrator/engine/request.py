@@ -1,0 +1,46 @@
+"""Turns a request into the item that it means, or refuses it before anything has changed."""
+
+from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.item import Item
+from orchestrator.engine.newitem import new_item
+from orchestrator.engine.options import Options
+from orchestrator.engine.planfile import PlanFile
+from orchestrator.engine.project import Project
+from orchestrator.engine.rules import with_current_rules
+from orchestrator.engine.target import resolve
+from orchestrator.errors import InputError
+from orchestrator.text import listing
+
+
+def item_to_look_at(project: Project, target: str | None) -> Item:
+    found = resolve(project, target)
+    return new_item(project, found) if isinstance(found, PlanFile) else with_saved_plan(found)
+
+
+def with_saved_plan(item: Item) -> Item:
+    saved = None if item.state.completed else saved_file(item, item.plan_path)
+    return item if saved is None else item.with_plan(saved)
+
+
+def item_to_run(project: Project, found: Item | PlanFile, options: Options) -> Item:
+    """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
+    if isinstance(found, PlanFile):
+        item = new_item(project, found, workflow=options.workflow, checks=options.checks, here=options.here)
+    elif found.state.completed:
+        return found
+    else:
+        _require_same_workflow(found, options)
+        item = with_current_rules(with_saved_plan(found), options.checks)
+    if options.task:
+        task = item.board.task(options.task)
+        if item.board.state(task) == "waiting":
+            waits = item.board.waits_for(task)
+            hint = f"Run --task {waits[0]} first, or leave --task out."
+            raise InputError("task-waits", f"task {task.id} waits for task {listing(waits)}", hint=hint)
+    return item
+
+
+def _require_same_workflow(item: Item, options: Options) -> None:
+    if options.workflow and item.project.workflow(options.workflow).name != item.workflow.name:
+        message = f"{item.id} started on the {item.workflow.name!r} workflow, and keeps it"
+        raise InputError("workflow-pinned", message, hint="Leave --workflow out.")

@@ -1,0 +1,51 @@
+"""Which checks bind an item, and what a person must hear of when they change."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.checks.evident import evident_check
+from orchestrator.engine.item import Item
+from orchestrator.journal.evidence import Flag, ProjectCheck
+from orchestrator.journal.records import Planned
+from orchestrator.plan.ticks import digest
+
+
+def with_current_rules(item: Item, given: Sequence[str]) -> Item:
+    """The item, with a new record if its plan or its checks are not those that the journal has."""
+    old = item.state.rules
+    task_checks = {task.id: task.checks for task in item.plan.tasks if task.checks}
+    new = Planned(digest(item.plan_data), _project_checks(item, given), task_checks)
+    if (new.digest, new.project_checks) == (old.digest, old.project_checks):
+        return item
+    return item.after(Planned(new.digest, new.project_checks, task_checks, tuple(_weakenings(old, new))))
+
+
+def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:
+    """All sources add up. One that names checks replaces what it named before; a silent one keeps them."""
+    pinned = item.state.rules.project_checks
+
+    def kept(source: str) -> list[ProjectCheck]:
+        return [check for check in pinned if check.source == source]
+
+    checks = [
+        *([ProjectCheck(command, "option") for command in given] or kept("option")),
+        *([ProjectCheck(command, "settings") for command in item.project.settings.checks] or kept("settings")),
+        *(ProjectCheck(command, "plan") for command in item.plan.checks),
+    ]
+    return tuple(checks or kept("evident") or _evident(item))
+
+
+def _evident(item: Item) -> list[ProjectCheck]:
+    repo = item.project.repo
+    command = evident_check(repo.paths(item.tip), lambda path: repo.objects.blob(f"{item.tip}:{path}") or b"")
+    return [ProjectCheck(command, "evident")] if command else []
+
+
+def _weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
+    project = {check.command for check in new.project_checks}
+    for check in old.project_checks:
+        if check.command not in project and check.source != "evident":
+            yield Flag("check-changed", f"the project check `{check.command}` was changed or removed")
+    for task, commands in old.task_checks.items():
+        for command in commands:
+            if command not in project and command not in new.task_checks.get(task, ()):
+                yield Flag("check-changed", f"its check `{command}` was changed or removed", task)

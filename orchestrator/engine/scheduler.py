@@ -1,0 +1,168 @@
+"""Decides which task gets an agent, lands or is blocked next.
+
+Agents work side by side on threads. Everything that moves the branch happens here, one step at a time.
+"""
+
+from collections import defaultdict
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Literal
+
+from msgspec.structs import replace
+
+from orchestrator.engine import presence
+from orchestrator.engine.attempt import attempt
+from orchestrator.engine.context import Run
+from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.landing import Rejected, land
+from orchestrator.engine.progress import Progress
+from orchestrator.errors import Paused
+from orchestrator.journal.records import Blocked
+from orchestrator.plan.graph import remaining_path
+from orchestrator.plan.model import Plan, Task
+from orchestrator.repo.publish import BranchMoved, InTheWay
+from orchestrator.repo.shelf import Draft
+from orchestrator.text import count, listing
+
+Step = Literal["attempt", "land", "block", "check-tick"]
+
+
+class Scheduler:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._drafts: dict[str, list[Draft]] = defaultdict(list, run.shelf.drafts())
+        self._working: dict[str, Future[Draft]] = {}
+        self._alone: str | None = None
+        self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
+
+    def drain(self) -> None:
+        """Work until no task can move."""
+        with ThreadPoolExecutor(self._run.limits.jobs) as threads:
+            try:
+                self._work(threads)
+            except BaseException:
+                self._run.shell.stop()
+                raise
+
+    def _work(self, threads: ThreadPoolExecutor) -> None:
+        try:
+            while True:
+                with suppress(BranchMoved):
+                    if not self._turn(threads):
+                        return
+        except Paused:
+            if working := [future for future in self._working.values() if not future.done()]:
+                self._run.say(Progress("warn", f"pausing once {count(len(working), 'agent')} at work can be kept"))
+                wait(working)
+            raise
+
+    def _turn(self, threads: ThreadPoolExecutor) -> bool:
+        self._run.catch_up()
+        self._collect()
+        steps = self._steps()
+        landings = [task for task, step in steps if step == "land"]
+        # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
+        self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
+        presence.announce(self._run.item, [*self._working, *(task.id for task in landings)])
+        for task, step in steps:
+            if step != "attempt":
+                {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
+                return True
+        wait(self._working.values(), return_when=FIRST_COMPLETED)
+        return bool(self._working)
+
+    def _steps(self) -> list[tuple[Task, Step]]:
+        """What each task could do now, the one with the longest remaining path first."""
+        item, only = self._run.item, self._run.options.task
+        if self._priority[0] is not item.plan:
+            self._priority = item.plan, remaining_path(item.plan.tasks)
+        free = [
+            task
+            for task in item.board.open()
+            if task.id not in self._working and only in (None, task.id) and not item.board.waits_for(task)
+        ]
+        free.sort(key=lambda task: -self._priority[1].get(task.id, 1))
+        return [(task, step) for task in free if (step := self._step(task))]
+
+    def _step(self, task: Task) -> Step | None:
+        drafts = self._pending(task)
+        if drafts and not drafts[-1].attempt.failure and not drafts[-1].attempt.interrupted:
+            return "land"
+        if task.done and task.id not in self._run.false_ticks:
+            return "check-tick"
+        if task.id in self._run.item.state.blocked:
+            return None
+        if len(self._failed(task)) >= self._run.limits.attempts:
+            return "block"
+        return "attempt" if self._run.agent else None
+
+    def _pending(self, task: Task) -> list[Draft]:
+        """The task's attempts that no record has accounted for yet."""
+        recorded = self._run.item.state.attempts.get(task.id, 0)
+        return [draft for draft in self._drafts[task.id] if draft.attempt.number > recorded]
+
+    def _failed(self, task: Task) -> list[Draft]:
+        return [draft for draft in self._pending(task) if draft.attempt.failure]
+
+    def _dispatch(self, threads: ThreadPoolExecutor, tasks: list[Task], busy: int) -> None:
+        run = self._run
+        for task in tasks:
+            in_flight, failed = len(self._working) + busy, self._failed(task)
+            # After a conflict the last attempt has the branch to itself, so that crowding alone blocks no task.
+            last = failed[-1].attempt.failure if len(failed) + 1 == run.limits.attempts and failed else None
+            alone = bool(last and last.kind == "conflict")
+            if not run.agent or in_flight >= (1 if alone or self._alone else run.limits.jobs):
+                return
+            self._alone = task.id if alone else None
+            number = run.item.state.attempts.get(task.id, 0) + len(failed) + 1
+            tries = f" (attempt {len(failed) + 1} of {run.limits.attempts})" if failed else ""
+            run.say(Progress("info", f"started{tries}: {task.title}", task.id))
+            self._working[task.id] = threads.submit(
+                attempt, run, run.item, run.agent, task, number, self._pending(task)
+            )
+
+    def _collect(self) -> None:
+        for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
+            draft = self._working.pop(task_id).result()
+            self._keep(task_id, draft)
+            if draft.attempt.dropped:
+                self._run.say(Progress("warn", f"dropped its changes to {listing(draft.attempt.dropped)}", task_id))
+            if draft.attempt.failure:
+                self._run.say(Progress("bad", draft.attempt.failure.summary, task_id))
+
+    def _keep(self, task_id: str, draft: Draft) -> None:
+        others = [other for other in self._drafts[task_id] if other.attempt.number != draft.attempt.number]
+        self._drafts[task_id] = [*others, draft]
+
+    def _land(self, task: Task) -> None:
+        run, drafts = self._run, self._pending(task)
+        try:
+            land(run, task, drafts)
+            run.shelf.remove(task.id, drafts[-1])
+        except Rejected as rejected:
+            failure = rejected.failure
+            self._keep(task.id, run.shelf.revise(task.id, drafts[-1], replace(drafts[-1].attempt, failure=failure)))
+            if failure.kind != "check":
+                run.say(Progress("bad", failure.summary, task.id, failure.output))
+        except InTheWay as blocked:
+            # The plan was edited while the checks ran. The next turn takes that in, and lands again.
+            if blocked.paths != [run.item.plan_path] or not saved_file(run.item, run.item.plan_path):
+                raise
+
+    def _check_tick(self, task: Task) -> None:
+        self._run.say(Progress("info", "ticked by hand, so its checks run", task.id))
+        try:
+            land(self._run, task, [])
+        except Rejected as rejected:
+            self._run.false_ticks.add(task.id)
+            self._run.say(Progress("bad", f"ticked, but not done: {rejected.failure.summary}", task.id))
+
+    def _block(self, task: Task) -> None:
+        attempts = tuple(draft.attempt for draft in self._failed(task))
+        assert attempts[-1].failure
+        reason = f"{attempts[-1].failure.summary}, after {count(len(attempts), 'attempt')}"
+        self._run.ledger.commit(f"block task {task.id}", self._run.item.after(Blocked(task.id, reason, attempts)))
+        ref = self._run.shelf.ref(task.id, attempts[-1].number)
+        self._run.say(
+            Progress("bad", f"blocked after {count(len(attempts), 'attempt')}; the last is on {ref}", task.id)
+        )

@@ -1,0 +1,105 @@
+"""Where an item stands, and the one command that moves it on."""
+
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.presence import running_tasks
+from orchestrator.journal.board import TaskState
+from orchestrator.journal.evidence import Flag
+from orchestrator.text import count, listing
+
+Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
+
+
+class TaskRow(Struct):
+    id: str
+    title: str
+    state: TaskState
+    proved: bool
+    """Whether a check passed on the tree that it landed in."""
+    attempts: int
+    commit: str | None
+    detail: str
+
+
+class Status(Struct):
+    item: str
+    title: str
+    standing: Standing
+    reason: str
+    next: str
+    phase: str | None
+    round: int
+    workflow: str
+    branch: str
+    plan: str
+    folder: str
+    checks: list[str]
+    flags: list[Flag]
+    tasks: list[TaskRow]
+
+
+def status_of(item: Item) -> Status:
+    running = running_tasks(item)
+    standing, reason, command = _standing(item, running)
+    return Status(
+        item=item.id,
+        title=item.plan.title,
+        standing=standing,
+        reason=reason,
+        next=command,
+        phase=item.state.phase if item.is_started else None,
+        round=item.state.round,
+        workflow=item.workflow.name,
+        branch=item.branch,
+        plan=item.plan_path,
+        folder=item.folder,
+        checks=item.project_checks,
+        flags=item.state.flags,
+        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or ()),
+    )
+
+
+def task_rows(item: Item, commits: Mapping[str, str], running: Collection[str] = ()) -> list[TaskRow]:
+    board, rows = item.board, []
+    for task in board.tasks.values():
+        state = board.state(task, running)
+        attempts, detail = item.state.attempts.get(task.id, 0), _detail(item, task.id, state)
+        rows.append(TaskRow(task.id, task.title, state, board.proved(task), attempts, commits.get(task.id), detail))
+    return rows
+
+
+def _detail(item: Item, task_id: str, state: TaskState) -> str:
+    task = item.board.tasks[task_id]
+    if state == "done":
+        if task_id in item.board.unproved:
+            return "unproved: ticked before the start"
+        checks = item.state.landed[task_id].checks
+        return f"{count(len(checks), 'check')} passed" if checks else "unproved: no check"
+    if state == "blocked":
+        return item.state.blocked[task_id].reason
+    if state == "skipped":
+        return item.state.skipped[task_id].reason
+    if state == "waiting":
+        return f"needs {listing(item.board.waits_for(task), 4)}"
+    return "ticked by hand, not yet checked" if task.done else ""
+
+
+def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
+    run = f"phasegate run {item.target}"
+    if item.state.completed:
+        return "complete", f"archived in {item.folder}", f"phasegate log {item.target}"
+    if not item.is_started:
+        return "not-started", "the plan has not been run", run
+    if running is not None:
+        return "running", "a run is working on it", f"phasegate log {item.target}"
+    if ready := item.board.ready():
+        return "ready", f"{count(len(ready), 'task')} can start", run
+    if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
+        reason = f"task {blocked[0]} is blocked" if len(blocked) == 1 else f"tasks {listing(blocked)} are blocked"
+        return "blocked", reason, f"phasegate retry {shlex.quote(blocked[0])} --item {item.target}"
+    return "ready", "every task is done or skipped", run

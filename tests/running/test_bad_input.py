@@ -1,0 +1,125 @@
+"""Bad input gets one message, a hint and exit 2, and changes nothing."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.sandbox import WORKS, plan_text, task
+
+
+def refused(project, *args):
+    before = project.snapshot()
+    error = project.phasegate(*args, "--json", expect=2).json["error"]
+    assert project.snapshot() == before
+    assert error["hint"]
+    return f"{error['message']} {error['hint']}"
+
+
+def refused_run(project, *args):
+    return refused(project, "run", "plan.md", "--agent-cmd", WORKS, *args)
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({}, "plan.md: No such file"),
+        ({"plan.md": ""}, "empty"),
+        ({"plan.md": "# Only prose\n"}, "no task"),
+        ({"plan.md": plan_text().encode("utf-16")}, "UTF-8"),
+        ({"plan.md": plan_text(task(1, "After: 2"), task(2, "After: 1"))}, "cycle"),
+        (
+            {"plan.md": plan_text(), "phasegate.yaml": "checks:\n  - a\n b: [\n"},
+            "phasegate.yaml:3: this is not valid YAML",
+        ),
+        (
+            {"plan.md": plan_text(), "phasegate.yaml": "\nchekcs: [a]\n"},
+            ":2: unknown setting 'chekcs' Did you mean 'checks'?",
+        ),
+        ({"plan.md": plan_text(front="workflow: quik")}, "Did you mean 'quick'?"),
+    ],
+)
+def test_unreadable_files(project, files, said):
+    project.write(files)
+    assert said in refused_run(project)
+
+
+def test_a_broken_template(project):
+    project.write({"plan.md": plan_text(), "templates/EXECUTION_LOG.md.j2": "\n{% if %}\n"})
+    assert "EXECUTION_LOG.md.j2:2" in refused_run(project)
+
+
+def test_no_repository(project):
+    project.write({"plan.md": plan_text()})
+    (project.root / ".git").rename(project.scratch / "git")
+    assert "git init" in project.run(expect=2).err
+    assert project.phasegate("show", "plan.md", "--json").json["item"] == "plan"
+    assert sorted(path.name for path in project.root.iterdir()) == ["README.md", "plan.md"]
+
+
+def test_no_commits(project):
+    project.write({"plan.md": plan_text()})
+    project.git("update-ref", "-d", "HEAD")
+    assert "no commits" in refused_run(project)
+
+
+def test_a_detached_head_can_look_but_not_run(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.git("switch", "-q", "--detach")
+    assert "detached" in refused_run(project)
+    assert project.states() == {"1": "done", "2": "ready"}
+
+
+def test_a_merge_in_progress(project):
+    project.plan()
+    project.git("switch", "-qc", "other")
+    project.commit({"other": "x\n"})
+    project.git("switch", "-q", "main")
+    subprocess.run(["git", "merge", "--no-ff", "--no-commit", "other"], check=True, capture_output=True)
+    assert "a merge is in progress" in refused_run(project)
+
+
+def test_no_identity(project):
+    project.plan()
+    project.git("config", "user.useConfigOnly", "true")
+    project.git("config", "--unset", "user.email")
+    assert "git config user.name" in refused_run(project)
+
+
+def test_no_agent_pauses_before_anything_changes(project):
+    project.plan()
+    before = project.snapshot()
+    assert "--agent-cmd" in project.phasegate("run", "plan.md", expect=4).err
+    assert project.snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (["retry", "1"], "task 1 is done"),
+        (["skip", "1", "--reason", "x"], "already done"),
+        (["skip", "2", "--reason", " "], "the reason is empty"),
+        (["skip", "22", "--reason", "x"], "Did you mean '2'?"),
+        (["skip", "2"], "--reason"),
+        (["status", "plna"], "Did you mean 'plan'?"),
+        (["run", "--jobs", "0"], "--jobs"),
+        (["run", "--check", ""], "--check"),
+        (["statsu"], "Did you mean 'status'?"),
+    ],
+)
+def test_bad_usage(project, args, said):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    assert said in refused(project, *args)
+
+
+@pytest.mark.parametrize(("change", "said"), [({"clock": "soon"}, "cannot be read"), ({"format": 99}, "Upgrade")])
+def test_a_record_that_cannot_be_read_stops_the_item(project, change, said):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    (path,) = [path for path in project.files() if "-landed-" in path]
+    project.commit({path: json.dumps(json.loads(project.read(path)) | change)})
+    message = refused_run(project)
+    assert path in message
+    assert said in message
