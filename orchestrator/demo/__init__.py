@@ -6,11 +6,11 @@ import shutil
 import sys
 from pathlib import Path
 
+from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.ending import Ending
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
-from orchestrator.engine.run import run_item
 from orchestrator.errors import InputError
 from orchestrator.repo.git import Git, prepare_environment
 from orchestrator.text import count

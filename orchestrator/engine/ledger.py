@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from orchestrator.engine.catalog import Catalog
 from orchestrator.engine.documents import EXECUTION_LOG, execution_log
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.project import WORKTREES, Project
-from orchestrator.engine.target import namesakes
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent

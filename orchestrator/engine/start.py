@@ -1,8 +1,8 @@
 """Gets an item onto its branch: a new one with its first commit, or a started one where it left off."""
 
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.ledger import Edits, Ledger
-from orchestrator.engine.planfile import PlanFile
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.errors import Paused
 from orchestrator.repo.publish import BranchMoved

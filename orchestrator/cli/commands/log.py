@@ -4,8 +4,8 @@ import click
 
 from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.project import Project
-from orchestrator.engine.target import resolve_started
 from orchestrator.journal import story
 from orchestrator.text import when
 

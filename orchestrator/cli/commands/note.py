@@ -4,9 +4,9 @@ import click
 
 from orchestrator.cli.output import item_option, json_option
 from orchestrator.cli.standing import show_status
+from orchestrator.engine.actions.steering import note
 from orchestrator.engine.project import Project
 from orchestrator.engine.status import status_of
-from orchestrator.engine.steering import note
 
 
 @click.command("note")

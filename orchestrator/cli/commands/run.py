@@ -9,10 +9,10 @@ from orchestrator.cli.boundary import Exit
 from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.preview import Preview, preview
+from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.options import Options
-from orchestrator.engine.preview import Preview, preview
 from orchestrator.engine.project import Project
-from orchestrator.engine.run import run_item
 from orchestrator.text import listing
 
 _EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING}

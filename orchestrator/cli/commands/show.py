@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.output import emit, json_option, target_argument
-from orchestrator.engine.outline import Outline, outline
+from orchestrator.engine.actions.outline import Outline, outline
 from orchestrator.text import count
 
 

@@ -4,8 +4,8 @@ import click
 
 from orchestrator.cli.output import json_option, target_argument
 from orchestrator.cli.standing import show_status
+from orchestrator.engine.items.request import item_to_look_at
 from orchestrator.engine.project import Project
-from orchestrator.engine.request import item_to_look_at
 from orchestrator.engine.status import status_of
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.fixes import add_fix
 from orchestrator.engine.item import Item
+from orchestrator.engine.tasks.fixes import add_fix
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Checked
 from orchestrator.text import count

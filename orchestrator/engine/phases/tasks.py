@@ -2,7 +2,7 @@
 
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
-from orchestrator.engine.scheduler import Scheduler
+from orchestrator.engine.tasks.scheduler import Scheduler
 from orchestrator.text import count, listing
 
 

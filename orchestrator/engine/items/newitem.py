@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import PurePosixPath
 
-from orchestrator.engine.catalog import Catalog
 from orchestrator.engine.item import Item
-from orchestrator.engine.planfile import OWN_NAME, PlanFile, item_name, source_of
+from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, source_of
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.rules import with_current_rules
 from orchestrator.journal.codec import new_record

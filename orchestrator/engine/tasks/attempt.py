@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from orchestrator.agents.command import Call, CommandAgent
-from orchestrator.engine.brief import task_brief
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
+from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.journal.evidence import Attempt, Failure
 from orchestrator.plan.model import Task
 from orchestrator.repo.repository import Change

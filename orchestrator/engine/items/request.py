@@ -2,12 +2,12 @@
 
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
-from orchestrator.engine.newitem import new_item
+from orchestrator.engine.items.newitem import new_item
+from orchestrator.engine.items.planfile import PlanFile
+from orchestrator.engine.items.target import resolve
 from orchestrator.engine.options import Options
-from orchestrator.engine.planfile import PlanFile
 from orchestrator.engine.project import Project
 from orchestrator.engine.rules import with_current_rules
-from orchestrator.engine.target import resolve
 from orchestrator.errors import InputError
 from orchestrator.text import listing
 

@@ -11,11 +11,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from orchestrator.engine import presence
-from orchestrator.engine.attempt import attempt
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
-from orchestrator.engine.landing import Rejected, land
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.tasks.attempt import attempt
+from orchestrator.engine.tasks.landing import Rejected, land
 from orchestrator.errors import Paused
 from orchestrator.journal.records import Blocked
 from orchestrator.plan.graph import remaining_path

@@ -5,9 +5,17 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from orchestrator.engine.catalog import Catalog, Place
 from orchestrator.engine.item import Item
-from orchestrator.engine.planfile import OWN_NAME, PlanFile, item_name, open_plan, plan_in, source_of, stays_in_place
+from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.planfile import (
+    OWN_NAME,
+    PlanFile,
+    item_name,
+    open_plan,
+    plan_in,
+    source_of,
+    stays_in_place,
+)
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError, suggest
 from orchestrator.journal.records import Planned

@@ -5,10 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.planfile import PlanFile, item_name, open_plan, plan_in
+from orchestrator.engine.items.planfile import PlanFile, item_name, open_plan, plan_in
+from orchestrator.engine.items.request import with_saved_plan
+from orchestrator.engine.items.target import resolve
 from orchestrator.engine.project import Project
-from orchestrator.engine.request import with_saved_plan
-from orchestrator.engine.target import resolve
 from orchestrator.errors import InputError
 from orchestrator.plan.model import Plan, Task
 

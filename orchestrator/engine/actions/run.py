@@ -10,14 +10,14 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.planfile import PlanFile
+from orchestrator.engine.items.request import item_to_run
+from orchestrator.engine.items.target import resolve
 from orchestrator.engine.ledger import finish_cut_off_landing, make_local_folder
 from orchestrator.engine.options import Options
-from orchestrator.engine.planfile import PlanFile
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
-from orchestrator.engine.request import item_to_run
 from orchestrator.engine.start import resume, start
-from orchestrator.engine.target import resolve
 from orchestrator.errors import Paused
 from orchestrator.text import count
 

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
+from orchestrator.engine.items.request import item_to_run
+from orchestrator.engine.items.target import resolve
 from orchestrator.engine.messages import task_subject
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
-from orchestrator.engine.request import item_to_run
-from orchestrator.engine.target import resolve
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
 

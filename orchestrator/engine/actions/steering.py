@@ -3,9 +3,9 @@
 import os
 
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
 from orchestrator.engine.project import Project
-from orchestrator.engine.target import resolve_started
 from orchestrator.errors import InputError
 from orchestrator.journal.records import Noted, Retried, Skipped
 from orchestrator.shell.output import scrub

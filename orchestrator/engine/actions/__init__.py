@@ -1,0 +1,1 @@
+"""What a surface can ask the engine to do."""

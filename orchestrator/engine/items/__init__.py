@@ -1,0 +1,1 @@
+"""Finding items, and making new ones."""

@@ -1,0 +1,1 @@
+"""Doing a plan's tasks: briefs, attempts, scheduling and landing."""
