@@ -17,6 +17,14 @@ class InputError(PhasegateError):
     """Bad usage or unreadable input. Nothing was changed."""
 
 
+class Failed(PhasegateError):
+    """The work itself did not pass."""
+
+
+class Waiting(PhasegateError):
+    """A person must do something before the work can begin."""
+
+
 class Paused(PhasegateError):
     """Something outside the work is in the way. The same command is safe to repeat."""
 

@@ -2,12 +2,16 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct, field
+from msgspec.structs import asdict, astuple, replace
 
+from orchestrator.errors import suggest
 from orchestrator.text import decode
+
+if TYPE_CHECKING:
+    from orchestrator.yamlfile import YamlFile
 
 FILE = "phasegate.yaml"
 LOCAL = ".phasegate"
@@ -37,6 +41,28 @@ class Commits(Struct, frozen=True, forbid_unknown_fields=True):
     chore: str = "chore({item}): {summary}"
 
 
+class Agent(Struct, frozen=True, forbid_unknown_fields=True):
+    command: str
+
+
+class Review(Struct, frozen=True, forbid_unknown_fields=True):
+    self_review: bool = field(default=False, name="self")
+    critics: tuple[str, ...] = ()
+    each_task: bool = False
+
+
+class Route(Struct, frozen=True, forbid_unknown_fields=True):
+    """Who works on the items of a lane, a grade, or both."""
+
+    lane: str = ""
+    grade: str = ""
+    agent: str = ""
+    critics: tuple[str, ...] = ()
+
+
+_SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEOWNERS", ".env", "*.pem")
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     checks: tuple[str, ...] = ()
     workflow: str = "quick"
@@ -44,6 +70,24 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     limits: Limits = Limits()
     folders: Folders = Folders()
     commits: Commits = Commits()
+    agents: dict[str, str | Agent] = {}
+    agent: str = ""
+    review: Review = Review()
+    routes: tuple[Route, ...] = ()
+    tiers: dict[str, tuple[str, ...]] = field(default_factory=lambda: {"4": _SENSITIVE})
+    """The paths that raise an item to each risk tier, as .gitignore would spell them."""
+
+    def command_of(self, name: str) -> str | None:
+        agent = self.agents.get(name)
+        return agent.command if isinstance(agent, Agent) else agent
+
+    def route(self, lane: str, grade: str) -> Route:
+        """The first route that fits, with the general settings for whatever it leaves out."""
+        fits = (
+            r for r in self.routes if r.lane.lower() in ("", lane.lower()) and r.grade.lower() in ("", grade.lower())
+        )
+        route = next(fits, Route())
+        return Route(lane, grade, route.agent or self.agent, route.critics or self.review.critics)
 
 
 def read_settings(data: bytes) -> Settings:
@@ -51,14 +95,34 @@ def read_settings(data: bytes) -> Settings:
 
     file = YamlFile(decode(data, FILE), FILE, code="bad-settings")
     settings = file.read(Settings)
-    folders = {key: PurePosixPath(getattr(settings.folders, key)) for key in Folders.__struct_fields__}
-    for key, folder in folders.items():
+    for rule in (_check_folders, _check_commits, _check_names):
+        rule(file, settings)
+    return replace(settings, folders=Folders(*(str(PurePosixPath(path)) for path in astuple(settings.folders))))
+
+
+def _check_folders(file: "YamlFile", settings: Settings) -> None:
+    for key, path in asdict(settings.folders).items():
+        folder = PurePosixPath(path)
         if folder.is_absolute() or not folder.parts or {"..", ".git", LOCAL} & set(folder.parts):
             problem = f"'folders.{key}' must be a folder inside the repository"
             raise file.error(("folders", key), problem, "Give a relative path, such as docs/work.")
-    for key in Commits.__struct_fields__:
-        for name in re.findall(r"\{(\w*)\}", getattr(settings.commits, key)):
-            if name not in ("item", "summary"):
-                problem = f"'commits.{key}' has the unknown field {{{name}}}"
-                raise file.error(("commits", key), problem, "Use {item} and {summary}.")
-    return replace(settings, folders=Folders(**{key: str(folder) for key, folder in folders.items()}))
+
+
+def _check_commits(file: "YamlFile", settings: Settings) -> None:
+    for key, subject in asdict(settings.commits).items():
+        for name in set(re.findall(r"\{(\w*)\}", subject)) - {"item", "summary"}:
+            problem = f"'commits.{key}' has the unknown field {{{name}}}"
+            raise file.error(("commits", key), problem, "Use {item} and {summary}.")
+
+
+def _check_names(file: "YamlFile", settings: Settings) -> None:
+    for tier in settings.tiers.keys() - set("12345"):
+        raise file.error(("tiers", tier), f"there is no risk tier {tier!r}", "List paths under a tier from 1 to 5.")
+    for name in settings.agents.keys() & {"person", "self"}:
+        raise file.error(("agents", name), f"{name!r} is the name of a kind of review", "Choose another name.")
+    # A critic that is not defined is logged as not run. An implementer that is not defined can do nothing.
+    routed = [(("routes", index, "agent"), route.agent) for index, route in enumerate(settings.routes)]
+    for keys, name in [(("agent",), settings.agent), *routed]:
+        if name and name not in settings.agents:
+            hint = suggest(name, settings.agents) if settings.agents else "Define it under `agents:`."
+            raise file.error(keys, f"there is no agent {name!r}", hint)

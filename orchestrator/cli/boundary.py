@@ -6,7 +6,7 @@ from enum import IntEnum
 import click
 
 from orchestrator.cli.output import emit
-from orchestrator.errors import Paused, PhasegateError
+from orchestrator.errors import Failed, Paused, PhasegateError, Waiting
 from orchestrator.text import printable
 
 
@@ -20,6 +20,10 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+_EXITS = {Failed: Exit.FAILED, Waiting: Exit.WAITING, Paused: Exit.PAUSED}
+_LABELS = {Exit.WAITING: "waiting:", Exit.PAUSED: "paused:", Exit.INTERRUPTED: "stopped:"}
+
+
 def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
     try:
         return command() or Exit.DONE
@@ -31,7 +35,7 @@ def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
     if as_json:
         emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
     else:
-        label = click.style("paused:", fg="yellow") if code == Exit.PAUSED else click.style("error:", fg="red")
+        label = click.style(_LABELS[code], fg="yellow") if code in _LABELS else click.style("error:", fg="red")
         click.echo(f"{label} {printable(stop.message)}\nhint: {printable(stop.hint)}", err=True)
     return code
 
@@ -39,7 +43,7 @@ def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
 def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:
     match error:
         case PhasegateError():
-            return Exit.PAUSED if isinstance(error, Paused) else Exit.USAGE, error
+            return next((code for kind, code in _EXITS.items() if isinstance(error, kind)), Exit.USAGE), error
         case click.UsageError():
             command = error.ctx.command_path if error.ctx else "phasegate"
             return Exit.USAGE, PhasegateError("usage", error.format_message(), hint=f"{command} --help")

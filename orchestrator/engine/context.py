@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.agents.command import CommandAgent
+from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.ledger import Edits, Ledger
@@ -32,7 +32,7 @@ class Run:
         self.options = options
         self.say = say
         self.limits = options.limits(item.project)
-        self.agent = CommandAgent(options.agent_command) if options.agent_command else None
+        self.agent, self.reviewers = crew_for(item, options)
         self.shell = Shell(self.limits.timeout)
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.false_ticks: set[str] = set()

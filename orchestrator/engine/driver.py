@@ -29,7 +29,9 @@ def _go_back(run: Run) -> Moved | None:
     """Every gate behind the item is asked again before each step, so nothing completes on stale evidence."""
     item = run.item
     for name in item.workflow.before(item.state.phase):
-        if reason := KINDS[item.workflow.phases[name].do].why_stale(item, name):
+        if not item.workflow.phases[name].optional and (
+            reason := KINDS[item.workflow.phases[name].do].why_stale(item, name)
+        ):
             target = PhaseMachine(item.workflow, item.state.phase).go_back(name)
             return Moved(item.state.phase, target, "stale", reason)
     return None
@@ -39,5 +41,5 @@ def _go_on(run: Run) -> Moved | None:
     phase = run.item.state.phase
     if not (outcome := KINDS[run.item.phase.do].advance(run)):
         return None
-    target = PhaseMachine(run.item.workflow, phase).follow(outcome.name)
+    target = PhaseMachine(run.item.workflow, phase, lambda _: False).follow(outcome.name)
     return Moved(phase, target, outcome.name, outcome.reason, outcome.approved_by)

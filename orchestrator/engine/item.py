@@ -95,7 +95,10 @@ class Item:
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
 
     def with_plan(self, data: bytes) -> "Item":
-        return self if data == self.plan_data else replace(self, plan=read_plan(data, self.plan_path), plan_data=data)
+        if data == self.plan_data:
+            return self
+        plan = read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
+        return replace(self, plan=plan, plan_data=data)
 
     def with_ticked(self, task: Task) -> "Item":
         return replace(self, plan_data=tick(self.plan_data, task))
@@ -109,8 +112,9 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
-    return Item(project, branch, tip, folder, state, read_plan(data, path), data)
+    plan = read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
+    return Item(project, branch, tip, folder, state, plan, data)
 
 
 def _plan_path(state: State, folder: str) -> str:
-    return f"{folder}/{state.completed.plan}" if state.completed else state.started.plan
+    return f"{folder}/{state.completed.plan}" if state.completed else state.plan

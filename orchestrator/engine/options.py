@@ -10,7 +10,10 @@ from orchestrator.settings import Limits
 
 @dataclass(frozen=True)
 class Options:
+    agent: str | None = None
     agent_command: str | None = None
+    reviewers: tuple[str, ...] = ()
+    reviewer_command: str | None = None
     no_agent: bool = False
     workflow: str | None = None
     checks: tuple[str, ...] = ()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from orchestrator.checks.evident import evident_check
 from orchestrator.engine.item import Item
 from orchestrator.journal.evidence import Flag, ProjectCheck
@@ -13,10 +15,12 @@ def with_current_rules(item: Item, given: Sequence[str]) -> Item:
     """The item, with a new record if its plan or its checks are not those that the journal has."""
     old = item.state.rules
     task_checks = {task.id: task.checks for task in item.plan.tasks if task.checks}
-    new = Planned(digest(item.plan_data), _project_checks(item, given), task_checks)
+    # An edit can raise the tier of a started item, and never lower it.
+    tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier)
+    new = Planned(digest(item.plan_data), _project_checks(item, given), task_checks, tier)
     if (new.digest, new.project_checks) == (old.digest, old.project_checks):
         return item
-    return item.after(Planned(new.digest, new.project_checks, task_checks, tuple(_weakenings(old, new))))
+    return item.after(replace(new, flags=tuple(_weakenings(old, new))))
 
 
 def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:

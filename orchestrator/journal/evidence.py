@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from orchestrator.text import one_line
 
+Verdict = Literal["PASS", "WARN", "FAIL"]
+
 
 class Fact(Struct, frozen=True, omit_defaults=True):
     pass
@@ -44,7 +46,7 @@ class CheckResult(Fact, frozen=True):
 class Failure(Fact, frozen=True):
     """Why an attempt did not land. The next attempt is told."""
 
-    kind: Literal["check", "conflict", "hook", "no-change", "timeout"]
+    kind: Literal["check", "conflict", "hook", "no-change", "review", "timeout"]
     summary: str
     output: str = ""
 
@@ -57,6 +59,8 @@ class Attempt(Fact, frozen=True):
     """The agent's last words. They decide nothing."""
     dropped: tuple[str, ...] = ()
     """Files that it changed and had no right to."""
+    refused: tuple[str, ...] = ()
+    """Commands of ours that it called and had no right to."""
     failure: Failure | None = None
     interrupted: bool = False
 
@@ -71,3 +75,49 @@ class Flag(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"task {self.task}: {self.text}" if self.task else self.text
+
+
+class Change(Fact, frozen=True):
+    """One path's difference. A side that has no such file has an empty id and mode."""
+
+    path: str
+    old: str
+    new: str
+    old_mode: str
+    new_mode: str
+
+
+class Subject(Fact, frozen=True):
+    """What a review judges. It names blobs and no commit, so that it outlives a rebase."""
+
+    digest: str
+    files: tuple[Change, ...]
+    text: str
+    """The digest of the plan, or of the document under review, without its ticks."""
+
+
+class Finding(Struct, frozen=True):
+    text: str
+    severity: str = ""
+    file: str = ""
+    line: int = 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.severity and f"{self.severity}:", self.place, self.text]))
+
+
+class Box(Fact, frozen=True):
+    """A checkbox of a review."""
+
+    key: str
+    kind: Literal["focus", "flag", "finding", "file", "own", "verdict"]
+    label: str
+    stamp: str = ""
+    """A digest of what a tick here vouches for. The tick is cleared when this changes."""
+    required: bool = False
+    path: str = ""
+    line: int = 0

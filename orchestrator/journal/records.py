@@ -2,8 +2,10 @@
 
 from msgspec import Struct
 
-from orchestrator.journal.evidence import Attempt, CheckResult, Flag, ProjectCheck
+from orchestrator.journal.evidence import Attempt, Box, CheckResult, Finding, Flag, ProjectCheck, Subject, Verdict
 from orchestrator.workflow.model import Workflow
+
+PERSON = "person"
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):
@@ -22,6 +24,10 @@ class Started(Event, frozen=True):
     base_branch: str
     base: str
     ticked: tuple[str, ...] = ()
+    stacked: bool = False
+    """Whether it builds on other items, whose changes its reviews leave out."""
+    lane: str = ""
+    grade: str = ""
 
 
 class Planned(Event, frozen=True):
@@ -30,6 +36,7 @@ class Planned(Event, frozen=True):
     digest: str
     project_checks: tuple[ProjectCheck, ...]
     task_checks: dict[str, tuple[str, ...]]
+    tier: int
     flags: tuple[Flag, ...] = ()
 
 
@@ -49,6 +56,9 @@ class Landed(Event, frozen=True):
     checks: tuple[CheckResult, ...]
     files: tuple[str, ...]
     flags: tuple[Flag, ...] = ()
+    reviewer: str = ""
+    """The agent that passed this task alone, where tasks are reviewed one by one."""
+    deferred: tuple[Finding, ...] = ()
 
 
 class Blocked(Event, frozen=True):
@@ -92,7 +102,65 @@ class Added(Event, frozen=True):
     task: str
     title: str
     text: str
+    code: str
+    """The digest of the code that needs the fix."""
     checks: tuple[str, ...] = ()
+
+
+class Wrote(Event, frozen=True):
+    """A document has all its required sections."""
+
+    phase: str
+    file: str
+    digest: str
+    by: str
+
+
+class Round(Event, frozen=True):
+    phase: str
+    topic: str
+    """What is reviewed: "code", or a document's name. Each topic counts its own rounds."""
+    round: int
+
+
+class Opened(Round, frozen=True):
+    """A review file was written. Edits to it are read against `sheet`."""
+
+    subject: Subject
+    sheet: str
+    boxes: tuple[Box, ...]
+    for_person: bool
+    flags: tuple[Flag, ...] = ()
+
+
+class Decided(Round, frozen=True):
+    """A verdict, which closes its round."""
+
+    subject: Subject
+    verdict: Verdict
+    reviewer: str
+    """One of "person", "self", or a critic's name."""
+    by: str
+    findings: tuple[Finding, ...] = ()
+    confirmed: dict[str, str] = {}
+    """The stamp of each box that a person ticked, in this round or in one that it narrows."""
+    cleared: tuple[Flag, ...] = ()
+    notes: dict[str, list[str]] = {}
+    """What a person typed into the implementer's sections."""
+    returns_to: str = ""
+    """The phase that must answer the findings."""
+    escalated: str = ""
+    """Why a person is asked next, in place of a fix."""
+    closes_file: bool = True
+    """False for an agent's verdict while a person is part of the way through the review file."""
+
+
+class Absent(Round, frozen=True):
+    """A reviewer was not run, or gave no verdict."""
+
+    reviewer: str
+    reason: str
+    configured: bool
 
 
 class Completed(Event, frozen=True):
@@ -101,7 +169,15 @@ class Completed(Event, frozen=True):
     """The name of the plan's file in the archived folder."""
 
 
-AnyEvent = Started | Planned | Moved | Landed | Blocked | Retried | Skipped | Noted | Checked | Added | Completed
+class Reopened(Event, frozen=True):
+    by: str
+    plan: str
+    """Where the plan is again."""
+
+
+TaskEvent = Added | Landed | Blocked | Retried | Skipped
+ReviewEvent = Wrote | Opened | Decided | Absent
+AnyEvent = Started | Planned | Moved | Noted | Checked | Completed | Reopened | TaskEvent | ReviewEvent
 
 
 class Record(Struct, frozen=True):

@@ -2,40 +2,44 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import TypeVar
 
+from orchestrator.journal import records
 from orchestrator.journal.codec import damaged
-from orchestrator.journal.evidence import Flag
-from orchestrator.journal.records import (
-    Added,
-    Blocked,
-    Checked,
-    Completed,
-    Landed,
-    Moved,
-    Planned,
-    Record,
-    Retried,
-    Skipped,
-    Started,
-)
+from orchestrator.journal.evidence import Finding, Flag
+from orchestrator.journal.records import Record
+
+CODE = "code"
+
+E = TypeVar("E")
 
 
 class State:
-    def __init__(self, started: Started) -> None:
+    def __init__(self, started: records.Started) -> None:
         self.started = started
         self.records: list[Record] = []
         self.phase = started.workflow.start
-        self.rules = Planned("", (), {})
-        self.landed: dict[str, Landed] = {}
-        self.skipped: dict[str, Skipped] = {}
-        self.blocked: dict[str, Blocked] = {}
-        self.last_block: dict[str, Blocked] = {}
-        self.advice: dict[str, str] = {}
+        self.plan = started.plan
+        self.rules = records.Planned("", (), {}, 0)
+        self.checked: dict[str, records.Checked] = {}
+        self.completed: records.Completed | None = None
+        self.reopened = False
+
+        self.landed: dict[str, records.Landed] = {}
+        self.skipped: dict[str, records.Skipped] = {}
+        self.blocked: dict[str, records.Blocked] = {}
         self.attempts: dict[str, int] = {}
-        self.fixes: dict[str, Added] = {}
-        self.checked: dict[str, Checked] = {}
-        self.completed: Completed | None = None
-        self._rule_flags: list[Flag] = []
+        self.fixes: dict[str, records.Added] = {}
+
+        self.reviews: list[records.Decided | records.Absent] = []
+        self.reviews_before_reopening = 0
+        self.opened: dict[str, records.Opened] = {}
+        """By topic, the review files that are out."""
+        self.written: dict[str, records.Wrote] = {}
+        self.owed: dict[str, records.Decided] = {}
+        """By phase, the rejection that it has yet to answer."""
+        self.setbacks = 0
+        """Failed checks and agents' rejections, since a person last had a say."""
 
     @property
     def uid(self) -> str:
@@ -46,66 +50,125 @@ class State:
     def clock(self) -> int:
         return self.records[-1].clock
 
-    @property
-    def round(self) -> int:
-        return len(self.fixes)
+    def events(self, kind: type[E]) -> list[E]:
+        return [record.event for record in self.records if isinstance(record.event, kind)]
+
+    def decided(self, topic: str = CODE) -> list[records.Decided]:
+        return [event for event in self.reviews if isinstance(event, records.Decided) and event.topic == topic]
 
     @property
-    def flags(self) -> list[Flag]:
+    def round(self) -> int:
+        """The code review's current round or, once the item is complete, its last."""
+        return max(len(self.decided()) - bool(self.completed), 0)
+
+    @property
+    def raised(self) -> list[Flag]:
+        """Every flag that the journal has, cleared or not."""
         return [
             *(flag for landed in self.landed.values() for flag in landed.flags),
-            *(Flag("skipped", f"skipped by {skip.by}: {skip.reason}", skip.task) for skip in self.skipped.values()),
-            *self._rule_flags,
+            *(Flag("skipped", f"skipped by {s.by}: {s.reason}", s.task) for s in self.skipped.values()),
+            *(flag for planned in self.events(records.Planned) for flag in planned.flags),
             *(flag for checked in self.checked.values() for flag in checked.flags),
         ]
 
-    def after(self, records: Iterable[Record]) -> "State":
-        """The state once `records` have happened too. This one stays as it is."""
+    @property
+    def cleared(self) -> dict[Flag, str]:
+        """The flags that a person has signed off, and who did."""
+        return {flag: decided.by for decided in self.decided() for flag in decided.cleared}
+
+    @property
+    def flags(self) -> list[Flag]:
+        """The flags that still need a person."""
+        flags, cleared = [*self.raised, *(f for opened in self.opened.values() for f in opened.flags)], self.cleared
+        return [flag for flag in dict.fromkeys(flags) if flag not in cleared]
+
+    @property
+    def deferred(self) -> list[Finding]:
+        passes = (event for event in self.events(records.Decided) if event.verdict == "PASS")
+        findings = [f for landed in self.landed.values() for f in landed.deferred]
+        return list(dict.fromkeys([*findings, *(finding for decided in passes for finding in decided.findings)]))
+
+    def after(self, later: Iterable[Record]) -> "State":
+        """The state once these have happened too. This one stays as it is."""
         state = copy(self)
         vars(state).update({key: copy(value) for key, value in vars(self).items() if isinstance(value, list | dict)})
-        for record in records:
+        for record in later:
             state.records.append(record)
-            state._apply_to_item(record)
-            state._apply_to_task(record)
+            if isinstance(record.event, records.TaskEvent):
+                state._apply_to_task(record.event)
+            elif isinstance(record.event, records.ReviewEvent):
+                state._apply_to_review(record.event)
+            else:
+                state._apply_to_item(record.event)
         return state
 
-    def _apply_to_item(self, record: Record) -> None:
-        match event := record.event:
-            case Planned():
+    def _apply_to_item(self, event: records.AnyEvent) -> None:
+        match event:
+            case records.Planned():
                 self.rules = event
-                self._rule_flags.extend(event.flags)
-            case Moved():
+            case records.Moved():
                 self.phase = event.target
-            case Checked():
+                if event.outcome == "pass":
+                    self.owed.pop(event.source, None)
+                if event.outcome == "pass" and event.source in self.written:
+                    self.setbacks = 0
+            case records.Checked():
                 self.checked[event.phase] = event
-            case Completed():
+                self.setbacks += not event.passed
+            case records.Completed():
                 self.completed = event
+            case records.Reopened():
+                self.completed, self.reopened, self.plan, self.setbacks = None, True, event.plan, 0
+                self.reviews_before_reopening = len(self.reviews)
 
-    def _apply_to_task(self, record: Record) -> None:
-        event = record.event
-        if isinstance(event, Landed | Retried | Skipped):
-            self.blocked.pop(event.task, None)
-            self.skipped.pop(event.task, None)
-        if isinstance(event, Landed | Blocked) and event.attempts:
+    def _apply_to_task(self, event: records.TaskEvent) -> None:
+        self.blocked.pop(event.task, None)
+        self.skipped.pop(event.task, None)
+        if isinstance(event, records.Landed | records.Blocked) and event.attempts:
             self.attempts[event.task] = event.attempts[-1].number
         match event:
-            case Added():
+            case records.Added():
                 self.fixes[event.task] = event
-            case Landed():
+                self.owed.pop(self.phase, None)
+            case records.Landed():
                 self.landed[event.task] = event
-            case Blocked():
-                self.blocked[event.task] = self.last_block[event.task] = event
-            case Retried():
-                self.advice[event.task] = event.message
-            case Skipped():
+            case records.Blocked():
+                self.blocked[event.task] = event
+            case records.Skipped():
                 self.skipped[event.task] = event
 
+    def _apply_to_review(self, event: records.ReviewEvent) -> None:
+        match event:
+            case records.Wrote():
+                self.written[event.phase] = event
+                self.owed.pop(event.phase, None)
+            case records.Opened():
+                self.opened[event.topic] = event
+            case records.Absent():
+                self.reviews.append(event)
+            case records.Decided():
+                self.reviews.append(event)
+                self._close_round(event)
 
-def fold(records: Iterable[Record], folder: str) -> State:
-    ordered = sorted(records, key=lambda record: (record.clock, record.id))
-    if not ordered or not isinstance(started := ordered[0].event, Started):
+    def _close_round(self, event: records.Decided) -> None:
+        if event.closes_file:
+            self.opened.pop(event.topic, None)
+        self.setbacks = 0 if event.reviewer == records.PERSON else self.setbacks + (event.verdict != "PASS")
+        if event.returns_to:
+            # Each phase on the way back to the review builds on the one that was wrong.
+            path = self.started.workflow.path(event.returns_to)
+            for name in path[: path.index(event.phase) + 1]:
+                if self.started.workflow.phases[name].do in ("document", "tasks"):
+                    self.owed[name] = event
+
+
+def fold(unordered: Iterable[Record], folder: str) -> State:
+    ordered = sorted(unordered, key=lambda record: (record.clock, record.id))
+    if not ordered or not isinstance(started := ordered[0].event, records.Started):
         raise damaged(folder, "the record that started this item is missing")
-    state = State(started).after(ordered)
-    if state.phase not in started.workflow.phases:
-        raise damaged(folder, f"the item is in phase {state.phase!r}, which its workflow does not have")
+    try:
+        state = State(started).after(ordered)
+        state.started.workflow.path(state.phase)
+    except (KeyError, ValueError):
+        raise damaged(folder, "a record names a phase that does not fit the item's workflow") from None
     return state

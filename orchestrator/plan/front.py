@@ -1,9 +1,12 @@
 """A plan's front matter."""
 
+import re
+
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from orchestrator.plan.model import FrontMatter
+from orchestrator.plan.ref import read_ref
 
 
 class _Roadmap(Struct, frozen=True):
@@ -21,7 +24,14 @@ def read_front_matter(text: str, name: str) -> FrontMatter:
     # The YAML parser takes longer to import than most plans take to read.
     from orchestrator.yamlfile import YamlFile
 
-    written = YamlFile(text, name, code="bad-plan", first_line=2).read(_AsWritten)
+    file = YamlFile(text, name, code="bad-plan", first_line=2)
+    written = file.read(_AsWritten)
+    if written.ref and not read_ref(written.ref):
+        hint = "Write github:owner/repo#12, github:host/owner/repo#12 or a URL."
+        raise file.error(("ref",), f"the ref {written.ref!r} is malformed", hint)
+    for key in ("lane", "grade"):
+        if not re.fullmatch(r"[\w-]{0,40}", getattr(written, key)):
+            raise file.error((key,), f"{key!r} becomes part of a file's name", "Use letters, digits, '-' and '_'.")
     values = asdict(written)
     if isinstance(written.roadmap, _Roadmap):
         values["roadmap"] = written.roadmap.tasks + written.roadmap.ids

@@ -11,7 +11,7 @@ from orchestrator.plan.patterns import pattern
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
 
 
-def read_plan(data: bytes, name: str) -> Plan:
+def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
     """`name` is only for messages, and for the title of a plan that has none."""
     if len(data) > MAX_BYTES:
         raise too_large(name, 1, f"{MAX_BYTES >> 20} MB of text")
@@ -21,7 +21,7 @@ def read_plan(data: bytes, name: str) -> Plan:
         _refuse_conflict(document, name)
     front = read_front_matter(document.front, name)
     drafts, outside = headings.read_tasks(document, name)
-    if not drafts:
+    if not drafts and not may_be_empty:
         problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
         raise bad_plan(name, 1, problem, "Start each task with a heading such as `### Task 1: Title`.")
     validation = sections.validation(outside)

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import join
-from orchestrator.repo.repository import Change, Repository, parse_changes
+from orchestrator.repo.repository import Repository, parse_changes
 
 _SUBMODULE = "160000"
 

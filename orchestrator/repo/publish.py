@@ -8,8 +8,9 @@ import msgspec
 from filelock import FileLock
 
 from orchestrator.errors import Paused
+from orchestrator.journal.evidence import Change
 from orchestrator.repo import checkout
-from orchestrator.repo.repository import HEADS, Change, Repository
+from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.text import listing
 
 

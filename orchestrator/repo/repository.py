@@ -1,9 +1,9 @@
 """The user's repository, and the questions that we ask of it."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from orchestrator.errors import InputError
+from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, prepare_environment, split
 from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
@@ -17,16 +17,6 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-
-
-class Change(NamedTuple):
-    """One path's difference. A side that has no such file has an empty mode and id."""
-
-    path: str
-    old: str
-    new: str
-    old_mode: str
-    new_mode: str
 
 
 class Repository:

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from orchestrator.errors import Paused
+from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, GitError, join, split
-from orchestrator.repo.repository import Change, Repository, parse_changes
+from orchestrator.repo.repository import Repository, parse_changes
 from orchestrator.text import one_line
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")

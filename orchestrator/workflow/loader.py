@@ -2,10 +2,18 @@
 
 import re
 
+from msgspec.structs import replace
+
 from orchestrator.errors import suggest
 from orchestrator.text import decode
 from orchestrator.workflow.model import OUTCOMES, Workflow
 from orchestrator.yamlfile import YamlFile
+
+_KINDS_WITH = {
+    "by": ("review", "document"),
+    "optional": ("review",),
+    **dict.fromkeys(("file", "template", "sections"), ("document",)),
+}
 
 
 def read_workflow(data: bytes, name: str) -> Workflow:
@@ -13,12 +21,16 @@ def read_workflow(data: bytes, name: str) -> Workflow:
     workflow = file.read(Workflow)
     if workflow.start not in workflow.phases:
         raise file.error(("start",), f"there is no phase {workflow.start!r}", suggest(workflow.start, workflow.phases))
-    for rule in (_check_outcomes, _check_ending, _check_failure, _check_reachable):
+    for rule in (_check_outcomes, _check_fields, _check_ending, _check_failure, _check_reachable):
         for phase in workflow.phases:
             rule(file, workflow, phase)
     if not any(workflow.phases[phase].do == "tasks" for phase in workflow.path()):
         raise file.error(("phases",), "no phase does the plan's tasks", "Add a phase with `do: tasks`.")
-    return workflow
+    phases = {
+        name: replace(phase, by=("agent", "human")) if phase.do == "review" and not phase.by else phase
+        for name, phase in workflow.phases.items()
+    }
+    return replace(workflow, phases=phases)
 
 
 def _check_outcomes(file: YamlFile, workflow: Workflow, name: str) -> None:
@@ -38,6 +50,19 @@ def _check_outcomes(file: YamlFile, workflow: Workflow, name: str) -> None:
             raise file.error(at, problem, f"Add `{outcome}: PHASE` to its `next`.")
 
 
+def _check_fields(file: YamlFile, workflow: Workflow, name: str) -> None:
+    phase = workflow.phases[name]
+    for key, kinds in _KINDS_WITH.items():
+        if getattr(phase, key) and phase.do not in kinds:
+            raise file.error(("phases", name, key), f"a {phase.do!r} phase has no use for {key!r}", "Remove it.")
+    # Reviews and logs take their names from the document's, and some file systems ignore case.
+    others = {other.file.lower() for key, other in workflow.phases.items() if key != name}
+    is_free = phase.file.lower() not in {*others, "code.md", "execution_log.md"} and "_review" not in phase.file.lower()
+    if phase.do == "document" and not (re.fullmatch(r"\w[\w-]*\.md", phase.file) and is_free):
+        problem = f"phase {name!r} needs a document of its own"
+        raise file.error(("phases", name, "file"), problem, "Name it with no folder, as in `file: design.md`.")
+
+
 def _check_ending(file: YamlFile, workflow: Workflow, name: str) -> None:
     path = workflow.path(name)
     last = workflow.phases[path[-1]]
@@ -51,13 +76,14 @@ def _check_ending(file: YamlFile, workflow: Workflow, name: str) -> None:
 
 
 def _check_failure(file: YamlFile, workflow: Workflow, name: str) -> None:
-    target = workflow.phases[name].next.get("fail")
-    if target and (workflow.phases[target].do != "tasks" or name not in workflow.path(target)):
-        raise file.error(
-            ("phases", name, "next", "fail"),
-            f"a failure in {name!r} would go to {target!r}, where it is not fixed and judged again",
-            f"Send it to a `tasks` phase that leads back to {name!r}.",
-        )
+    for outcome, target in workflow.phases[name].next.items():
+        can_fix = ("tasks", "document") if workflow.phases[name].do == "review" else ("tasks",)
+        if outcome != "pass" and (workflow.phases[target].do not in can_fix or name not in workflow.path(target)):
+            raise file.error(
+                ("phases", name, "next", outcome),
+                f"a failure in {name!r} would go to {target!r}, where it is not fixed and judged again",
+                f"Send it to a `tasks` phase that leads back to {name!r}.",
+            )
 
 
 def _check_reachable(file: YamlFile, workflow: Workflow, name: str) -> None:

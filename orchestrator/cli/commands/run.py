@@ -27,11 +27,19 @@ _POSITIVE = click.IntRange(min=1)
 
 @click.command("run")
 @target_argument
+@click.option("--agent", metavar="NAME", help="The agent, by its name in phasegate.yaml.")
 @click.option(
     "--agent-cmd",
     "agent_command",
     metavar="COMMAND",
     help="The agent: gets each task on stdin, in a worktree.",
+)
+@click.option("--reviewer", "reviewers", multiple=True, metavar="NAME", help="A reviewing agent. Repeatable.")
+@click.option(
+    "--reviewer-cmd",
+    "reviewer_command",
+    metavar="COMMAND",
+    help="A reviewing agent: gets the change on stdin, and prints a verdict as JSON.",
 )
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
 @click.option("--check", "checks", multiple=True, metavar="COMMAND", help="A check for every task. Repeatable.")
@@ -59,8 +67,8 @@ def command(target: str | None, dry_run: bool, as_json: bool, **given: Any) -> i
       phasegate run plan.md --agent-cmd 'my-agent --yes' --check 'pytest -q'
     """
     options = Options(**given)
-    if options.no_agent and options.agent_command:
-        raise click.UsageError("--no-agent and --agent-cmd contradict each other")
+    if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
+        raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
     if not all(check.strip() for check in options.checks):
         raise click.UsageError("--check needs a command, and an empty one would always pass")
     project, terminal = Project(Path.cwd()), Terminal(stderr=as_json)
@@ -82,6 +90,8 @@ def _show_preview(plan: Preview) -> None:
     line((plan.item, "bold"), f" would run on branch {plan.branch}, up to {plan.jobs} at once")
     line(f"Phases: {' -> '.join(plan.phases) or 'none, since it is complete'}")
     line(f"Agent: {plan.agent or 'none given'}")
+    for name, reviewer in plan.reviewers.items():
+        line(f"Reviewer {name}: {reviewer or 'not defined, so it would not run'}")
     for check in plan.project_checks:
         line(f"Project check: {check.command}", (f"  (from {_SOURCES[check.source]})", "dim"))
     for task in plan.tasks:

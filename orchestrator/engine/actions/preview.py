@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from orchestrator.engine.crew import crew_for
 from orchestrator.engine.items.request import item_to_run
 from orchestrator.engine.items.target import resolve
 from orchestrator.engine.messages import task_subject
@@ -27,6 +28,7 @@ class Preview(Struct):
     workflow: str
     phases: list[str]
     agent: str | None
+    reviewers: dict[str, str | None]
     jobs: int
     project_checks: tuple[ProjectCheck, ...]
     tasks: list[PlannedTask]
@@ -49,12 +51,14 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
+    agent, reviewers = crew_for(item, options)
     return Preview(
         item=item.id,
         branch=item.branch,
         workflow=item.workflow.name,
         phases=phases,
-        agent=options.agent_command,
+        agent=agent.command if agent else None,
+        reviewers={name: reviewer.command if reviewer else None for name, reviewer in reviewers.items()},
         jobs=options.limits(project).jobs,
         project_checks=item.state.rules.project_checks,
         tasks=planned,

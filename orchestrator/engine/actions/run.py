@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 
 from orchestrator.engine import presence
 from orchestrator.engine.context import Run
+from orchestrator.engine.crew import crew_for
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
@@ -30,6 +31,7 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
     item = item_to_run(project, found, options)
     if item.state.completed:
         return ending_of(item, options)
+    crew_for(item, options)
     if isinstance(found, PlanFile) and item.phase.do == "tasks":
         require_agent(item, options)
     with holding(item):
@@ -64,7 +66,7 @@ def holding(item: Item) -> Iterator[None]:
 
 def require_agent(item: Item, options: Options) -> None:
     ready = [task for task in item.board.ready() if options.task in (None, task.id)]
-    if ready and not options.agent_command and not options.no_agent:
+    if ready and not options.no_agent and not crew_for(item, options).implementer:
         raise Paused(
             "no-agent",
             f"task {ready[0].id} needs an agent, and none was given",

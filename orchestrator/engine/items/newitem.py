@@ -41,6 +41,9 @@ def new_item(
         base_branch=current if stacked else default or current,
         base=tip,
         ticked=tuple(task.id for task in file.plan.tasks if task.done),
+        stacked=stacked,
+        lane=file.plan.front.lane,
+        grade=file.plan.front.grade,
     )
     record = new_record(started, clock=0)
     item = Item(project, started.branch, tip, folder, fold([record], folder), file.plan, file.data, (record,))

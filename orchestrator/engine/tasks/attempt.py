@@ -7,9 +7,8 @@ from orchestrator.agents.command import Call, CommandAgent
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.tasks.brief import task_brief
-from orchestrator.journal.evidence import Attempt, Failure
+from orchestrator.journal.evidence import Attempt, Change, Failure
 from orchestrator.plan.model import Task
-from orchestrator.repo.repository import Change
 from orchestrator.repo.shelf import Draft
 from orchestrator.settings import FILE
 from orchestrator.text import printable

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orchestrator.engine.item import Item
 from orchestrator.journal.evidence import Attempt
-from orchestrator.journal.records import Noted
+from orchestrator.journal.records import Blocked, Noted, Retried
 from orchestrator.plan.model import Task
 
 _MOST_PREREQUISITES = 20
@@ -12,9 +12,10 @@ _MOST_PREREQUISITES = 20
 
 def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "") -> str:
     """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts."""
-    state, block = item.state, item.state.last_block.get(task.id)
-    failed = [attempt for attempt in [*(block.attempts if block else ()), *earlier] if attempt.failure]
-    notes = (record.event for record in state.records if isinstance(record.event, Noted))
+    state = item.state
+    blocked = [attempt for block in state.events(Blocked) if block.task == task.id for attempt in block.attempts]
+    failed = [attempt for attempt in [*blocked, *earlier] if attempt.failure]
+    advice = [retried.message for retried in state.events(Retried) if retried.task == task.id]
     return item.project.templates.prompt(
         "brief.md",
         item=item.id,
@@ -33,8 +34,8 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
             }
             for other in task.after[-_MOST_PREREQUISITES:]
         ],
-        decisions=[note.text for note in notes if note.kind == "decision" and note.task in ("", task.id)],
-        advice=state.advice.get(task.id, ""),
+        decisions=[n.text for n in state.events(Noted) if n.kind == "decision" and n.task in ("", task.id)],
+        advice=advice[-1] if advice else "",
         last=failed[-1] if failed else None,
         carried_on=bool(earlier),
         lost=lost,

@@ -1,0 +1,42 @@
+"""Which agents work on an item. They come from the command line or the settings, never from a plan or a record."""
+
+from typing import NamedTuple
+
+from orchestrator.agents.command import CommandAgent
+from orchestrator.engine.item import Item
+from orchestrator.engine.options import Options
+from orchestrator.errors import InputError, suggest
+from orchestrator.settings import FILE, Settings
+
+SELF = "self"
+_UNNAMED_CRITIC = "reviewer"
+
+
+class Crew(NamedTuple):
+    implementer: CommandAgent | None
+    reviewers: dict[str, CommandAgent | None]
+    """In the order in which they review. None for one that the settings name and do not define."""
+
+
+def crew_for(item: Item, options: Options) -> Crew:
+    settings, started = item.project.settings, item.state.started
+    for name in filter(None, [options.agent, *options.reviewers]):
+        if name not in settings.agents:
+            hint = suggest(name, settings.agents) if settings.agents else f"Define it under `agents:` in {FILE}."
+            raise InputError("unknown-agent", f"there is no agent {name!r}", hint=hint)
+    route = settings.route(started.lane, started.grade)
+    implementer = None
+    if not options.no_agent:
+        given = options.agent_command
+        implementer = CommandAgent(given) if given else _named(settings, options.agent or route.agent)
+    critics = {name: _named(settings, name) for name in options.reviewers}
+    if options.reviewer_command:
+        critics[_UNNAMED_CRITIC] = CommandAgent(options.reviewer_command)
+    if not critics and not options.no_agent:
+        critics = {name: _named(settings, name) for name in route.critics}
+    return Crew(implementer, {SELF: implementer, **critics} if settings.review.self_review and implementer else critics)
+
+
+def _named(settings: Settings, name: str) -> CommandAgent | None:
+    command = settings.command_of(name)
+    return CommandAgent(command) if command else None

@@ -1,0 +1,1 @@
+"""Reviews as values: the checklist file, its findings, and the rules of a gate."""

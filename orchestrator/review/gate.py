@@ -1,0 +1,119 @@
+"""Whose word a review needs, and whether the journal has it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from orchestrator.journal.evidence import Finding, Flag, Subject
+from orchestrator.journal.records import PERSON, Absent, Decided
+from orchestrator.journal.state import State
+from orchestrator.review.findings import identity
+
+_CODE_TIER = 3
+_DOCUMENT_TIER = 5
+
+
+class Gate(NamedTuple):
+    state: State
+    phase: str
+    subject: Subject
+    tier: int
+    flags: tuple[Flag, ...]
+
+    @property
+    def is_for_agents(self) -> bool:
+        """Whether only a reviewing agent can open it."""
+        return "human" not in self.state.started.workflow.phases[self.phase].by
+
+    @property
+    def rounds(self) -> list[Decided]:
+        return [event for event in self._events if isinstance(event, Decided)]
+
+    @property
+    def since_person(self) -> list[Decided]:
+        """The agents' rounds since a person last gave a verdict."""
+        rounds = self.rounds
+        last = max((index for index, decided in enumerate(rounds) if decided.reviewer == PERSON), default=-1)
+        return rounds[last + 1 :]
+
+    @property
+    def escalation(self) -> Decided | None:
+        return next((decided for decided in self.since_person if decided.escalated), None)
+
+    def why_person(self) -> str | None:
+        """Why no agent's word is enough, if it is not."""
+        is_code = self.state.started.workflow.phases[self.phase].do == "review"
+        if escalation := self.escalation:
+            return escalation.escalated
+        if self.flags:
+            return "there is a flag" if len(self.flags) == 1 else "there are flags"
+        if self.tier >= (_CODE_TIER if is_code else _DOCUMENT_TIER):
+            return f"risk tier {self.tier} needs a person"
+        if is_code and self.state.reopened:
+            return "the item was reopened"
+        return "a person asked for changes" if any(decided.reviewer == PERSON for decided in self.rounds) else None
+
+    def why_shut(self) -> str | None:
+        """None only when the evidence opens the gate, or when nothing asks for any."""
+        rounds, why_person = self.rounds, self.why_person()
+        if not (why_person or self.is_for_agents or self.is_begun):
+            return None
+        if not rounds or rounds[-1].verdict != "PASS":
+            return why_person or "the review has not passed"
+        if rounds[-1].subject.digest != self.subject.digest:
+            return "it changed after it was approved"
+        if why_person and (rounds[-1].reviewer != PERSON or not set(self.flags) <= set(rounds[-1].cleared)):
+            return why_person
+        if any(opened.phase == self.phase for opened in self.state.opened.values()):
+            return "a review is open"
+        return None if self.agent_has_passed(rounds) else "the reviewing agent has not passed it"
+
+    def agent_has_passed(self, rounds: Sequence[Decided]) -> bool:
+        """For a gate that is for agents. One that gave up has left the decision to a person."""
+        by_agents = [decided for decided in rounds if decided.reviewer != PERSON]
+        if not self.is_for_agents or (by_agents and by_agents[-1].escalated):
+            return True
+        return bool(by_agents) and self._passes(by_agents[-1])
+
+    def next_reviewer(self, panel: Sequence[str]) -> str | None:
+        """Each has rounds until it passes. The last must have passed this very change, unless a person follows."""
+        if self.escalation:
+            return None
+        latest = {decided.reviewer: decided for decided in self.since_person}
+        for name in panel:
+            if name not in latest or latest[name].verdict != "PASS":
+                return name
+        has_last_word = self.is_for_agents or not self.why_person()
+        return panel[-1] if panel and has_last_word and not self._passes(self.since_person[-1]) else None
+
+    def why_escalate(self, findings: Iterable[Finding], limit: int) -> str:
+        """For an agent's WARN or FAIL: why another fix is not worth asking for, if it is not."""
+        known = {identity(f) for decided in self.since_person if decided.verdict != "PASS" for f in decided.findings}
+        found = set(map(identity, findings))
+        if not found:
+            return "the reviewing agent rejected it and named no finding"
+        if found & known:
+            return "a finding came back after its fix"
+        return f"the limit of {limit} rounds is reached" if self.state.setbacks + 1 >= limit else ""
+
+    def last_look(self, reviewer: str) -> Decided | None:
+        """The round in which `reviewer` last gave a verdict, unless a FAIL since calls for a full review."""
+        for decided in reversed(self.rounds):
+            if decided.reviewer == reviewer or decided.verdict == "FAIL":
+                return decided if decided.verdict != "FAIL" else None
+        return None
+
+    @property
+    def is_begun(self) -> bool:
+        """Once a reviewer has been called on, it takes a PASS to leave."""
+        called = any(isinstance(event, Decided) or event.configured for event in self._events)
+        return called or any(opened.phase == self.phase for opened in self.state.opened.values())
+
+    @property
+    def _events(self) -> list[Decided | Absent]:
+        events = self.state.reviews
+        if self.state.started.workflow.phases[self.phase].do == "review" and self.state.reopened:
+            events = events[self.state.reviews_before_reopening :]
+        return [event for event in events if event.phase == self.phase]
+
+    def _passes(self, decided: Decided) -> bool:
+        return decided.verdict == "PASS" and decided.subject.digest == self.subject.digest

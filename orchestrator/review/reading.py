@@ -1,0 +1,170 @@
+"""Reads an edited review file against its blank sheet, and says what keeps its verdict from counting."""
+
+import html
+from collections.abc import Iterator, Sequence
+from textwrap import dedent
+from typing import NamedTuple
+
+from orchestrator.errors import suggest
+from orchestrator.journal.evidence import Box
+from orchestrator.journal.records import Opened
+from orchestrator.review.blocks import Block, Section, gist, lines_of, parse
+from orchestrator.review.findings import VERDICTS, is_grave, read_finding, says_nothing
+from orchestrator.review.sheet import (
+    BACK_TO,
+    DECISIONS,
+    DEVIATIONS,
+    FINDINGS,
+    Answers,
+    BoxFinder,
+    as_item,
+    fixed_blocks,
+)
+from orchestrator.text import one_line
+
+_RESTORE = "`phasegate review` restores it, and keeps your comments"
+
+
+class Problem(NamedTuple):
+    line: int
+    text: str
+    damage: bool = False
+    """Whether the sheet itself is harmed, as opposed to unfinished."""
+
+
+class Reading(NamedTuple):
+    answers: Answers
+    problems: list[Problem]
+    """The verdict counts only when there are none."""
+
+
+def read_sheet(text: str, opened: Opened, earlier_phases: Sequence[str] = ()) -> Reading:
+    reader = _Reader(opened)
+    for section in parse(text):
+        for block in section.blocks:
+            reader.take(section, block)
+    answers = reader.answers
+    marker = opened.sheet.partition("\n")[0]
+    if gist(marker) not in map(gist, lines_of(text)):
+        # Nothing shows which code these ticks were about.
+        answers.ticked.clear()
+        lost = f"the header that names this item, round and code is missing or outdated; {_RESTORE}"
+        return Reading(answers, [Problem(1, lost, damage=True)])
+    return Reading(answers, [*reader.damage(), *reader.unfinished(earlier_phases)])
+
+
+class _Reader:
+    def __init__(self, opened: Opened) -> None:
+        blank = parse(opened.sheet)
+        self.answers = Answers()
+        self._boxes = opened.boxes
+        self._finder = BoxFinder(opened.boxes)
+        self._fixed = fixed_blocks(blank)
+        self._sections = {section.key: section for section in blank}
+        verdict_line = next(box.line for box in opened.boxes if box.kind == "verdict")
+        self._verdict_section = [section for section in blank if section.line <= verdict_line][-1].key
+        free = {gist(title) for title in (FINDINGS, DEVIATIONS, DECISIONS)}
+        self._owned = {s.key for s in blank if s.blocks or s.level < 2} - free - {self._verdict_section}
+        self._seen: dict[str, int] = {}
+        self._lines: dict[str, int] = {}
+        self._intrusions: list[tuple[Section, Block]] = []
+        self._prose: list[int] = []
+        self._grave: list[int] = []
+
+    def take(self, section: Section, block: Block) -> None:
+        self._seen.setdefault(section.key, section.line)
+        in_findings = section.key == gist(FINDINGS)
+        could_be_box = block.ticked is not None and (not in_findings or section.key == self._verdict_section)
+        if could_be_box and (box := self._finder.take(block.text)):
+            self._take_box(box, block)
+        elif self._fixed[section.key, gist(block.text)] > 0:
+            self._fixed[section.key, gist(block.text)] -= 1
+        elif section.key == self._verdict_section and block.text.lower().startswith(BACK_TO.lower()):
+            self.answers.back_to = block.text[len(BACK_TO) :].strip(" `.").lower()
+            self._lines[BACK_TO] = block.line
+        elif in_findings or section.key == self._verdict_section:
+            self._take_finding(block, in_place=in_findings)
+        elif section.key in self._owned:
+            self._intrusions.append((section, block))
+            if block.kind in ("Item", "Paragraph", "BlockQuote"):
+                self.answers.add(FINDINGS, as_item(block.text))
+        else:
+            self.answers.add(self._sections.get(section.key, section).title, block.source)
+
+    def _take_box(self, box: Box, block: Block) -> None:
+        self._lines[box.key] = block.line
+        if block.ticked:
+            self.answers.ticked.add(box.key)
+        if comment := _after_label(block.text, box.label):
+            self.answers.comments[box.key] = comment
+            if box.kind == "verdict":
+                self._prose.append(block.line)
+            elif not block.ticked and is_grave(read_finding(comment.lstrip("-*+ "))):
+                self._grave.append(block.line)
+
+    def _take_finding(self, block: Block, *, in_place: bool) -> None:
+        if says_nothing(block.text):
+            return
+        self.answers.add(FINDINGS, block.source if in_place else as_item(block.text))
+        if block.kind != "Item" or not in_place:
+            self._prose.append(block.line)
+        elif is_grave(read_finding(block.text)):
+            self._grave.append(block.line)
+
+    def damage(self) -> Iterator[Problem]:
+        for section, block in self._intrusions:
+            yield self._not_yours(section.key, block.line)
+        for key, _ in +self._fixed:
+            if key in self._owned:
+                yield self._not_yours(key, self._seen.get(key, self._sections[key].line))
+
+    def _not_yours(self, key: str, line: int) -> Problem:
+        title = self._sections[key].title or "The top of the file"
+        return Problem(line, f'"{title}" was changed, and it is phasegate\'s to write; {_RESTORE}', damage=True)
+
+    def unfinished(self, earlier_phases: Sequence[str]) -> Iterator[Problem]:
+        answers = self.answers
+        ticked = [verdict for verdict in VERDICTS if verdict in answers.ticked]
+        if len(ticked) > 1:
+            yield Problem(self._lines[ticked[1]], f"{' and '.join(ticked)} are ticked; keep one verdict")
+        elif not ticked:
+            yield self._no_verdict()
+        elif ticked == ["PASS"]:
+            yield from self._against_pass()
+        elif answers.back_to and answers.back_to not in earlier_phases:
+            problem = f"there is no earlier phase {answers.back_to!r}. {suggest(answers.back_to, earlier_phases)}"
+            yield Problem(self._lines[BACK_TO], problem)
+
+    def _no_verdict(self) -> Problem:
+        line = self._lines.get("PASS") or self._seen.get(self._verdict_section, 1)
+        if any(verdict not in self._lines for verdict in VERDICTS):
+            problem = "a verdict's box is missing, is not written `- [x]`, or is inside an open fence"
+            return Problem(line, f"{problem}; {_RESTORE}", damage=True)
+        if self._prose:
+            return Problem(self._prose[0], "words are not a verdict; tick PASS, WARN or FAIL")
+        return Problem(line, "tick one verdict: PASS, WARN or FAIL")
+
+    def _against_pass(self) -> Iterator[Problem]:
+        for box in self._boxes:
+            label = one_line(box.label, 60)
+            if box.required and box.key not in self._lines:
+                yield Problem(box.line, f'the required box "{label}" is gone; {_RESTORE}', damage=True)
+            elif box.required and box.key not in self.answers.ticked:
+                yield Problem(self._lines[box.key], f'PASS needs this box ticked: "{label}"')
+        for line in self._prose:
+            yield Problem(line, "PASS has words beside it; make them a list item under Findings, or remove them")
+        for line in self._grave:
+            yield Problem(line, "PASS cannot stand with a major finding; tick WARN or FAIL, or call it minor")
+        if self.answers.back_to:
+            yield Problem(self._lines[BACK_TO], "PASS cannot send the item back; tick WARN or FAIL, or clear this")
+
+
+def _after_label(text: str, label: str) -> str:
+    """What a reviewer wrote after a box's own words, on its line or under it."""
+    text, left, position = html.unescape(text), len(gist(label)), 0
+    while left > 0:
+        left -= len(gist(text[position]))
+        position += 1
+    same_line, _, below = text[position:].partition("\n")
+    remark = same_line.lstrip(" \t.,:;!?`*_\\)]>\"'”’–—-") if gist(same_line) else ""
+    return "\n".join(filter(None, [remark.strip(), dedent(below).strip("\n")]))
