@@ -65,7 +65,7 @@ _SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEO
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     checks: tuple[str, ...] = ()
-    workflow: str = "quick"
+    workflow: str = "reviewed"
     default_branch: str = ""
     limits: Limits = Limits()
     folders: Folders = Folders()

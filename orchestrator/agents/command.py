@@ -9,6 +9,7 @@ from orchestrator.shell.process import NOT_FOUND, Finished, Shell, Streams
 from orchestrator.text import one_line
 
 _NOT_EXECUTABLE = 126
+_LONGEST_ANSWER = 250_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Reply:
     finished: Finished
     report: str
     errors: str
+    answer: str
+    """Much more of its output than `report` holds, for a reply that must be parsed."""
 
     def require_started(self) -> None:
         """For a call that produced nothing: a command that could not start is not an attempt."""
@@ -54,4 +57,6 @@ class CommandAgent:
             "PHASEGATE_ROLE": call.role,
         }
         finished = shell.run(self.command, call.folder, Streams(output, errors, brief), env)
-        return Reply(finished, tail(output, call.folder), tail(errors, call.folder))
+        return Reply(
+            finished, tail(output, call.folder), tail(errors, call.folder), tail(output, call.folder, _LONGEST_ANSWER)
+        )

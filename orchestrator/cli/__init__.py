@@ -10,8 +10,9 @@ from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
 
 _COMMANDS = {
-    "Plan": ("show",),
+    "Plan": ("new", "show"),
     "Work": ("run", "retry", "skip", "note"),
+    "Review": ("review", "approve", "reject", "reopen"),
     "Look": ("status", "log"),
     "Set up": ("demo",),
 }

@@ -4,8 +4,8 @@ from orchestrator.cli.output import emit
 from orchestrator.engine.status import Status
 
 
-def show_status(status: Status, *, as_json: bool, headline: str = "") -> None:
-    """With a `headline`, that and the next command alone."""
+def show_status(status: Status, *, as_json: bool, headline: str = "", brief: bool = False) -> None:
+    """With a `headline`, that and the next command alone. When `brief`, without the tasks."""
     if as_json:
         emit(status)
         return
@@ -14,7 +14,7 @@ def show_status(status: Status, *, as_json: bool, headline: str = "") -> None:
     terminal = Terminal()
     if headline:
         terminal.line(headline)
-    else:
+    elif not brief:
         terminal.line((status.item, "bold"), f": {status.title}")
         terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}\n" if status.phase else "")
         terminal.table(
@@ -22,7 +22,12 @@ def show_status(status: Status, *, as_json: bool, headline: str = "") -> None:
             ([t.id, styled(t.state), (t.commit or "")[:8], t.title, t.detail] for t in status.tasks),
         )
         terminal.line()
+    if not headline:
         for flag in status.flags:
             terminal.line(("flag: ", "yellow"), str(flag))
+        for finding in status.deferred:
+            terminal.line(("deferred: ", "yellow"), str(finding))
+        if status.completion and status.completion.roadmap:
+            terminal.line(("roadmap: ", "green"), f"{', '.join(status.completion.roadmap)} can be closed")
         terminal.line(styled(status.standing), f": {status.reason}")
     terminal.line("next: ", (status.next, "bold"))

@@ -6,8 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from orchestrator.engine.actions.reviewing import Desk
 from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.ending import Ending
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
@@ -40,11 +40,15 @@ class Demo:
         self._git.run("add", "--all")
         self._git.run("commit", "--quiet", "--message=docs: plan the word statistics")
 
-    def run(self, say: Listener) -> Ending:
+    def run(self, say: Listener) -> Desk:
+        """As far as the review that needs a person."""
         # The plan's checks call `python3`, and ours is the one Python that is sure to be here.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-        options = Options(agent_command=shlex.join([sys.executable, str(_HERE / "standin.py")]))
-        return run_item(Project(self.folder), str(self.folder / "word-stats.md"), options, say)
+        standin, project = shlex.join([sys.executable, str(_HERE / "standin.py")]), Project(self.folder)
+        run_item(
+            project, str(self.folder / "word-stats.md"), Options(agent_command=standin, reviewer_command=standin), say
+        )
+        return Desk(project, None, "approve", say)
 
     def commits(self) -> list[str]:
         return self._git.run("log", "--reverse", "--no-show-signature", "--format=%h %s", "--abbrev=8").split("\n")

@@ -1,7 +1,7 @@
 """What one `run` was asked for, and what its phases work with."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
@@ -13,16 +13,19 @@ from orchestrator.engine.rules import with_current_rules
 from orchestrator.errors import InputError, Paused
 from orchestrator.plan.model import Plan
 from orchestrator.repo.shelf import Shelf
+from orchestrator.review.findings import Report
 from orchestrator.shell.process import Shell
+from orchestrator.text import decode
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """How a phase ended."""
 
     name: str
     reason: str
     approved_by: str = ""
+    back_to: str = ""
+    """The phase that a reviewer's findings go to."""
 
 
 class Run:
@@ -37,6 +40,8 @@ class Run:
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
+        self.reports: dict[tuple[object, ...], Report] = {}
+        """What reviewing agents have answered in this run."""
         self._ruled: Plan | None = None
 
     @property
@@ -47,11 +52,25 @@ class Run:
         return self.item.project.local.joinpath("transcripts", self.item.id, *(p.replace("/", "-") for p in parts))
 
     def catch_up(self) -> None:
-        """Take in other people's commits, and commit any edit to the plan or the checks."""
+        """Take in other people's commits, and commit any edit to the plan, the checks or the documents."""
         self.ledger.refresh()
+        if not self.item.state.completed:
+            self._take_plan()
+            self._take_documents()
+
+    def _take_documents(self) -> None:
+        item = self.item
+        paths = {item.document(name) for name, phase in item.workflow.phases.items() if phase.file} - {item.plan_path}
+        for path in sorted(paths):
+            if (saved := saved_file(self.item, path)) is not None:
+                decode(saved, path)
+                self.ledger.commit(f"update {Path(path).name}", edits=Edits({path: saved}, handed={path: saved}))
+                self.say(Progress("info", f"committed your edit to {path}"))
+
+    def _take_plan(self) -> None:
         item = self.item
         saved = saved_file(item, item.plan_path)
-        if item.state.completed or (saved is None and item.plan is self._ruled):
+        if saved is None and item.plan is self._ruled:
             return
         try:
             edited = with_current_rules(item.with_plan(saved or item.plan_data), self.options.checks)

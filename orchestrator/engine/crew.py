@@ -6,16 +6,16 @@ from orchestrator.agents.command import CommandAgent
 from orchestrator.engine.item import Item
 from orchestrator.engine.options import Options
 from orchestrator.errors import InputError, suggest
+from orchestrator.journal.records import SELF
 from orchestrator.settings import FILE, Settings
 
-SELF = "self"
 _UNNAMED_CRITIC = "reviewer"
 
 
 class Crew(NamedTuple):
     implementer: CommandAgent | None
     reviewers: dict[str, CommandAgent | None]
-    """In the order in which they review. None for one that the settings name and do not define."""
+    """In the order in which they review. None for one that the settings ask for, and that this run cannot call."""
 
 
 def crew_for(item: Item, options: Options) -> Crew:
@@ -32,8 +32,7 @@ def crew_for(item: Item, options: Options) -> Crew:
     critics = {name: _named(settings, name) for name in options.reviewers}
     if options.reviewer_command:
         critics[_UNNAMED_CRITIC] = CommandAgent(options.reviewer_command)
-    if not critics and not options.no_agent:
-        critics = {name: _named(settings, name) for name in route.critics}
+    critics = critics or {name: None if options.no_agent else _named(settings, name) for name in route.critics}
     return Crew(implementer, {SELF: implementer, **critics} if settings.review.self_review and implementer else critics)
 
 

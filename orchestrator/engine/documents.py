@@ -8,8 +8,11 @@ from urllib.parse import quote
 from orchestrator.engine.item import Item
 from orchestrator.engine.status import task_rows
 from orchestrator.journal import story
+from orchestrator.journal.evidence import CheckResult
+from orchestrator.journal.records import Noted
+from orchestrator.plan.ref import read_ref
 from orchestrator.render import mermaid
-from orchestrator.render.markdown import Markdown
+from orchestrator.render.markdown import Markdown, escape
 
 EXECUTION_LOG = "EXECUTION_LOG.md"
 COMPLETE_LOG = "complete.log"
@@ -17,6 +20,7 @@ COMPLETE_LOG = "complete.log"
 
 def execution_log(item: Item, commits: Mapping[str, str]) -> bytes:
     tasks = task_rows(item, commits)
+    notes = item.state.events(Noted)
     graph = mermaid.task_graph(list(item.board.tasks.values()), {row.id: row.state for row in tasks})
     return item.project.templates.document(
         EXECUTION_LOG,
@@ -25,26 +29,42 @@ def execution_log(item: Item, commits: Mapping[str, str]) -> bytes:
         counts=Counter(row.state for row in tasks),
         graph=graph if mermaid.fits(graph) else "",
         transitions=story.transitions(item.state),
+        rounds=story.rounds(item.state),
+        questions=[note for note in notes if note.kind == "question"],
+        decisions=[note for note in notes if note.kind == "decision"],
         entries=list(story.entries(item.state, item.board, commits)),
     )
 
 
 def complete_log(item: Item, commits: Mapping[str, str]) -> bytes:
-    code = item.code()
     return item.project.templates.document(
         COMPLETE_LOG,
         **common(item),
         tasks=task_rows(item, commits),
         completed=item.state.records[-1].at,
-        code=code,
-        checks=[check for checked in item.state.checked.values() if checked.code == code for check in checked.checks],
+        code=item.code(),
+        checks=final_results(item),
+        rounds=story.rounds(item.state),
+        deferred=item.state.deferred,
+        cleared=item.state.cleared,
     )
+
+
+def final_results(item: Item) -> list[CheckResult]:
+    """The checks that have run on the whole of the code as it is now."""
+    code = item.code()
+    return [check for checked in item.state.checked.values() if checked.code == code for check in checked.checks]
 
 
 def common(item: Item) -> dict[str, object]:
     """What every document about an item can say."""
+    front = item.plan.front
+    ref = read_ref(front.ref)
     return {
         "item": item.id,
+        "tag": front.tag,
+        "roadmap": front.roadmap,
+        "ref": ref and (Markdown(f"[{escape(ref.name)}]({ref.link})") if ref.link else ref.name),
         "title": item.plan.title,
         "goal": item.plan.goal,
         "plan": item.plan_path,

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from orchestrator.engine.context import Run
+from orchestrator.engine.item import Item
 from orchestrator.engine.phases import KINDS
 from orchestrator.engine.progress import Progress
 from orchestrator.journal.records import Moved
@@ -29,9 +30,7 @@ def _go_back(run: Run) -> Moved | None:
     """Every gate behind the item is asked again before each step, so nothing completes on stale evidence."""
     item = run.item
     for name in item.workflow.before(item.state.phase):
-        if not item.workflow.phases[name].optional and (
-            reason := KINDS[item.workflow.phases[name].do].why_stale(item, name)
-        ):
+        if reason := _why_stale(item, name):
             target = PhaseMachine(item.workflow, item.state.phase).go_back(name)
             return Moved(item.state.phase, target, "stale", reason)
     return None
@@ -41,5 +40,12 @@ def _go_on(run: Run) -> Moved | None:
     phase = run.item.state.phase
     if not (outcome := KINDS[run.item.phase.do].advance(run)):
         return None
-    target = PhaseMachine(run.item.workflow, phase, lambda _: False).follow(outcome.name)
+    item = run.item
+    machine = PhaseMachine(item.workflow, phase, is_needed=lambda name: bool(_why_stale(item, name)))
+    is_usual = outcome.back_to in ("", item.phase.next.get(outcome.name))
+    target = machine.follow(outcome.name) if is_usual else machine.go_back(outcome.back_to)
     return Moved(phase, target, outcome.name, outcome.reason, outcome.approved_by)
+
+
+def _why_stale(item: Item, phase: str) -> str | None:
+    return KINDS[item.workflow.phases[phase].do].why_stale(item, phase)

@@ -22,9 +22,11 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
     status = status_of(item)
     if item.state.completed or options.task in item.board.settled:
         return Ending("done", status)
+    if item.phase.do != "tasks":
+        return Ending("waiting", status)
     if options.task in item.state.blocked:
         retry = f"phasegate retry {shlex.quote(options.task or '')} --item {item.target}"
-        return Ending("failed", replace(status, reason=f"task {options.task} is blocked", next=retry))
+        return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
     if status.standing == "blocked":
         return Ending("failed", status)
     again = f"phasegate run {item.target} --no-agent"
@@ -33,5 +35,7 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
         return Ending("failed", replace(status, reason=reason, next=again))
     if ready := item.board.ready():
         reason = f"{count(len(ready), 'task')} to do by hand: commit the work, and tick its boxes in {item.plan_path}"
+        if ready[0].id in item.state.fixes:
+            reason = f"task {ready[0].id} is open: commit a fix yourself, or give the run an agent"
         return Ending("waiting", replace(status, standing="waiting", reason=reason, next=again))
     return Ending("waiting", status)

@@ -13,7 +13,7 @@ from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.reader import read_plan
 from orchestrator.plan.ticks import tick
-from orchestrator.workflow.model import Phase, Workflow
+from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
 
 ITEM_TRAILER = "Phasegate-Item"
 TASK_TRAILER = "Phasegate-Task"
@@ -60,7 +60,7 @@ class Item:
     @property
     def own_paths(self) -> tuple[str, ...]:
         """What phasegate writes, as opposed to the code."""
-        return self.project.work, self.state.started.plan
+        return self.project.work, self.state.plan
 
     @property
     def project_checks(self) -> list[str]:
@@ -69,6 +69,13 @@ class Item:
     @cached_property
     def board(self) -> Board:
         return Board(self.plan, self.state)
+
+    def read(self, path: str) -> bytes | None:
+        return self.project.repo.objects.blob(f"{self.tip}:{path}")
+
+    def document(self, phase: str) -> str:
+        file = self.workflow.phases[phase].file
+        return self.plan_path if file == PLAN_FILE else f"{self.folder}/{file}"
 
     def owns(self, path: str) -> bool:
         return any(path == own or path.startswith(f"{own}/") for own in self.own_paths)
@@ -79,7 +86,9 @@ class Item:
     def final_checks(self) -> list[str]:
         """Every check that the finished work answers to."""
         tasks = (task for task in self.plan.tasks if task.id not in self.state.skipped)
-        return list(dict.fromkeys([*self.project_checks, *(command for task in tasks for command in task.checks)]))
+        retired = {flag.check for flag in self.state.cleared if flag.kind == "check-broken"}
+        own = (command for task in tasks for command in task.checks if command not in retired)
+        return list(dict.fromkeys([*self.project_checks, *own]))
 
     def code(self, revision: str | None = None) -> str:
         """The digest that evidence names."""

@@ -9,7 +9,8 @@ from msgspec import Struct
 from orchestrator.engine.item import Item
 from orchestrator.engine.presence import running_tasks
 from orchestrator.journal.board import TaskState
-from orchestrator.journal.evidence import Flag
+from orchestrator.journal.evidence import Finding, Flag
+from orchestrator.plan.ref import read_ref
 from orchestrator.text import count, listing
 
 Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
@@ -24,6 +25,16 @@ class TaskRow(Struct):
     attempts: int
     commit: str | None
     detail: str
+
+
+class Completion(Struct):
+    """What whoever keeps the roadmap needs in order to close its tasks."""
+
+    at: str
+    archive: str
+    approved_by: str | None
+    roadmap: tuple[str, ...]
+    ref: str | None
 
 
 class Status(Struct):
@@ -41,6 +52,8 @@ class Status(Struct):
     checks: list[str]
     flags: list[Flag]
     tasks: list[TaskRow]
+    deferred: list[Finding]
+    completion: Completion | None
 
 
 def status_of(item: Item) -> Status:
@@ -61,7 +74,16 @@ def status_of(item: Item) -> Status:
         checks=item.project_checks,
         flags=item.state.flags,
         tasks=task_rows(item, item.commits() if item.state.landed else {}, running or ()),
+        deferred=item.state.deferred,
+        completion=_completion(item) if item.state.completed else None,
     )
+
+
+def _completion(item: Item) -> Completion:
+    approver = next((decided.by for decided in reversed(item.state.decided())), None)
+    front = item.plan.front
+    ref = read_ref(front.ref)
+    return Completion(item.state.records[-1].at, item.folder, approver, front.roadmap, ref.name if ref else None)
 
 
 def task_rows(item: Item, commits: Mapping[str, str], running: Collection[str] = ()) -> list[TaskRow]:
@@ -97,9 +119,14 @@ def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, st
         return "not-started", "the plan has not been run", run
     if running is not None:
         return "running", "a run is working on it", f"phasegate log {item.target}"
+    if item.phase.do == "document" or (item.phase.do == "review" and not item.board.open()):
+        from orchestrator.engine.reviews.awaiting import awaited
+
+        needs_person, reason, command = awaited(item)
+        return "waiting" if needs_person else "ready", reason, command
     if ready := item.board.ready():
         return "ready", f"{count(len(ready), 'task')} can start", run
     if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
-        reason = f"task {blocked[0]} is blocked" if len(blocked) == 1 else f"tasks {listing(blocked)} are blocked"
+        reason = f"task {listing(blocked)} cannot land; `phasegate log {item.target} --task {blocked[0]}` says why"
         return "blocked", reason, f"phasegate retry {shlex.quote(blocked[0])} --item {item.target}"
     return "ready", "every task is done or skipped", run

@@ -72,6 +72,7 @@ class Flag(Struct, frozen=True):
     text: str
     task: str = ""
     check: str = ""
+    path: str = ""
 
     def __str__(self) -> str:
         return f"task {self.task}: {self.text}" if self.task else self.text

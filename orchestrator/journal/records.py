@@ -6,6 +6,7 @@ from orchestrator.journal.evidence import Attempt, Box, CheckResult, Finding, Fl
 from orchestrator.workflow.model import Workflow
 
 PERSON = "person"
+SELF = "self"
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):

@@ -20,6 +20,15 @@ class Transition(Struct, frozen=True):
     notes: str
 
 
+class Round(Struct, frozen=True):
+    topic: str
+    round: int
+    type: str
+    by: str
+    findings: int
+    outcome: str
+
+
 class Entry(Struct):
     title: str
     did: list[str]
@@ -44,6 +53,18 @@ def transitions(state: State) -> list[Transition]:
         if isinstance(move := record.event, records.Moved):
             visits[move.target] += 1
             rows.append(Transition(move.target, visits[move.target], record.at, move.approved_by, move.reason))
+    return rows
+
+
+def rounds(state: State) -> list[Round]:
+    rows = []
+    for event in state.reviews:
+        kind = event.reviewer if event.reviewer in (records.PERSON, records.SELF) else "critic"
+        if isinstance(event, records.Absent):
+            rows.append(Round(event.topic, event.round, kind, event.reviewer, 0, f"not run: {event.reason}"))
+        else:
+            outcome = event.verdict + (f", and on to a person: {event.escalated}" if event.escalated else "")
+            rows.append(Round(event.topic, event.round, kind, event.by, len(event.findings), outcome))
     return rows
 
 
@@ -143,6 +164,27 @@ class _Narrator:
         self._waits[event.task], self._ready[event.task] = set(), None
         return Entry(f"Task {event.task} added", [event.title], event.task, next=f"task {event.task}")
 
+    def _wrote(self, event: records.Wrote) -> Entry:
+        return Entry(f"{event.file} written", [f"By {event.by}, with every required section."])
+
+    def _opened(self, event: records.Opened) -> Entry:
+        required = count(sum(box.required for box in event.boxes), "required item")
+        who = "a person's" if event.for_person else "the reviewing agent's"
+        return Entry(f"{_round(event)} opened", [f"Wrote the checklist, with {required}."], next=f"{who} verdict")
+
+    def _decided(self, event: records.Decided) -> Entry:
+        did = [f"{event.verdict} from {event.by}, with {count(len(event.findings), 'finding')}."]
+        passed = self._workflow.phases[event.phase].next["pass"] if event.reviewer == records.PERSON else ""
+        entry = Entry(f"{_round(event)}: {event.verdict}", did, next=event.returns_to or passed)
+        entry.output, entry.blockers = "\n".join(map(str, event.findings)), list(filter(None, [event.escalated]))
+        return entry
+
+    def _absent(self, event: records.Absent) -> Entry:
+        return Entry(f"{_round(event)}: {event.reviewer} not run", [f"No verdict: {event.reason}."])
+
+    def _reopened(self, event: records.Reopened) -> Entry:
+        return Entry("Reopened", [f"{event.by} brought it back from the archive for another round."], next="a review")
+
     def _completed(self, event: records.Completed) -> Entry:
         return Entry("Completed", ["Wrote complete.log and moved the item to the archive."], next="nothing")
 
@@ -160,6 +202,10 @@ class _Narrator:
                     self._ready[other] = None
 
 
+def _round(event: records.Round) -> str:
+    return f"{event.topic.capitalize()} review round {event.round}"
+
+
 def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
     lines = []
     for attempt in attempts:
@@ -167,4 +213,6 @@ def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
             lines.append(f"Attempt {attempt.number} did not land: {attempt.failure.summary}.")
         if attempt.dropped:
             lines.append(f"Dropped attempt {attempt.number}'s changes to {listing(attempt.dropped)}.")
+        if attempt.refused:
+            lines.append(f"Refused attempt {attempt.number}'s call of {listing(attempt.refused)}.")
     return lines

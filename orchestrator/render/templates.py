@@ -1,5 +1,6 @@
 """Finds a template, the project's own before the shipped one, and renders it in a sandbox."""
 
+import json
 import re
 import traceback
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from orchestrator.errors import InputError
 from orchestrator.render.markdown import Markdown, code, escape, fence
 from orchestrator.resources import shipped
-from orchestrator.text import count, one_line, printable, when
+from orchestrator.text import count, listing, one_line, printable, when
 
 
 class Templates:
@@ -24,7 +25,9 @@ class Templates:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._plain.filters.update(code=code, fence=fence, counted=count, line=one_line, when=when, short=_short)
+        self._plain.filters.update(
+            listing=listing, yaml=_yaml, code=code, fence=fence, counted=count, line=one_line, when=when, short=_short
+        )
         # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
         self._markdown = self._plain.overlay(finalize=_escaped)
         self._overrides = overrides
@@ -35,6 +38,9 @@ class Templates:
             if (shipped("templates") / file.name).exists():
                 with _explained(file.name):
                     self._plain.get_template(file.name)
+
+    def has(self, name: str) -> bool:
+        return any((folder / f"{name}.j2").is_file() for folder in (self._overrides, shipped("templates")))
 
     def document(self, name: str, **values: object) -> bytes:
         """Markdown to commit, tidy enough for whitespace hooks."""
@@ -73,3 +79,7 @@ def _escaped(value: object) -> str:
 
 def _short(identifier: str) -> str:
     return identifier[:8]
+
+
+def _yaml(text: str) -> Markdown:
+    return Markdown(text if re.fullmatch(r"\w[\w./-]*", text) else json.dumps(text))

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from orchestrator.journal.evidence import Finding, Flag, Subject
-from orchestrator.journal.records import PERSON, Absent, Decided
+from orchestrator.journal.records import PERSON, SELF, Absent, Decided
 from orchestrator.journal.state import State
 from orchestrator.review.findings import identity
 
-_CODE_TIER = 3
+CODE_TIER = 3
 _DOCUMENT_TIER = 5
 
 
@@ -39,18 +39,36 @@ class Gate(NamedTuple):
     def escalation(self) -> Decided | None:
         return next((decided for decided in self.since_person if decided.escalated), None)
 
+    @property
+    def absences(self) -> list[Absent]:
+        """The reviewers that have not been heard from since they failed to run, with no person's verdict since."""
+        absent: dict[str, Absent] = {}
+        for event in self._events:
+            if isinstance(event, Absent):
+                absent[event.reviewer] = event
+            elif event.reviewer == PERSON:
+                absent.clear()
+            else:
+                absent.pop(event.reviewer, None)
+        return list(absent.values())
+
     def why_person(self) -> str | None:
         """Why no agent's word is enough, if it is not."""
-        is_code = self.state.started.workflow.phases[self.phase].do == "review"
+        phase = self.state.started.workflow.phases[self.phase]
+        is_code = phase.do == "review"
         if escalation := self.escalation:
             return escalation.escalated
         if self.flags:
             return "there is a flag" if len(self.flags) == 1 else "there are flags"
-        if self.tier >= (_CODE_TIER if is_code else _DOCUMENT_TIER):
+        if self.tier >= (CODE_TIER if is_code else _DOCUMENT_TIER):
             return f"risk tier {self.tier} needs a person"
+        if "agent" not in phase.by and not phase.optional:
+            return "the workflow asks for a person"
+        if not self.is_for_agents and (absent := [event for event in self.absences if event.configured]):
+            return f"the review by {absent[0].reviewer} did not run"
         if is_code and self.state.reopened:
             return "the item was reopened"
-        return "a person asked for changes" if any(decided.reviewer == PERSON for decided in self.rounds) else None
+        return "a person reviewed it before" if any(decided.reviewer == PERSON for decided in self.rounds) else None
 
     def why_shut(self) -> str | None:
         """None only when the evidence opens the gate, or when nothing asks for any."""
@@ -69,7 +87,7 @@ class Gate(NamedTuple):
 
     def agent_has_passed(self, rounds: Sequence[Decided]) -> bool:
         """For a gate that is for agents. One that gave up has left the decision to a person."""
-        by_agents = [decided for decided in rounds if decided.reviewer != PERSON]
+        by_agents = [decided for decided in rounds if decided.reviewer not in (PERSON, SELF) or decided.escalated]
         if not self.is_for_agents or (by_agents and by_agents[-1].escalated):
             return True
         return bool(by_agents) and self._passes(by_agents[-1])

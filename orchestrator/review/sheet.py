@@ -104,6 +104,8 @@ def fill(blank: str, boxes: Sequence[Box], answers: Answers) -> str:
             lines[ends[box.line] - 1] += "\n" + indent(comment, "  ")
     if answers.back_to and BACK_TO in lines:
         lines[lines.index(BACK_TO)] += f" {answers.back_to}"
+    elif answers.back_to:
+        lines[max(ends[box.line] for box in boxes if box.kind == "verdict") - 1] += f"\n\n{BACK_TO} {answers.back_to}"
     last_lines = dict(_last_lines(sections, lines))
     for title, blocks in answers.added.items():
         heading = "" if gist(title) in last_lines else f"## {title}\n\n"

@@ -79,6 +79,8 @@ def test_the_demo_retries_a_failing_attempt_and_reaches_the_archive(project):
     answer = project.phasegate("demo", str(project.scratch / "demo"))
     for part in ("scripted stand-in", "AssertionError: 1 != 2", "attempt 2 of 3", "feat: report both", "complete.log"):
         assert part in answer.out
+    for part in ("round 0: WARN", "(task fix-1) |", "- [ ] PASS", "deferred: minor", "code_review_2.log"):
+        assert part in answer.out
 
 
 @pytest.mark.parametrize("name", phasegate.list_commands(None))

@@ -1,5 +1,6 @@
 import tempfile
 from pathlib import Path
+from textwrap import indent
 
 import click
 
@@ -11,7 +12,8 @@ from orchestrator.demo import Demo
 
 @click.command("demo")
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
-def command(folder: Path | None) -> int:
+@click.option("--stop", is_flag=True, help="Stop at the review, and leave it to you.")
+def command(folder: Path | None, stop: bool) -> int:
     """Run a sample plan in a new repository. Needs no key and no network.
 
     The repository goes in FOLDER, or in a temporary one, and is left for you to look at.
@@ -22,11 +24,20 @@ def command(folder: Path | None) -> int:
     """
     demo, terminal = Demo(folder or Path(tempfile.mkdtemp(prefix="phasegate-demo-"))), Terminal()
     terminal.line(("A sample repository and a plan of four tasks are in ", "bold"), str(demo.folder))
-    terminal.line("The agent is a scripted stand-in, not a model. The tests and the commits are real.\n")
-    ending = demo.run(terminal.progress)
+    terminal.line(
+        "The agent and its reviewer are a scripted stand-in, not a model. The tests and the commits are real.\n"
+    )
+    desk = demo.run(terminal.progress)
+    terminal.line("\n", (f"A person has the last word, in {desk.file.relative_to(demo.folder)}", "bold"), "\n")
+    terminal.line(indent(desk.file.read_text(encoding="utf-8"), "    "))
+    if stop:
+        terminal.line(f"It is yours to review: cd {demo.folder} && phasegate review")
+        return Exit.WAITING
+    terminal.line(("The demo now ticks PASS in your place, as `phasegate approve` does", "bold"))
+    status = desk.decide("PASS", [])
     terminal.line()
-    show_status(ending.status, as_json=False)
+    show_status(status, as_json=False)
     terminal.line("\n", ("The commits", "bold"), *(f"\n  {commit}" for commit in demo.commits()))
-    terminal.line("\n", ("The archive", "bold"), *(f"\n  {path}" for path in demo.files(ending.status.folder)))
+    terminal.line("\n", ("The archive", "bold"), *(f"\n  {path}" for path in demo.files(status.folder)))
     terminal.line(f"\nLook around: cd {demo.folder} && git log --stat")
-    return Exit.DONE if ending.result == "done" else Exit.FAILED
+    return Exit.DONE if status.completion else Exit.FAILED

@@ -52,11 +52,14 @@ def note(project: Project, target: str | None, kind: str, text: str, task_id: st
 def open_active(project: Project, target: str | None) -> Ledger:
     project.require_committable()
     finish_cut_off_landing(project)
-    item = resolve_started(project, target)
+    return Ledger(require_active(resolve_started(project, target)))
+
+
+def require_active(item: Item) -> Item:
     if item.state.completed:
         message = f"{item.id} is complete, and archived in {item.folder}"
-        raise InputError("archived", message, hint=f"phasegate log {item.target}")
-    return Ledger(item)
+        raise InputError("archived", message, hint=f"For another round: phasegate reopen {item.target}")
+    return item
 
 
 def _required(text: str, what: str) -> str:

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
-from orchestrator.engine.phases import archive, checks, tasks
+from orchestrator.engine.phases import archive, checks, document, review, tasks
 from orchestrator.workflow.model import Kind
 
 
@@ -16,4 +16,10 @@ class PhaseKind(Protocol):
         """Why the evidence that let the item past `phase` does not hold now, if it does not."""
 
 
-KINDS: dict[Kind, PhaseKind] = {"tasks": tasks, "checks": checks, "archive": archive}
+KINDS: dict[Kind, PhaseKind] = {
+    "document": document,
+    "tasks": tasks,
+    "checks": checks,
+    "review": review,
+    "archive": archive,
+}

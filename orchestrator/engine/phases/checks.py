@@ -16,7 +16,8 @@ def advance(run: Run) -> Outcome:
     with run.ledger.pool.lease(item.tip) as worktree:
         results = tuple(run_checks(run, worktree, item.tip, item.final_checks()))
     flags, failures = _judge(item, results)
-    run.ledger.hold(Checked(item.state.phase, item.code(), results, not failures, flags))
+    manual = tuple(Flag("manual", f"manual step: {step}") for step in item.plan.manual)
+    run.ledger.hold(Checked(item.state.phase, item.code(), results, not failures, flags + manual))
     if failures:
         text = item.project.templates.prompt("fix.md", checks=failures)
         add_fix(run, "make the failing checks pass", text, [result.command for result in failures])
@@ -34,6 +35,8 @@ def why_stale(item: Item, phase: str) -> str | None:
         return "the code changed after it was checked"
     if not set(item.final_checks()) <= {result.command for result in checked.checks}:
         return "a check was added"
+    if sum(flag.kind == "manual" for flag in checked.flags) < len(item.plan.manual):
+        return "a manual step was added"
     return None
 
 

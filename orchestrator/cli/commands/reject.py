@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from orchestrator.cli.output import json_option, target_argument
+from orchestrator.cli.standing import show_status
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.reviewing import Desk, as_typed
+from orchestrator.engine.project import Project
+
+
+@click.command("reject")
+@target_argument
+@click.option("-m", "--message", "findings", multiple=True, required=True, help="A finding. Repeatable.")
+@click.option("--warn", is_flag=True, help="WARN, not FAIL: the next round covers only the fix.")
+@click.option("--to", "back_to", metavar="PHASE", default="", help="Send the item back to this earlier phase.")
+@json_option
+def command(target: str | None, findings: tuple[str, ...], warn: bool, back_to: str, as_json: bool) -> None:
+    """Write findings into the open review, tick FAIL, and add a task to fix them.
+
+    \b
+    Examples:
+      phasegate reject -m 'major: app/login.py:42 the counter is never reset'
+      phasegate reject --to design -m 'This cannot work with two servers'
+    """
+    if not all(map(as_typed, findings)):
+        raise click.UsageError("-m needs a few words on what is wrong")
+    desk = Desk(Project(Path.cwd()), target, "reject", Terminal(stderr=as_json).progress)
+    show_status(desk.decide("WARN" if warn else "FAIL", findings, back_to), as_json=as_json, brief=True)

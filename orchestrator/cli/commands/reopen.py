@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from orchestrator.cli.output import json_option, target_argument
+from orchestrator.cli.standing import show_status
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.reopen import reopen
+from orchestrator.engine.project import Project
+from orchestrator.engine.status import status_of
+
+
+@click.command("reopen")
+@target_argument
+@json_option
+def command(target: str | None, as_json: bool) -> None:
+    """Bring an archived item back for another round of review.
+
+    \b
+    Example:
+      phasegate reopen rate-limit
+    """
+    item = reopen(Project(Path.cwd()), target, Terminal(stderr=as_json).progress)
+    show_status(status_of(item), as_json=as_json, brief=True)

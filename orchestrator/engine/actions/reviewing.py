@@ -1,0 +1,119 @@
+"""What a person can do to a review from the terminal. Each is an edit to the file, which a run then acts on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.engine.actions.run import run_item
+from orchestrator.engine.actions.steering import require_active
+from orchestrator.engine.item import Item
+from orchestrator.engine.items.request import with_saved_plan
+from orchestrator.engine.items.target import resolve_started
+from orchestrator.engine.ledger import finish_cut_off_landing
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Listener
+from orchestrator.engine.project import Project
+from orchestrator.engine.reviews.checklist import is_current
+from orchestrator.engine.reviews.review import Review
+from orchestrator.engine.start import resume
+from orchestrator.engine.status import Status, status_of
+from orchestrator.errors import InputError, Paused, Waiting
+from orchestrator.journal.evidence import Box, Verdict
+from orchestrator.journal.records import PERSON
+from orchestrator.review.findings import VERDICTS
+from orchestrator.review.sheet import FINDINGS, as_item, fill
+from orchestrator.text import listing, one_line
+
+
+class Desk:
+    """An item's open review, in the user's checkout."""
+
+    def __init__(self, project: Project, target: str | None, command: str, say: Listener) -> None:
+        project.require_person(command)
+        project.require_committable()
+        finish_cut_off_landing(project)
+        self._say = say
+        self._item = require_active(resolve_started(project, target))
+        before = self._find()
+        resume(self._item, say)
+        if project.repo.branch() != self._item.branch:
+            hint = f"Commit or move what is in the way, then: git switch {self._item.branch}"
+            raise Paused("other-branch", f"the review is on branch {self._item.branch}", hint=hint)
+        self._review, self._changed = self._find(), None
+        if not is_current(self._review) or self._review.item.plan_data != self._item.plan_data:
+            assert before.opened
+            self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
+            self.go_on()
+            self._review = self._find()
+        self.file: Path = project.root / self._review.path
+
+    def restore(self) -> bool:
+        """Mend a file that has lost part of its sheet. Every word of the reviewer's is kept."""
+        review = self._review
+        answers, problems = review.read()
+        if is_damaged := not self.file.exists() or any(problem.damage for problem in problems):
+            assert review.opened
+            self.file.write_text(fill(review.opened.sheet, review.opened.boxes, answers), encoding="utf-8")
+        return is_damaged
+
+    def unticked(self) -> list[Box]:
+        """The required boxes that an approval would tick."""
+        self._require_seen()
+        assert self._review.opened
+        ticked = self._review.read().answers.ticked
+        return [box for box in self._review.opened.boxes if box.required and box.key not in ticked]
+
+    def decide(self, verdict: Verdict, findings: Sequence[str], back_to: str = "") -> Status:
+        review = self._review
+        assert review.opened
+        answers = review.read().answers
+        answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
+        if verdict == "PASS":
+            answers.ticked |= {box.key for box in self.unticked()}
+        answers.back_to = "" if verdict == "PASS" else back_to or answers.back_to
+        for finding in findings:
+            answers.add(FINDINGS, as_item(as_typed(finding)))
+        text = fill(review.opened.sheet, review.opened.boxes, answers)
+        for problem in review.read(text).problems:
+            hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
+            raise InputError("bad-verdict", f"{review.path}: {problem.text}", hint=hint)
+        self.file.write_text(text, encoding="utf-8")
+        return self.go_on()
+
+    def go_on(self) -> Status:
+        self._item = go_on(self._item, self._say)
+        return status_of(self._item)
+
+    def _find(self) -> Review:
+        item = with_saved_plan(self._item)
+        if not item.phase.by or not (review := Review(item)).opened:
+            status = status_of(item)
+            raise InputError("no-review", f"{item.id} has no open review: {status.reason}", hint=status.next)
+        return review
+
+    def _require_seen(self) -> None:
+        if self._changed:
+            message = f"{self._changed} changed after the review was written, so nothing was approved"
+            raise Waiting("review-outdated", message, hint=f"phasegate review {self._item.target} --diff")
+
+
+def go_on(item: Item, say: Listener) -> Item:
+    """Act on the file. No agent is called, since none was asked for."""
+    try:
+        run_item(item.project, item.id, Options(no_agent=True), say)
+    except Paused as pause:
+        if pause.code != "no-reviewer":
+            raise
+    return resolve_started(item.project, item.id)
+
+
+def as_typed(finding: str) -> str:
+    """One list item, in which nothing reads as a box, a comment or a block of another kind."""
+    return one_line(finding).replace("<!--", "<! --").lstrip("#>-+=~ ").replace("```", "`")
+
+
+def patch_to_review(item: Item, *, whole: bool) -> str:
+    """The change, or the part of it since a person's last round."""
+    reviews = [name for name, phase in item.workflow.phases.items() if phase.do == "review"]
+    review = Review(item, item.state.phase if item.phase.by or not reviews else reviews[0])
+    scope = review.scope(None if whole else PERSON)
+    return review.history.patch(scope.base, scope.paths)

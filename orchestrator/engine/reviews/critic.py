@@ -1,0 +1,59 @@
+"""One call on a reviewing agent. It may read everything, and change nothing."""
+
+from typing import NamedTuple
+
+from orchestrator.agents.command import Call, CommandAgent
+from orchestrator.engine.context import Run
+from orchestrator.engine.item import Item
+from orchestrator.engine.progress import Progress
+from orchestrator.engine.reviews import facts
+from orchestrator.repo.worktree import Worktree
+from orchestrator.review.findings import Report, read_report
+from orchestrator.text import listing, one_line, printable
+
+
+class Question(NamedTuple):
+    reviewer: str
+    agent: CommandAgent
+    brief: str
+    number: int
+    task: str = ""
+
+
+class NoVerdict(Exception):
+    pass
+
+
+def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
+    """`tree` is what the worktree holds."""
+    name, task = question.reviewer, question.task
+    run.say(Progress("info", f"review by {name}", task))
+    transcript = run.transcript(task or run.item.state.phase, f"review-{question.number}-{name}")
+    call = Call(run.item.id, "reviewer", task, question.number, question.brief, worktree.folder, transcript)
+    reply = question.agent.call(run.shell, call)
+    if edited := [change.path for change in worktree.stage_all(tree)]:
+        worktree.restore(tree, run.item.tip)
+        raise NoVerdict(f"it edited {printable(listing(edited, 4))}, and its edits were discarded")
+    if reply.finished.timed_out:
+        raise NoVerdict(f"it was stopped after {run.shell.timeout:g} s")
+    if code := reply.finished.exit_code:
+        raise NoVerdict(f"it exited {code}: {one_line(reply.errors or reply.report, 200)}".removesuffix(": "))
+    if not (report := read_report(reply.answer)):
+        raise NoVerdict(f"it printed no verdict as JSON: {one_line(reply.report, 200) or 'nothing at all'}")
+    return report
+
+
+def reviewer_brief(item: Item, **values: object) -> str:
+    plan = item.plan
+    defaults: dict[str, object] = {
+        "task": None,
+        "document": None,
+        "since": None,
+        "answered": [],
+        "earlier_phases": [],
+        "flags": [],
+    }
+    about = {"title": plan.title, "goal": plan.goal, "constraints": plan.constraints, "focus": plan.focus}
+    return item.project.templates.prompt(
+        "reviewer.md", plan=item.plan_path, remarks=facts.remarks(item), **about, **(defaults | values)
+    )

@@ -1,0 +1,91 @@
+"""The commits that open and close a round."""
+
+from msgspec.structs import replace
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.ledger import Edits
+from orchestrator.engine.progress import Progress
+from orchestrator.engine.reviews import checklist
+from orchestrator.engine.reviews.review import Review
+from orchestrator.engine.reviews.sheets import blank_sheet
+from orchestrator.journal.evidence import Finding, Verdict
+from orchestrator.journal.records import PERSON, SELF, Decided
+from orchestrator.journal.state import CODE
+from orchestrator.render.markdown import escape
+from orchestrator.review.findings import Report
+from orchestrator.review.sheet import FINDINGS, Answers, as_item, carry, fill
+from orchestrator.text import count, listing
+
+
+def open_round(run: Run, review: Review) -> None:
+    """Write the review file. One that is out of date hands on its words, and the ticks that still hold."""
+    opened, old = blank_sheet(review, run.ledger.commits, review.reader), review.opened
+    answers = carry(review.read().answers, old.boxes, opened.boxes) if old else Answers()
+    edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=_handed(review))
+    run.ledger.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
+    if old and (changed := review.changed_since(old.subject)):
+        run.say(Progress("warn", f"{listing(changed)} changed, which clears the verdict and the ticks that it affects"))
+
+
+def close_for_person(run: Run, review: Review, answers: Answers) -> None:
+    assert review.opened and review.text and answers.verdict
+    boxes = review.opened.boxes
+    confirmed = checklist.still_confirmed(review, review.scope(PERSON))
+    confirmed |= {box.key: box.stamp for box in boxes if box.required and box.key in answers.ticked}
+    findings = answers.findings(boxes)
+    if escalation := review.gate.escalation:
+        # An open finding that a person accepts is deferred. One that they do not accept is theirs too.
+        is_pass = answers.verdict == "PASS"
+        findings += [f for f in escalation.findings if is_pass or checklist.finding_key(f) not in confirmed]
+    decided = replace(
+        _decided(review, answers.verdict, PERSON, review.editor, tuple(findings), answers.back_to),
+        confirmed=confirmed,
+        cleared=tuple(flag for flag in review.gate.flags if checklist.flag_key(flag) in confirmed),
+        notes=answers.notes,
+    )
+    _close(run, review, decided, review.text)
+
+
+def close_for_agent(run: Run, review: Review, reviewer: str, report: Report) -> None:
+    by = "the implementer" if reviewer == SELF else f"agent {reviewer}"
+    back_to = report.back_to if report.back_to in review.earlier_phases else ""
+    decided = _decided(review, report.verdict, reviewer, by, report.findings, back_to)
+    if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, run.limits.rounds)):
+        decided = replace(decided, escalated=reason, returns_to="")
+    present = review.read().answers if review.opened else Answers()
+    decided = replace(decided, notes=present.notes, closes_file=not present.is_begun)
+    sheet = blank_sheet(review, run.ledger.commits, reviewer)
+    listed = {FINDINGS: [as_item(escape(str(finding))) for finding in report.findings]} if report.findings else {}
+    answers = Answers({report.verdict}, added=present.notes | listed, back_to=back_to)
+    _close(run, review, decided, fill(sheet.sheet, sheet.boxes, answers))
+
+
+def _decided(
+    review: Review, verdict: Verdict, reviewer: str, by: str, findings: tuple[Finding, ...], back_to: str
+) -> Decided:
+    usual = review.item.workflow.phases[review.phase].next.get(verdict.lower(), review.phase)
+    returns_to = "" if verdict == "PASS" else back_to or usual
+    subject = review.gate.subject
+    return Decided(
+        review.phase, review.topic, review.round, subject, verdict, reviewer, by, findings, returns_to=returns_to
+    )
+
+
+def _close(run: Run, review: Review, decided: Decided, text: str) -> None:
+    review_log, document_log = review.logs
+    files = {review_log: text.encode(), document_log: review.item.read(review.document)}
+    if review.opened and decided.closes_file:
+        files[review.path] = None
+    summary = f"close {_name(review)} with {decided.verdict}"
+    run.ledger.commit(summary, review.item.after(decided), Edits(files, handed=_handed(review)))
+    text = f"{_name(review)}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
+    listed = "\n".join(map(str, decided.findings))
+    run.say(Progress("good" if decided.verdict == "PASS" else "warn", text, output=listed))
+
+
+def _handed(review: Review) -> dict[str, bytes]:
+    return {} if review.saved is None else {review.path: review.saved}
+
+
+def _name(review: Review) -> str:
+    return f"review round {review.round}" if review.topic == CODE else f"{review.topic} review round {review.round}"

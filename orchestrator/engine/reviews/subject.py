@@ -1,0 +1,93 @@
+"""What an approval covers, and how much is at risk in it."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from orchestrator.engine.item import Item
+from orchestrator.journal import codec
+from orchestrator.journal.evidence import Change, Flag, Subject
+from orchestrator.journal.records import Record
+from orchestrator.plan.ticks import digest
+from orchestrator.repo.history import History
+from orchestrator.repo.repository import HEADS
+from orchestrator.review.gate import CODE_TIER
+from orchestrator.text import printable
+
+
+class OwnChange(NamedTuple):
+    base: str
+    files: tuple[Change, ...]
+
+
+def own_change(item: Item) -> OwnChange:
+    """The code that the item changes, from where it forks off its base branch, or off the item below it."""
+    repo, started = item.project.repo, item.state.started
+    history = History(repo, item.tip)
+    first = commit_of(item, item.state.records[0])
+    before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
+    names = {started.base_branch, item.project.default_branch() or started.base_branch} - {item.branch}
+    refs = (prefix + name for name in sorted(names) for prefix in (HEADS, "refs/remotes/origin/"))
+    fork = history.merge_base(list(filter(None, map(repo.objects.id, refs)))) or before
+    if first and history.is_ancestor(first, fork):
+        # Merging the work does not review it. What others have merged meanwhile is not the item's.
+        ours = {change.path for change in history.changes(fork)} | _paths_on_record(item)
+        return OwnChange(before, _code(item, (change for change in history.changes(before) if change.path in ours)))
+    base = before if started.stacked and history.is_ancestor(fork, before) else fork
+    return OwnChange(base, _code(item, history.changes(base)))
+
+
+def commit_of(item: Item, record: Record) -> str | None:
+    return History(item.project.repo, item.tip).commit_that_added(item.project.work, codec.file_name(record))
+
+
+def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
+    text = digest(item.plan_data)
+    return Subject(stamp(files, text), files, text)
+
+
+def document_subject(item: Item, path: str) -> Subject:
+    objects = item.project.repo.objects
+    text = digest(objects.blob(f"{item.tip}:{path}") or b"")
+    return Subject(text, (Change(path, "", objects.id(f"{item.tip}:{path}") or "", "", ""),), text)
+
+
+def stamp(files: Iterable[Change], text: str = "") -> str:
+    facts = (f"{change.path}\0{change.old}\0{change.new}\0{change.new_mode}\0" for change in files)
+    return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
+
+
+def differing(old: Subject, new: Subject) -> list[str]:
+    return sorted({change.path for change in {*old.files} ^ {*new.files}})
+
+
+def risk(item: Item, files: Iterable[Change]) -> tuple[int, tuple[Flag, ...]]:
+    """The item's tier, and a flag for each sensitive path that calls for a person."""
+    from pathspec import GitIgnoreSpec
+
+    paths, tiers = [change.path for change in files], {}
+    for tier, patterns in sorted(item.project.settings.tiers.items()):
+        tiers.update(
+            {printable(path): int(tier) for path in filter(GitIgnoreSpec.from_lines(patterns).match_file, paths)}
+        )
+    flags = (
+        Flag("sensitive", f"{path} is a sensitive path, of risk tier {tier}", path=path)
+        for path, tier in tiers.items()
+        if tier >= CODE_TIER
+    )
+    return max([item.state.rules.tier, *tiers.values()]), tuple(flags)
+
+
+def _paths_on_record(item: Item) -> set[str]:
+    judged = {change.path for decided in item.state.decided() for change in decided.subject.files}
+    return judged.union(*(landed.files for landed in item.state.landed.values()))
+
+
+def _code(item: Item, changes: Iterable[Change]) -> tuple[Change, ...]:
+    return tuple(_printable(change) for change in changes if not item.owns(change.path))
+
+
+def _printable(change: Change) -> Change:
+    """A record is JSON, which cannot hold a name that is not UTF-8."""
+    return Change(printable(change.path), change.old, change.new, change.old_mode, change.new_mode)

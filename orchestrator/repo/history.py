@@ -1,0 +1,56 @@
+"""Read-only questions about commits and what lies between them."""
+
+from collections.abc import Iterable, Sequence
+
+from orchestrator.journal.evidence import Change
+from orchestrator.repo.git import GitError, split
+from orchestrator.repo.repository import Repository, parse_changes
+
+_PATHS_AT_ONCE = 500
+
+
+class History:
+    def __init__(self, repo: Repository, tip: str) -> None:
+        self._repo = repo
+        self._tip = tip
+
+    def commit_that_added(self, folder: str, name: str) -> str | None:
+        """The first commit to have a file of this name anywhere under `folder`."""
+        spelled = "".join(f"[{char}]" if char in "*?[" else char for char in folder)
+        found = self._ask("rev-list", "--topo-order", "--reverse", self._tip, "--", f":(glob){spelled}/**/{name}")
+        return found.partition("\n")[0] or None
+
+    def last_change(self, without: Iterable[str]) -> str:
+        """The latest commit that touched anything but these paths."""
+        return self._ask("rev-list", "-1", self._tip, "--", *(f":(exclude,literal){path}" for path in without)).strip()
+
+    def last_author(self, path: str) -> str:
+        found = self._ask("rev-list", "-1", "--no-commit-header", "--format=%an", self._tip, "--", f":(literal){path}")
+        return found.strip()
+
+    def merge_base(self, others: Sequence[str]) -> str | None:
+        """The latest commit that the tip shares with any of `others`."""
+        return self._repo.git.ask("merge-base", self._tip, *others).out.strip() or None if others else None
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return not self._repo.git.ask("merge-base", "--is-ancestor", commit, of).code
+
+    def changes(self, base: str) -> list[Change]:
+        return parse_changes(self._ask("diff-tree", "-r", "-z", "--no-renames", base, self._tip))
+
+    def sizes(self, base: str) -> dict[str, str]:
+        """How many lines each file gained and lost."""
+        entries = split(self._ask("diff-tree", "-r", "-z", "--no-renames", "--numstat", base, self._tip))
+        fields = (entry.split("\t", 2) for entry in entries)
+        return {path: "binary" if added == "-" else f"+{added} -{removed}" for added, removed, path in fields}
+
+    def patch(self, base: str, paths: Sequence[str]) -> str:
+        command = ("--literal-pathspecs", "diff-tree", "-p", "--find-renames", base, self._tip, "--")
+        starts = range(0, len(paths), _PATHS_AT_ONCE)
+        return "".join(self._ask(*command, *paths[start : start + _PATHS_AT_ONCE]) for start in starts)
+
+    def _ask(self, *args: str) -> str:
+        result = self._repo.git.ask(*args)
+        if result.code:
+            raise GitError(args[0], result)
+        return result.out
