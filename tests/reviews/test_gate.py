@@ -128,7 +128,7 @@ def test_a_verdict_survives_a_rebase_that_changes_other_files(waiting):
         lambda text: text.replace("[x]", "[X]"),
         lambda text: re.sub(r"(?m)^- ", "*   ", text),
         lambda text: text.replace(" | ", "    |  ").replace("| --- ", "|:--------- "),
-        lambda text: text.replace(". ", ".\n").replace("reviewer |", "reviewer|"),
+        lambda text: re.sub(r"\. (?=[A`])", ".\n", text).replace("right", "\n  right"),
         lambda text: re.sub(r"(?m)^## (.*)", r"\1\n---", text),
     ],
     ids=["crlf", "bom", "capital", "bullets", "tables", "wrapped", "setext"],

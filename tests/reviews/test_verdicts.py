@@ -161,6 +161,6 @@ def test_clearing_a_broken_check_retires_it(project):
     project.plan(task(1), task(2))
     project.run(f'{WORKS}; [ "$PHASEGATE_TASK" = 1 ] || rm 1.txt', expect=3)
     assert "check-broken" in project.flags()
-    project.phasegate("approve")
-    assert project.status()["phase"] == "complete"
-    assert "test -f 1.txt` failed" not in project.document("complete.log")
+    tick(project, "Flag: task 1", "WARN")
+    assert "test -f 1.txt" not in project.run("touch fixed", expect=3).out
+    assert project.flags() == []

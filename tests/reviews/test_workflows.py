@@ -124,7 +124,8 @@ def planner(project):
         (project.scratch / name).write_text(text)
     return f"""case $PHASEGATE_ROLE/$PHASEGATE_TASK in
       planner/requirements*) cp {project.scratch}/requirements {FOLDER}/requirements.md; touch stray;;
-      planner/design) [ $PHASEGATE_ATTEMPT = 1 ] || {{ cat {project.scratch}/design; git rev-parse HEAD; }} > {FOLDER}/design.md;;
+      planner/design) [ $PHASEGATE_ATTEMPT = 1 ] ||
+        {{ cat {project.scratch}/design; git rev-parse HEAD; }} > {FOLDER}/design.md;;
       planner/tasks*) [ -f 1.txt ] && n=two || n=one; cat {project.scratch}/$n >> {FOLDER}/PLAN.md;;
       *) {WORKS};;
     esac"""

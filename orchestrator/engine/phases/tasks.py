@@ -2,17 +2,13 @@
 
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
-from orchestrator.engine.tasks.fixes import add_fix
+from orchestrator.engine.tasks.fixes import answer_findings
 from orchestrator.engine.tasks.scheduler import Scheduler
 from orchestrator.text import count, listing
 
 
 def advance(run: Run) -> Outcome | None:
-    rejection = run.item.state.owed.get(run.item.state.phase)
-    # Where the plan has gained tasks for the findings, those are the answer.
-    if rejection and (rejection.returns_to == run.item.state.phase or not run.item.board.open()):
-        text = run.item.project.templates.prompt("findings.md", rejection=rejection)
-        add_fix(run, f"answer the findings of review round {rejection.round}", text)
+    answer_findings(run)
     if run.item.unsaved:
         run.ledger.commit(f"enter {run.item.state.phase}")
     Scheduler(run).drain()

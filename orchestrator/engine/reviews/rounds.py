@@ -53,10 +53,13 @@ def close_for_agent(run: Run, review: Review, reviewer: str, report: Report) -> 
     if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, run.limits.rounds)):
         decided = replace(decided, escalated=reason, returns_to="")
     present = review.read().answers if review.opened else Answers()
-    decided = replace(decided, notes=present.notes, closes_file=not present.is_begun)
+    decided = replace(decided, notes=present.notes, closes_file=not (present.is_begun and review.is_for_person))
     sheet = blank_sheet(review, run.ledger.commits, reviewer)
-    listed = {FINDINGS: [as_item(escape(str(finding))) for finding in report.findings]} if report.findings else {}
-    answers = Answers({report.verdict}, added=present.notes | listed, back_to=back_to)
+    # Whatever a person wrote in a file that closes here is kept in its log.
+    answers = carry(present, review.opened.boxes, ()) if review.opened and decided.closes_file else Answers()
+    answers.ticked, answers.back_to = {report.verdict}, back_to
+    for finding in report.findings:
+        answers.add(FINDINGS, as_item(escape(str(finding))))
     _close(run, review, decided, fill(sheet.sheet, sheet.boxes, answers))
 
 
