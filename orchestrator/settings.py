@@ -120,6 +120,8 @@ def _check_names(file: "YamlFile", settings: Settings) -> None:
         raise file.error(("tiers", tier), f"there is no risk tier {tier!r}", "List paths under a tier from 1 to 5.")
     for name in settings.agents.keys() & {"person", "self"}:
         raise file.error(("agents", name), f"{name!r} is the name of a kind of review", "Choose another name.")
+    for name in filter(lambda name: not settings.command_of(name), settings.agents):
+        raise file.error(("agents", name), f"the agent {name!r} has no command", "Give one, or remove the line.")
     # A critic that is not defined is logged as not run. An implementer that is not defined can do nothing.
     routed = [(("routes", index, "agent"), route.agent) for index, route in enumerate(settings.routes)]
     for keys, name in [(("agent",), settings.agent), *routed]:

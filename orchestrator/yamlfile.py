@@ -25,7 +25,8 @@ class YamlFile:
         self._first_line = first_line
         self._lines: dict[Keys, int] = {(): first_line}
         try:
-            self._root: Node | None = YAML(typ="safe", pure=True).compose(text)
+            # Text that is pasted from a web page has no-break spaces, which look like any other.
+            self._root: Node | None = YAML(typ="safe", pure=True).compose(text.replace("\xa0", " "))
         except (YAMLError, RecursionError) as error:
             problem = "it holds control characters, or is nested too deeply"
             if isinstance(error, MarkedYAMLError) and error.problem_mark:

@@ -1,5 +1,6 @@
 """The command line: reads a request, calls the engine, presents the answer and picks the exit code."""
 
+import io
 import signal
 import sys
 from importlib import import_module
@@ -51,6 +52,8 @@ def phasegate() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for signum in (signal.SIGTERM, signal.SIGHUP):
         # A signal that we were told to ignore, as by nohup, stays ignored.
         if signal.getsignal(signum) == signal.SIG_DFL:

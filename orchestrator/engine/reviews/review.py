@@ -87,7 +87,7 @@ class Review:
 
     def read(self, text: str | None = None) -> Reading:
         assert self.opened
-        reading = read_sheet(text or self.text or "", self.opened, self.earlier_phases)
+        reading = read_sheet(self.text or "" if text is None else text, self.opened, self.earlier_phases)
         if reading.answers.verdict == "PASS" and not self.gate.agent_has_passed(self.gate.rounds):
             line = next(box.line for box in self.opened.boxes if box.key == "PASS")
             reading.problems.insert(0, Problem(line, "on this workflow only the reviewing agent can pass the work"))
