@@ -77,6 +77,7 @@ class Run:
         except InputError as error:
             raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
         if edited is not item:
+            self.ledger.commits = edited.commits()
             handed = {item.plan_path: saved} if saved else {}
             self.ledger.commit("update the plan" if saved else "update the checks", edited, Edits(handed=handed))
             self.say(Progress("info", f"committed your edit to {item.plan_path}" if saved else "the checks changed"))

@@ -31,7 +31,7 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
         return Ending("failed", status)
     again = f"phasegate run {item.target} --no-agent"
     if unmet := sorted(set(false_ticks) - item.board.settled):
-        reason = f"task {listing(unmet)} is ticked, but its checks fail; commit the work that makes them pass"
+        reason = f"task {listing(unmet)} is ticked, but its checks fail or its work is missing; commit that work"
         return Ending("failed", replace(status, reason=reason, next=again))
     if ready := item.board.ready():
         reason = f"{count(len(ready), 'task')} to do by hand: commit the work, and tick its boxes in {item.plan_path}"

@@ -97,17 +97,18 @@ class Item:
     def commits(self) -> dict[str, str]:
         """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
         found = self.project.repo.trailers((ITEM_TRAILER, TASK_TRAILER), self.tip, self.state.started.base)
-        return {task: commit for commit, item, task in found if item == self.id and task in self.state.landed}
+        return self.state.pair_commits((task, commit) for commit, item, task in found if item == self.id)
 
     def after(self, *events: AnyEvent) -> "Item":
-        records = [codec.new_record(event, self.state.clock + 1 + index) for index, event in enumerate(events)]
+        marked = map(self.board.marked, events)
+        records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
 
     def with_plan(self, data: bytes) -> "Item":
         if data == self.plan_data:
             return self
         plan = read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
-        return replace(self, plan=plan, plan_data=data)
+        return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data)
 
     def with_ticked(self, task: Task) -> "Item":
         return replace(self, plan_data=tick(self.plan_data, task))
@@ -122,7 +123,7 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
     plan = read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
-    return Item(project, branch, tip, folder, state, plan, data)
+    return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data)
 
 
 def _plan_path(state: State, folder: str) -> str:

@@ -4,20 +4,25 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from orchestrator.engine.documents import EXECUTION_LOG, execution_log
+from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.messages import chore_message
-from orchestrator.engine.project import WORKTREES, Project
+from orchestrator.engine.project import Project
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent
+from orchestrator.repo.local import make_local
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.worktree import HookRefused, Worktree
-from orchestrator.shell.output import excerpt
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
+_HOOK_HINT = (
+    "Satisfy the hook, then run again. It runs in a worktree with no ignored files and a detached HEAD; the branch is "
+    "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
+)
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,7 @@ NO_EDITS = Edits()
 
 
 def make_local_folder(project: Project) -> None:
-    project.local.mkdir(exist_ok=True)
-    ignore = project.local / ".gitignore"
-    if not ignore.exists() or not ignore.stat().st_size:
-        ignore.write_text("*\n")
+    make_local(project.local)
 
 
 def finish_cut_off_landing(project: Project) -> None:
@@ -46,12 +48,14 @@ def finish_cut_off_landing(project: Project) -> None:
 
 
 class Ledger:
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: Item, timeout: float | None = None) -> None:
         project = item.project
         make_local_folder(project)
         self.item = item
         self.commits = item.commits()
-        self.pool = Pool(project.repo, project.local / WORKTREES)
+        self.timeout = timeout or project.settings.limits.timeout
+        """For the user's hooks."""
+        self.pool = Pool(project.repo)
         self.publisher = Publisher(project.repo, project.local)
         self._repo = project.repo
         if not self._repo.tip(item.branch):
@@ -90,11 +94,8 @@ class Ledger:
             try:
                 commit = self.prepare(worktree, item, chore_message(item, summary), edits)
             except HookRefused as refusal:
-                raise Paused(
-                    "hook-refused",
-                    f"a git hook refused the commit {summary!r}:\n{excerpt(refusal.output, worktree.folder)}",
-                    hint="Satisfy the hook, or reword our commits with `commits:` in phasegate.yaml. Then run again.",
-                ) from None
+                message = f"a git hook refused the commit {summary!r}:\n{refusal.output}"
+                raise Paused("hook-refused", message, hint=_HOOK_HINT) from None
             if item.code(commit) != item.code():
                 # A hook rewrote code on the way. No check has seen that, so it stays out.
                 changed = [change.path for change in self._repo.changes(item.tip, commit)]
@@ -113,7 +114,11 @@ class Ledger:
         if not self._repo.objects.id(f"{item.tip}:{item.project.work}/.gitignore"):
             files[f"{item.project.work}/.gitignore"] = _KEEP_LOGS
         worktree.write({**files, **edits.files})
-        return worktree.commit(message)
+        try:
+            return worktree.commit(message, item.branch, self.timeout)
+        except HookRefused as refusal:
+            require_no_local_file(item, worktree.folder, "a git hook", refusal.output, refusal.output)
+            raise
 
     def publish(self, item: Item, commit: str, edits: Edits = NO_EDITS) -> None:
         """Move the branch to a commit from `prepare`."""

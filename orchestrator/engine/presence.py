@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from orchestrator.engine.item import Item
+from orchestrator.repo.local import LANDING, make_local
 
 
 def announce(item: Item, tasks: Iterable[str]) -> None:
+    make_local(item.project.local)
     _file(item).write_text(json.dumps({"pid": os.getpid(), "tasks": list(tasks)}))
 
 
@@ -24,6 +26,14 @@ def running_tasks(item: Item) -> list[str] | None:
     except (OSError, ValueError):
         return None
     return list(run["tasks"])
+
+
+def is_cut_off(item: Item) -> bool:
+    """Whether the branch has moved, and the checkout has yet to follow."""
+    try:
+        return bool(json.loads((item.project.local / LANDING).read_text())["new"] == item.tip)
+    except (OSError, ValueError):
+        return False
 
 
 def _file(item: Item) -> Path:

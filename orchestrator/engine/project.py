@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orchestrator.errors import InputError, suggest
+from orchestrator.repo.cache import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, LOCAL, Settings, read_settings
@@ -15,16 +16,16 @@ if TYPE_CHECKING:
     from orchestrator.render.templates import Templates
 
 BRANCH_PREFIX = "phasegate/"
-WORKTREES = "worktrees"
 
 
 class Project:
     def __init__(self, folder: Path) -> None:
         self.repo = Repository(folder)
-        self.from_worktree = self.repo.root.parts[-3:-1] == (LOCAL, WORKTREES)
+        owner = owner_of(self.repo.root.parent)
+        self.from_worktree = owner is not None
         """An agent called us from the worktree that we gave it. It means the checkout that owns that worktree."""
-        if self.from_worktree:
-            self.repo = Repository(self.repo.root.parents[2])
+        if owner:
+            self.repo = Repository(owner)
         self.root = self.repo.root
         self.local = self.root / LOCAL
         self.read_settings()

@@ -1,6 +1,8 @@
 """Which checks bind an item, and what a person must hear of when they change."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -49,7 +51,9 @@ def _weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
     for check in old.project_checks:
         if check.command not in project and check.source != "evident":
             yield Flag("check-changed", f"the project check `{check.command}` was changed or removed")
+    # A check that is only under another id, after a renumbering, is still there.
+    fewer = Counter(chain(*old.task_checks.values())) - Counter(chain(*new.task_checks.values()))
     for task, commands in old.task_checks.items():
         for command in commands:
-            if command not in project and command not in new.task_checks.get(task, ()):
+            if command in fewer and command not in project and command not in new.task_checks.get(task, ()):
                 yield Flag("check-changed", f"its check `{command}` was changed or removed", task)

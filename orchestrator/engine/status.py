@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.presence import running_tasks
+from orchestrator.engine.presence import is_cut_off, running_tasks
 from orchestrator.journal.board import TaskState
 from orchestrator.journal.evidence import Finding, Flag
 from orchestrator.plan.ref import read_ref
@@ -113,6 +113,8 @@ def _detail(item: Item, task_id: str, state: TaskState) -> str:
 
 def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
     run = f"phasegate run {item.target}"
+    if running is None and is_cut_off(item):
+        return "ready", "a landing was cut off, so your checkout is behind its branch", run
     if item.state.completed:
         return "complete", f"archived in {item.folder}", f"phasegate log {item.target}"
     if not item.is_started:

@@ -3,7 +3,11 @@
 from collections.abc import Collection
 from typing import Literal
 
+from msgspec.structs import replace
+
 from orchestrator.errors import InputError, suggest
+from orchestrator.journal.marks import mark_of
+from orchestrator.journal.records import AnyEvent, MarkedEvent
 from orchestrator.journal.state import State
 from orchestrator.plan.model import Plan, Task
 
@@ -14,8 +18,9 @@ class Board:
     def __init__(self, plan: Plan, state: State) -> None:
         self._state = state
         self.tasks = {task.id: task for task in plan.tasks}
-        ticked = set(state.started.ticked) - state.landed.keys()
-        self.unproved = {task.id for task in plan.tasks if task.done and task.id in ticked}
+        ids, titles = set(state.started.ticked), set(state.started.ticked_titles)
+        ticked = {task.id for task in plan.tasks if task.done and (task.id in ids or task.title in titles)}
+        self.unproved = ticked - state.landed.keys()
         """Ticked before the item started, so that phasegate never saw them land."""
         self.settled = self.unproved | state.landed.keys() | state.skipped.keys()
         for fix in state.fixes.values():
@@ -26,6 +31,12 @@ class Board:
             message = f"{self._state.started.item} has no task {task_id!r}"
             raise InputError("unknown-task", message, hint=suggest(task_id, self.tasks))
         return self.tasks[task_id]
+
+    def marked(self, event: AnyEvent) -> AnyEvent:
+        """The event, bound to the task that has its id now."""
+        if isinstance(event, MarkedEvent) and event.task in self.tasks and event.task not in self._state.fixes:
+            return replace(event, mark=mark_of(self.tasks[event.task]))
+        return event
 
     def state(self, task: Task, running: Collection[str] = ()) -> TaskState:
         if task.id in self.settled:

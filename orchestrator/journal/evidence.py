@@ -46,9 +46,22 @@ class CheckResult(Fact, frozen=True):
 class Failure(Fact, frozen=True):
     """Why an attempt did not land. The next attempt is told."""
 
-    kind: Literal["check", "conflict", "hook", "no-change", "review", "timeout"]
+    kind: Literal["check", "conflict", "crash", "hook", "no-change", "review", "timeout"]
     summary: str
     output: str = ""
+
+
+class Flag(Struct, frozen=True):
+    """A fact that needs a person."""
+
+    kind: str
+    text: str
+    task: str = ""
+    check: str = ""
+    path: str = ""
+
+    def __str__(self) -> str:
+        return f"task {self.task}: {self.text}" if self.task else self.text
 
 
 class Attempt(Fact, frozen=True):
@@ -63,19 +76,17 @@ class Attempt(Fact, frozen=True):
     """Commands of ours that it called and had no right to."""
     failure: Failure | None = None
     interrupted: bool = False
+    error: str = ""
+    """The end of what the agent printed, if it did not exit with 0."""
+    flags: tuple[Flag, ...] = ()
 
 
-class Flag(Struct, frozen=True):
-    """A fact that needs a person."""
+class Mark(Fact, frozen=True):
+    """What a task said when a record was made of it."""
 
-    kind: str
-    text: str
-    task: str = ""
-    check: str = ""
-    path: str = ""
-
-    def __str__(self) -> str:
-        return f"task {self.task}: {self.text}" if self.task else self.text
+    title: str
+    words: str
+    """A digest of its text."""
 
 
 class Change(Fact, frozen=True):

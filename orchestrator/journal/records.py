@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from orchestrator.journal.evidence import Attempt, Box, CheckResult, Finding, Flag, ProjectCheck, Subject, Verdict
+from orchestrator.journal.evidence import Attempt, Box, CheckResult, Finding, Flag, Mark, ProjectCheck, Subject, Verdict
 from orchestrator.workflow.model import Workflow
 
 PERSON = "person"
@@ -25,6 +25,7 @@ class Started(Event, frozen=True):
     base_branch: str
     base: str
     ticked: tuple[str, ...] = ()
+    ticked_titles: tuple[str, ...] = ()
     stacked: bool = False
     """Whether it builds on other items, whose changes its reviews leave out."""
     lane: str = ""
@@ -50,7 +51,12 @@ class Moved(Event, frozen=True):
     approved_by: str = ""
 
 
-class Landed(Event, frozen=True):
+class OnTask(Event, frozen=True, kw_only=True):
+    mark: Mark | None = None
+    """None for a fix task, whose id never changes."""
+
+
+class Landed(OnTask, frozen=True):
     task: str
     attempts: tuple[Attempt, ...]
     """None at all when a person ticked the task and phasegate only checked it."""
@@ -62,19 +68,20 @@ class Landed(Event, frozen=True):
     deferred: tuple[Finding, ...] = ()
 
 
-class Blocked(Event, frozen=True):
+class Blocked(OnTask, frozen=True):
     task: str
     reason: str
     attempts: tuple[Attempt, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
 
-class Retried(Event, frozen=True):
+class Retried(OnTask, frozen=True):
     task: str
     by: str
     message: str = ""
 
 
-class Skipped(Event, frozen=True):
+class Skipped(OnTask, frozen=True):
     task: str
     by: str
     reason: str
@@ -176,7 +183,8 @@ class Reopened(Event, frozen=True):
     """Where the plan is again."""
 
 
-TaskEvent = Added | Landed | Blocked | Retried | Skipped
+MarkedEvent = Landed | Blocked | Retried | Skipped
+TaskEvent = Added | MarkedEvent
 ReviewEvent = Wrote | Opened | Decided | Absent
 AnyEvent = Started | Planned | Moved | Noted | Checked | Completed | Reopened | TaskEvent | ReviewEvent
 

@@ -1,13 +1,18 @@
 """An item's state: a pure fold over its records."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from orchestrator.journal import records
 from orchestrator.journal.codec import damaged
 from orchestrator.journal.evidence import Finding, Flag
+from orchestrator.journal.marks import Numbering
 from orchestrator.journal.records import Record
+from orchestrator.plan.model import Plan
 
 CODE = "code"
 
@@ -25,7 +30,9 @@ class State:
         self.completed: records.Completed | None = None
         self.reopened = False
 
+        self._numbering = Numbering()
         self.landed: dict[str, records.Landed] = {}
+        """This and the next three go by the ids that the plan has now, which may not be those in the records."""
         self.skipped: dict[str, records.Skipped] = {}
         self.blocked: dict[str, records.Blocked] = {}
         self.attempts: dict[str, int] = {}
@@ -65,7 +72,8 @@ class State:
     def raised(self) -> list[Flag]:
         """Every flag that the journal has, cleared or not."""
         return [
-            *(flag for landed in self.landed.values() for flag in landed.flags),
+            *(flag for landed in self.events(records.Landed) for flag in landed.flags),
+            *(flag for blocked in self.events(records.Blocked) for flag in blocked.flags),
             *(Flag("skipped", f"skipped by {s.by}: {s.reason}", s.task) for s in self.skipped.values()),
             *(flag for planned in self.events(records.Planned) for flag in planned.flags),
             *(flag for checked in self.checked.values() for flag in checked.flags),
@@ -102,6 +110,33 @@ class State:
                 state._apply_to_item(record.event)
         return state
 
+    def numbered_by(self, plan: Plan) -> "State":
+        """The same state, with each task's records under the id that `plan` gives it."""
+        state = copy(self)
+        state._numbering = Numbering(plan.tasks)
+        state.landed, state.skipped, state.blocked, state.attempts = {}, {}, {}, {}
+        for record in self.records:
+            if isinstance(record.event, records.MarkedEvent):
+                state._apply_to_task(record.event)
+        return state
+
+    def renumbered(self, event: records.AnyEvent) -> records.AnyEvent:
+        """The event, with the id that its task has now."""
+        if isinstance(event, records.MarkedEvent):
+            return replace(event, task=self._numbering.find(event.task, event.mark))
+        return event
+
+    def pair_commits(self, trailers: Iterable[tuple[str, str]]) -> dict[str, str]:
+        """Each landed task's commit, given the id that each commit names and the commit, oldest first."""
+        named, paired = defaultdict(list), dict[str, str]()
+        for task, commit in trailers:
+            named[task].append(commit)
+        # After a renumbering, several commits can name one id. They pair off with its records, from the newest.
+        for event in reversed(self.events(records.Landed)):
+            if named[event.task]:
+                paired.setdefault(self._numbering.find_landed(event.task, event.mark), named[event.task].pop())
+        return paired
+
     def _apply_to_item(self, event: records.AnyEvent) -> None:
         match event:
             case records.Planned():
@@ -122,20 +157,21 @@ class State:
                 self.reviews_before_reopening = len(self.reviews)
 
     def _apply_to_task(self, event: records.TaskEvent) -> None:
-        self.blocked.pop(event.task, None)
-        self.skipped.pop(event.task, None)
+        task = event.task if isinstance(event, records.Added) else self._numbering.find(event.task, event.mark)
+        self.blocked.pop(task, None)
+        self.skipped.pop(task, None)
         if isinstance(event, records.Landed | records.Blocked) and event.attempts:
-            self.attempts[event.task] = event.attempts[-1].number
+            self.attempts[task] = event.attempts[-1].number
         match event:
             case records.Added():
                 self.fixes[event.task] = event
                 self.owed.pop(self.phase, None)
             case records.Landed():
-                self.landed[event.task] = event
+                self.landed[self._numbering.find_landed(event.task, event.mark)] = event
             case records.Blocked():
-                self.blocked[event.task] = event
+                self.blocked[task] = event
             case records.Skipped():
-                self.skipped[event.task] = event
+                self.skipped[task] = event
 
     def _apply_to_review(self, event: records.ReviewEvent) -> None:
         match event:

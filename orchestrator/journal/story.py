@@ -71,7 +71,7 @@ def rounds(state: State) -> list[Round]:
 def entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[Entry]:
     narrator = _Narrator(state, board, commits)
     for record in state.records:
-        if entry := narrator.tell(record.event):
+        if entry := narrator.tell(state.renumbered(record.event)):
             entry.at, entry.phase, entry.kind = record.at, narrator.phase, record.kind
             entry.flags = [str(flag) for flag in getattr(record.event, "flags", ())]
             entry.next = entry.next or narrator.next()
@@ -211,6 +211,8 @@ def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
     for attempt in attempts:
         if attempt.failure:
             lines.append(f"Attempt {attempt.number} did not land: {attempt.failure.summary}.")
+        if attempt.failure and attempt.error:
+            lines.append(f"Its agent exited {attempt.exit_code}: {attempt.error}")
         if attempt.dropped:
             lines.append(f"Dropped attempt {attempt.number}'s changes to {listing(attempt.dropped)}.")
         if attempt.refused:

@@ -11,14 +11,13 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.git import join
-from orchestrator.repo.repository import Repository, parse_changes
-
-_SUBMODULE = "160000"
+from orchestrator.repo.git import Git, join
+from orchestrator.repo.repository import SUBMODULE, Repository, parse_changes
 
 
 def fingerprint(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    """The same for a file and for its blob, whose line ends differ under core.autocrlf."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Mapping[str, str]) -> list[str]:
@@ -27,7 +26,7 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
     theirs = {
         staged.path
         for staged in parse_changes(repo.git.run("diff-index", "--cached", "-z", "--no-renames", old))
-        if (change := by_path.get(staged.path)) and staged.new != change.new and staged.path not in handed
+        if (change := by_path.get(staged.path)) and staged.new != change.new and not _is_handed(repo, staged, handed)
     }
     files = []
     for change in changes:
@@ -45,16 +44,24 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
     return sorted(theirs)
 
 
-def update(repo: Repository, changes: Sequence[Change]) -> None:
-    """Safe to repeat."""
+def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:
+    """Safe to repeat. `git` holds the index."""
     removals_first = sorted(changes, key=lambda change: bool(change.new))
     entries = (f"{c.new_mode or 0} {c.new or c.old}\t{c.path}" for c in removals_first)
-    repo.git.run("update-index", "-z", "--index-info", stdin=join(entries))
+    git.run("update-index", "-z", "--index-info", stdin=join(entries))
     for change in changes:
         if not change.new:
             _remove(repo, change.path)
     kept = (change.path for change in changes if change.new)
-    repo.git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=join(kept))
+    git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=join(kept))
+
+
+def _is_handed(repo: Repository, staged: Change, handed: Mapping[str, str]) -> bool:
+    """Whether the index has nothing but what was handed to us. An entry from `git add -N` is empty."""
+    if staged.path not in handed:
+        return False
+    content = repo.objects.blob(staged.new) if staged.new else None
+    return not content or fingerprint(content) == handed[staged.path]
 
 
 def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
@@ -65,7 +72,7 @@ def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
         if (repo.root / parent).is_symlink() or (repo.root / parent).is_file():
             yield str(parent)
     folder = repo.root / change.path
-    if folder.is_dir() and not folder.is_symlink() and change.new_mode != _SUBMODULE:
+    if folder.is_dir() and not folder.is_symlink() and change.new_mode != SUBMODULE:
         inside = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
         yield from (path.relative_to(repo.root).as_posix() for path in inside)
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +45,8 @@ def join(fields: Iterable[str]) -> str:
 
 
 class Git:
-    def __init__(self, folder: Path, *, git_dir: Path | None = None) -> None:
+    def __init__(self, folder: Path, *, git_dir: Path | None = None, index: Path | None = None) -> None:
+        self._env = {"GIT_INDEX_FILE": str(index)} if index else {}
         self._prefix = ["git", "-C", str(folder), *([f"--git-dir={git_dir}"] if git_dir else [])]
 
     def run(self, *args: str, stdin: str = "") -> str:
@@ -54,15 +55,29 @@ class Git:
             raise GitError(args[0], result)
         return result.out.removesuffix("\n")
 
-    def try_run(self, *args: str, stdin: str = "", options: Iterable[str] = _HOUSEKEEPING) -> Result:
+    def try_run(
+        self,
+        *args: str,
+        stdin: str = "",
+        options: Iterable[str] = _HOUSEKEEPING,
+        env: Mapping[str, str] = {},
+        timeout: float | None = None,
+    ) -> Result:
+        """A command that outlasts `timeout` is ended, with its hooks, and exits 1 as if one had refused."""
         import git
 
         # GitPython sets the C locale, which the user's hooks would inherit.
-        env = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+        env = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} | self._env | dict(env)
         command = [*self._prefix, *options, *args]
         handle = git.Git().execute(command, istream=subprocess.PIPE, as_process=True, env=env)
         assert handle.proc
-        return _finish(handle.proc, stdin)
+        try:
+            return _finish(handle.proc, stdin, timeout)
+        except subprocess.TimeoutExpired as expired:
+            from orchestrator.shell.process import end_child
+
+            end_child(handle.proc)
+            return Result(1, "", f"{os.fsdecode(expired.stderr or b'')}\ngit {args[0]} was stopped after {timeout:g} s")
 
     def ask(self, *args: str) -> Result:
         """A read-only question. Importing GitPython would take longer than all of `status` does."""
@@ -73,6 +88,6 @@ class Git:
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
 
 
-def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> Result:
-    out, err = process.communicate(os.fsencode(stdin))
+def _finish(process: "subprocess.Popen[bytes]", stdin: str, timeout: float | None = None) -> Result:
+    out, err = process.communicate(os.fsencode(stdin), timeout)
     return Result(process.returncode, os.fsdecode(out), os.fsdecode(err))

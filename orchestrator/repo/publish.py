@@ -1,7 +1,6 @@
 """Moves a branch to a commit that was prepared out of sight. This is the only step that changes what is true."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,8 @@ from filelock import FileLock
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo import checkout
+from orchestrator.repo.index import held_index, release_index
+from orchestrator.repo.local import LANDING, make_local
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.text import listing
 
@@ -19,11 +20,14 @@ class BranchMoved(Exception):
 
 
 class InTheWay(Paused):
-    def __init__(self, paths: list[str]) -> None:
+    def __init__(self, paths: list[str], handed: Collection[str]) -> None:
+        remedy = "Commit or move it"
+        if all(path in handed for path in paths):
+            remedy = "The staged version differs from the saved one. Commit it, or replace it with `git add`"
         super().__init__(
             "in-the-way",
             f"landing would overwrite your uncommitted work in {listing(paths)}",
-            hint="Commit or move it, then run the same command again. Finished work is kept.",
+            hint=f"{remedy}, then run the same command again. Finished work is kept.",
         )
         self.paths = paths
 
@@ -39,8 +43,9 @@ class Landing(msgspec.Struct):
 class Publisher:
     def __init__(self, repo: Repository, local: Path) -> None:
         self._repo = repo
-        self._note = local / "landing.json"
-        self._lock = FileLock(local / "landing.lock")
+        self._note = local / LANDING
+        # Not in `local`, whose deletion would let a second process take a live index lock for a stale one.
+        self._lock = FileLock(repo.git_dir / "phasegate.lock")
 
     def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
         landing = Landing(branch, old, new, {path: checkout.fingerprint(data) for path, data in handed.items()})
@@ -51,22 +56,26 @@ class Publisher:
             if not self.is_checked_out(branch):
                 self._move(landing)
                 return
-            changes = self._safe_changes(landing)
-            draft = self._note.with_suffix(".tmp")
-            draft.write_bytes(msgspec.json.encode(landing))
-            draft.replace(self._note)
-            self._move(landing)
-            checkout.update(self._repo, changes)
-            self._note.unlink()
+            with held_index(self._repo) as git:
+                changes = self._safe_changes(landing)
+                make_local(self._note.parent)
+                draft = self._note.with_suffix(".tmp")
+                draft.write_bytes(msgspec.json.encode(landing))
+                draft.replace(self._note)
+                self._move(landing)
+                checkout.update(self._repo, git, changes)
+            self._note.unlink(missing_ok=True)
 
     def finish(self) -> None:
         """Complete the landing that a kill cut off between moving the branch and updating the files."""
         with self._lock:
+            release_index(self._repo)
             if not self._note.exists():
                 return
             landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
             if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
-                checkout.update(self._repo, self._safe_changes(landing))
+                with held_index(self._repo) as git:
+                    checkout.update(self._repo, git, self._safe_changes(landing))
             self._note.unlink()
 
     def is_checked_out(self, branch: str) -> bool:
@@ -85,20 +94,10 @@ class Publisher:
         return folder is not None
 
     def _safe_changes(self, landing: Landing) -> list[Change]:
-        self._wait_for_index()
         changes = self._repo.changes(landing.old, landing.new)
         if paths := checkout.in_the_way(self._repo, landing.old, changes, landing.handed):
-            raise InTheWay(paths)
+            raise InTheWay(paths, landing.handed)
         return changes
-
-    def _wait_for_index(self) -> None:
-        """An editor's background `git status` holds the index for a moment."""
-        lock, deadline = self._repo.git_dir / "index.lock", time.monotonic() + 5
-        while lock.exists():
-            if time.monotonic() > deadline:
-                hint = "If no git command is running, delete that file. Then run the same command again."
-                raise Paused("index-locked", f"another git command holds {lock}", hint=hint)
-            time.sleep(0.05)
 
     def _move(self, landing: Landing) -> None:
         try:

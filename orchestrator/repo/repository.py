@@ -9,6 +9,7 @@ from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
 
 HEADS = "refs/heads/"
+SUBMODULE = "160000"
 
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
@@ -76,6 +77,18 @@ class Repository:
 
     def changes(self, old: str, new: str) -> list[Change]:
         return parse_changes(self.git.run("diff-tree", "-r", "-z", "--no-renames", old, new))
+
+    def merge_base(self, one: str, other: str) -> str:
+        """Empty if they share no history."""
+        return self.git.ask("merge-base", one, other).out.strip()
+
+    def paths_changed(self, tip: str, base: str, *, without_trailer: str) -> list[str]:
+        """What the commits since `base` have changed, leaving out those that have a trailer."""
+        others = ("--invert-grep", f"--grep=^{without_trailer}: ", "--ignore-missing")
+        commits = self.git.run("rev-list", *others, tip, f"^{base}", "--")
+        return split(
+            self.git.run("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id", stdin=f"{commits}\n")
+        )
 
     def trailers(self, keys: tuple[str, ...], tip: str, base: str) -> list[list[str]]:
         """For each commit since `base`, oldest first: its id, then the value of each trailer."""

@@ -1,5 +1,6 @@
 """Attempts that have not landed, each kept on a ref so that it outlives the run and its worktree."""
 
+import hashlib
 import os
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from orchestrator.journal.evidence import Attempt
+from orchestrator.plan.model import Task
 from orchestrator.repo.git import split
 from orchestrator.repo.repository import Repository
 
@@ -16,6 +18,13 @@ class Draft(NamedTuple):
 
     attempt: Attempt
     commit: str
+    label: str
+
+
+def label_of(task: Task) -> str:
+    """What a task's drafts are kept under. The id alone would hand them to any task that took it over."""
+    spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task.id)
+    return f"{spelled}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
 
 
 class Shelf:
@@ -23,31 +32,31 @@ class Shelf:
         self._repo = repo
         self._prefix = f"refs/phasegate/attempts/{name}/"
 
-    def ref(self, task: str, number: int) -> str:
-        spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task)
-        return f"{self._prefix}{spelled}/{number}"
+    def ref(self, draft: Draft) -> str:
+        return f"{self._prefix}{draft.label}/{draft.attempt.number}"
 
-    def put(self, task: str, attempt: Attempt, tree: str, base: str) -> Draft:
-        message = f"{task}\n\n{os.fsdecode(msgspec.json.encode(attempt))}\n"
+    def put(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
+        message = f"{label}\n\n{os.fsdecode(msgspec.json.encode(attempt))}\n"
         commit = self._repo.git.run("commit-tree", "--no-gpg-sign", "-p", base, tree, stdin=message)
-        self._repo.git.run("update-ref", self.ref(task, attempt.number), commit)
-        return Draft(attempt, commit)
+        draft = Draft(attempt, commit, label)
+        self._repo.git.run("update-ref", self.ref(draft), commit)
+        return draft
 
-    def revise(self, task: str, draft: Draft, attempt: Attempt) -> Draft:
-        return self.put(task, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
+    def revise(self, draft: Draft, attempt: Attempt) -> Draft:
+        return self.put(draft.label, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
 
-    def remove(self, task: str, draft: Draft) -> None:
-        self._repo.git.run("update-ref", "-d", self.ref(task, draft.attempt.number))
+    def remove(self, draft: Draft) -> None:
+        self._repo.git.run("update-ref", "-d", self.ref(draft))
 
     def drafts(self) -> dict[str, list[Draft]]:
-        """Each task's drafts, oldest first."""
+        """The drafts under each label, oldest first."""
         found = self._repo.git.run("for-each-ref", "--format=%(objectname) %(contents)%00", self._prefix)
         drafts = defaultdict(list)
         for entry in split(found):
             head, _, body = entry.strip().partition("\n\n")
-            commit, _, task = head.partition(" ")
-            drafts[task].append(Draft(msgspec.json.decode(os.fsencode(body), type=Attempt), commit))
-        return {task: sorted(each, key=lambda draft: draft.attempt.number) for task, each in drafts.items()}
+            commit, _, label = head.partition(" ")
+            drafts[label].append(Draft(msgspec.json.decode(os.fsencode(body), type=Attempt), commit, label))
+        return {label: sorted(each, key=lambda draft: draft.attempt.number) for label, each in drafts.items()}
 
     def patch(self, draft: Draft, paths: list[str]) -> str:
         return self._repo.git.run("diff-tree", "-p", "--no-commit-id", draft.commit, "--", *paths[:50])

@@ -1,17 +1,21 @@
 """A worktree of ours, where an agent works, checks run and commits are made."""
 
+import re
+import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, GitError, join, split
-from orchestrator.repo.repository import Repository, parse_changes
+from orchestrator.repo.repository import SUBMODULE, Repository, parse_changes
+from orchestrator.shell.output import excerpt
 from orchestrator.text import one_line
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _HOOK_ROUNDS = 3
 _FATAL = 128
+_CHECKOUT = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from \S+ to (\S+)$", re.MULTILINE)
 
 
 class HookRefused(Exception):
@@ -23,8 +27,9 @@ class Worktree:
     def __init__(self, repo: Repository, folder: Path, git_dir: Path) -> None:
         self.folder = folder
         self._repo = repo
-        # Named outright: if `.git` went missing here, git would otherwise find the user's checkout above.
+        # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=git_dir)
+        self._git_dir = git_dir
         self._head = f"worktrees/{git_dir.name}/HEAD"
 
     def reset(self, commit: str) -> None:
@@ -47,11 +52,44 @@ class Worktree:
 
     def stage_all(self, base: str) -> list[Change]:
         """Stage everything that is not ignored, committed or not, and list how that differs from `base`."""
-        # An empty repository nested here cannot be added, and is no reason to lose the rest.
-        result = self._git.try_run("add", "--all", "--ignore-errors")
-        if result.code == _FATAL:
-            raise GitError("add", result)
-        return self.staged(base)
+        while True:
+            # A nested repository that has no commit cannot be added.
+            result = self._git.try_run("add", "--all", "--ignore-errors")
+            if result.code == _FATAL:
+                raise GitError("add", result)
+            changes = self.staged(base)
+            links = [change.path for change in changes if change.new_mode == SUBMODULE != change.old_mode]
+            if not (links or result.code) or not self._unnest(links):
+                return changes
+
+    def _unnest(self, links: list[str]) -> bool:
+        """Make plain folders of the nested repositories that are not submodules. False if there were none."""
+        untracked = split(self._git.run("ls-files", "-z", "--others", "--exclude-standard"))
+        listed = self._git.try_run("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        submodules = {entry.partition("\n")[2] for entry in split(listed.out)}
+        nested = {*links, *(path[:-1] for path in untracked if path.endswith("/"))} - submodules
+        for path in nested:
+            marker = self.folder / path / ".git"
+            if marker.is_dir() and not marker.is_symlink():
+                shutil.rmtree(marker)
+            else:
+                marker.unlink(missing_ok=True)
+        self._git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(nested))
+        return bool(nested)
+
+    def detach(self, start: str) -> str:
+        """Let go of any branch that was checked out here. Returns the part of `start` that HEAD still builds on."""
+        head = self.head() or start
+        if self._git_dir.joinpath("HEAD").read_bytes().startswith(b"ref:"):
+            self._git.run("update-ref", "--no-deref", "HEAD", head)
+        return start if head == start else self._repo.merge_base(start, head) or start
+
+    def checked_out_since(self, seconds: int) -> set[str]:
+        """The names that were given to `git checkout` or `git switch` here, since a Unix time."""
+        log = self._git.try_run(
+            "reflog", "show", "--no-show-signature", "--date=unix", "--format=%gd %gs", "HEAD", "--"
+        ).out
+        return {name for at, name in _CHECKOUT.findall(log) if int(at) >= seconds}
 
     def staged(self, base: str) -> list[Change]:
         return parse_changes(self._git.run("diff-index", "--cached", "-z", "--no-renames", base))
@@ -94,30 +132,33 @@ class Worktree:
         (self.folder / target).parent.mkdir(parents=True, exist_ok=True)
         self._git.run("mv", "--", source, target)
 
-    def commit(self, message: str) -> str:
-        """Commit what is staged as the user would, with their hooks and their signature."""
+    def commit(self, message: str, branch: str, timeout: float) -> str:
+        """Commit what is staged as the user would, with their hooks and their signature.
+
+        HEAD stays detached: on `branch`, the commit would move it before the result had been looked at.
+        """
         options = ["-c", "maintenance.auto=false"]
         if self._repo.hooks != self._repo.common_dir / "hooks":
             # A relative core.hooksPath would mean this worktree's copy, which is absent or an agent's to edit.
             options += ["-c", f"core.hooksPath={self._repo.hooks}"]
         for _ in range(_HOOK_ROUNDS):
-            if not (output := self._try_commit(message, options)):
+            if not (output := self._try_commit(message, options, branch, timeout)):
                 return self.head()
             # A formatter's hook mends the files and fails, expecting to be run again.
             if not self._git.try_run("diff", "--quiet").code:
                 break
             self._git.run("add", "--update")
-        raise HookRefused(output)
+        raise HookRefused(excerpt(output, self.folder))
 
     def amend(self) -> str:
         """Make the last commit hold what is staged now. The hooks have had their say."""
         self._git.run("commit", "--quiet", "--amend", "--no-edit", "--cleanup=whitespace")
         return self.head()
 
-    def _try_commit(self, message: str, options: list[str]) -> str:
-        result = self._git.try_run(
-            "commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=message, options=options
-        )
+    def _try_commit(self, message: str, options: list[str], branch: str, timeout: float) -> str:
+        command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+        env = {"PHASEGATE_BRANCH": branch}
+        result = self._git.try_run(*command, stdin=message, options=options, env=env, timeout=timeout)
         # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
         if result.code not in (0, 1):
             raise Paused(

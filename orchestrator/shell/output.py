@@ -12,9 +12,12 @@ _SHORTEST_SECRET = 8
 
 
 def read_end(path: Path, size: int) -> str:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - size))
-        return file.read(size).decode(errors="replace")
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read(size).decode(errors="replace")
+    except FileNotFoundError:
+        return "(the file that held this output was deleted)"
 
 
 def tail(path: Path, folder: Path, size: int = TAIL) -> str:

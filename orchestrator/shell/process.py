@@ -79,6 +79,13 @@ class Shell:
             _end_tree(*self._live)
 
 
+def end_child(child: "subprocess.Popen[bytes]") -> None:
+    """End a process of ours, and all that it started."""
+    if child.poll() is None:
+        _end_tree(psutil.Process(child.pid))
+    child.wait()
+
+
 def end_orphan(folder: Path) -> None:
     """End the command that a killed run left working in `folder`. Its start time proves that it is the same one."""
     with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
@@ -101,7 +108,7 @@ def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str])
             shell=True,
             cwd=folder,
             # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
-            # the user's checkout, which is above this one, if the command deletes `.git`.
+            # a repository above this one, such as a home folder's, if the command deletes `.git`.
             env={**os.environ, **env, "PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)},
             stdin=files.enter_context(streams.input.open("rb")),
             stdout=files.enter_context(streams.output.open("wb")),

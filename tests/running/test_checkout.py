@@ -121,3 +121,22 @@ def test_sha256_a_subfolder_and_a_start_from_a_hook(sealed, monkeypatch):
     monkeypatch.chdir(project.root)
     assert project.landed() == ["1"]
     assert not (sealed / "another-index").exists()
+
+
+def test_a_staged_version_of_the_plan_is_not_lost(project):
+    project.plan()
+    project.write({"plan.md": plan_text(task(1), task(2))})
+    project.git("add", "plan.md")
+    project.write({"plan.md": plan_text(task(1), task(3))})
+    assert "staged" in project.run(expect=4).err
+    assert "Task 2" in project.git("show", ":plan.md")
+    project.git("add", "plan.md")
+    project.run()
+    assert project.landed() == ["1", "3"]
+
+
+def test_an_intent_to_add_the_plan_is_not_in_the_way(project):
+    project.write({"plan.md": plan_text()})
+    project.git("add", "-N", "plan.md")
+    project.run()
+    assert project.git("status", "--porcelain") == ""

@@ -2,10 +2,12 @@
 
 import shutil
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 
-from tests.sandbox import WORKS, task
+from tests.sandbox import WORKS, plan_text, task
 
 FORMAT = "if grep -qs work 1.txt; then echo formatted > 1.txt; {then}; fi"
 
@@ -101,3 +103,41 @@ def test_a_failing_signer_pauses_and_the_next_run_needs_no_agent(project):
     project.git("config", "commit.gpgsign", "false")
     project.phasegate("run", "plan.md")
     assert (project.calls(), project.landed()) == (["1.1"], ["1"])
+
+
+def test_a_hook_that_reads_the_branch_is_told_where_to_find_it(project):
+    project.plan()
+    project.hook("commit-msg", 'test -n "$(git branch --show-current)"')
+    assert "detached HEAD" in project.run(expect=4).err
+    project.hook("commit-msg", 'echo "Branch: ${PHASEGATE_BRANCH:-$(git branch --show-current)}" >> "$1"')
+    project.run()
+    assert project.git("log", "--format=%B", "main..").count("Branch: phasegate/plan") == 3
+
+
+def test_a_refused_start_leaves_the_user_where_they_were(project):
+    project.write({"plan.md": plan_text()})
+    project.hook("pre-commit", "false")
+    before = project.git("for-each-ref"), project.git("status", "--porcelain", "--branch")
+    assert "switched" not in project.run(expect=4).text
+    assert (project.git("for-each-ref"), project.git("status", "--porcelain", "--branch")) == before
+
+
+@pytest.mark.parametrize("when", ["true", "test -f 1.txt"])
+def test_a_hook_that_needs_an_ignored_file_is_a_set_up_fault(project, when):
+    project.commit({".gitignore": "node_modules\n"})
+    project.plan()
+    project.hook("lint", "true", folder="node_modules/.bin")
+    project.hook("pre-commit", f"if {when}; then node_modules/.bin/lint; fi")
+    assert str(project.root / "node_modules/.bin/lint") in project.run(expect=4).err
+    project.hook("pre-commit", f"{project.root}/node_modules/.bin/lint")
+    project.run()
+    assert project.calls() == ["1.1"]
+
+
+@pytest.mark.parametrize(("when", "code"), [("true", 4), ("test -f 1.txt", 1)])
+def test_the_timeout_covers_hooks(project, when, code):
+    project.plan()
+    project.hook("pre-commit", f"if {when}; then sleep 20 & echo $! > {project.scratch}/pid; wait; fi")
+    assert "stopped after 2 s" in project.run(WORKS, "--timeout", "2", "--attempts", "1", expect=code).text
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int((project.scratch / "pid").read_text())).status() == psutil.STATUS_ZOMBIE

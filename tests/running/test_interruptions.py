@@ -24,9 +24,9 @@ def is_gone(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
-def kill_at(project, pattern):
+def kill_at(project, pattern, first=":"):
     """Run with a git that kills phasegate in place of the first call that matches, once the agent has worked."""
-    script = f'case "$*" in {pattern}) [ ! -f {project.scratch}/calls ] || {{ kill -9 $PPID; exit 1; }};; esac'
+    script = f'case "$*" in {pattern}) [ ! -f {project.scratch}/calls ] || {{ {first}; kill -9 $PPID; exit 1; }};; esac'
     project.hook("git", f'{script}\nexec {shutil.which("git")} "$@"', folder="../bin")
     path = f"{project.root.parent}/bin:/usr/bin:/bin"
     run = project.spawn(
@@ -93,3 +93,20 @@ def test_a_file_that_matches_neither_side_stops_a_cut_off_landing(project):
     project.write({"1.txt": "mine\n"})
     assert "1.txt" in project.run(expect=4).err
     assert project.read("1.txt") == "mine\n"
+
+
+def test_a_kill_inside_git_leaves_no_lock_that_stops_the_next_run(project):
+    project.plan()
+    kill_at(project, "*checkout-index*", first='touch "${GIT_INDEX_FILE:-.git/index}.lock"')
+    assert "cut off" in project.status()["reason"]
+    project.run()
+    assert (project.calls(), project.git("status", "--porcelain")) == (["1.1"], "")
+    assert [path.name for path in (project.root / ".git").glob("*index*")] == ["index"]
+
+
+def test_another_programs_index_lock_is_never_removed(project):
+    project.plan()
+    kill_at(project, "*checkout-index*")
+    project.write({".git/index.lock": ""})
+    assert "another git command holds" in project.run(expect=4).err
+    assert (project.root / ".git/index.lock").exists()

@@ -166,3 +166,15 @@ def test_a_project_overrides_a_workflow_and_a_template_by_name(project):
     project.plan()
     project.run()
     assert (project.status()["phase"], project.document("complete.log")) == ("end", "Finished plan.\n")
+
+
+@pytest.mark.parametrize(("args", "branch"), [((), "phasegate/plan"), (("--here",), "main")])
+def test_an_item_merged_half_way_goes_on_in_main_only_with_here(project, args, branch):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "phasegate/plan")
+    project.git("branch", "-qd", "phasegate/plan")
+    project.run(WORKS, *args)
+    assert (project.git("branch", "--show-current"), project.landed()) == (branch, ["1", "2"])
+    assert project.landed("main") == (["1", "2"] if args else ["1"])

@@ -20,6 +20,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.start import resume, start
 from orchestrator.errors import Paused
+from orchestrator.repo.pool import Pool
 from orchestrator.text import count
 
 
@@ -30,12 +31,13 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
     found = resolve(project, target)
     item = item_to_run(project, found, options)
     if item.state.completed:
+        Pool(project.repo).clear()
         return ending_of(item, options)
     crew_for(item, options)
     if isinstance(found, PlanFile) and item.phase.do == "tasks":
         require_agent(item, options)
     with holding(item):
-        ledger = start(item, found, say) if isinstance(found, PlanFile) else resume(found, say)
+        ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
         run = Run(ledger, options, say)
         _announce_checks(item, say)
         drive(run)

@@ -41,12 +41,14 @@ def new_item(
         base_branch=current if stacked else default or current,
         base=tip,
         ticked=tuple(task.id for task in file.plan.tasks if task.done),
+        ticked_titles=tuple(task.title for task in file.plan.tasks if task.done),
         stacked=stacked,
         lane=file.plan.front.lane,
         grade=file.plan.front.grade,
     )
     record = new_record(started, clock=0)
-    item = Item(project, started.branch, tip, folder, fold([record], folder), file.plan, file.data, (record,))
+    state = fold([record], folder).numbered_by(file.plan)
+    item = Item(project, started.branch, tip, folder, state, file.plan, file.data, (record,))
     return with_current_rules(item, checks)
 
 

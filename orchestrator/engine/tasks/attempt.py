@@ -1,17 +1,22 @@
 """One agent call on one task. It runs on a thread of its own, and touches nothing but its worktree and its ref."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from orchestrator.agents.command import Call, CommandAgent
+from orchestrator.agents.command import Call, CommandAgent, Reply
 from orchestrator.engine.context import Run
+from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
+from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
-from orchestrator.journal.evidence import Attempt, Change, Failure
+from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
 from orchestrator.plan.model import Task
-from orchestrator.repo.shelf import Draft
+from orchestrator.repo.shelf import Draft, label_of
+from orchestrator.repo.watch import RefWatch
 from orchestrator.settings import FILE
-from orchestrator.text import printable
+from orchestrator.text import one_line, printable
+
+_LONGEST_ERROR = 300
 
 
 def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, earlier: Sequence[Draft]) -> Draft:
@@ -21,24 +26,50 @@ def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, 
         lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
         brief = task_brief(item, task, [draft.attempt for draft in earlier], lost)
         transcript = run.transcript(task.id, f"attempt-{number}")
+        carried = worktree.staged(item.tip) if earlier else []
+        watch = RefWatch(item.project.repo, worktree)
         reply = agent.call(run.shell, Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript))
-        changes = worktree.stage_all(item.tip)
-        if not changes:
+        # An agent that went back to an older commit does not mean to undo all that has landed since.
+        base = worktree.detach(item.tip)
+        changes = worktree.stage_all(base)
+        flags = tuple(_disturbed_refs(run, task, watch, changes))
+        if changes == carried and reply.finished.exit_code and not flags:
+            require_no_local_file(item, worktree.folder, "the agent command", agent.command, reply.errors)
             reply.require_started()
         dropped = _out_of_bounds(item, changes)
-        worktree.unstage(item.tip, dropped)
+        worktree.unstage(base, dropped)
         tree = worktree.tree()
-    timeout = Failure("timeout", f"the agent was stopped after {run.shell.timeout:g} s", reply.errors)
+    # This attempt takes the place of one that was interrupted.
+    inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
     made = Attempt(
         number=number,
         seconds=reply.finished.seconds,
         exit_code=reply.finished.exit_code,
         report=reply.report or reply.errors,
         dropped=tuple(map(printable, dropped)),
-        failure=timeout if reply.finished.timed_out else None,
+        failure=_failure(run, reply, changed=len(changes) > len(dropped)),
         interrupted=run.shell.stopped,
+        error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
+        flags=(*inherited, *flags),
     )
-    return run.shelf.put(task.id, made, tree, item.tip)
+    return run.shelf.put(label_of(task), made, tree, base)
+
+
+def _failure(run: Run, reply: Reply, *, changed: bool) -> Failure | None:
+    """Where there is work to judge, the checks decide and the exit code does not."""
+    if reply.finished.timed_out:
+        return Failure("timeout", f"the agent was stopped after {run.shell.timeout:g} s", reply.errors)
+    if (code := reply.finished.exit_code) and not changed and not run.shell.stopped:
+        return Failure("crash", f"the agent exited {code} and changed nothing", reply.errors or reply.report)
+    return None
+
+
+def _disturbed_refs(run: Run, task: Task, watch: RefWatch, changes: Sequence[Change]) -> Iterator[Flag]:
+    for text, by_agent in watch.disturbances({change.path for change in changes}):
+        if by_agent:
+            yield Flag("refs-changed", text, task.id)
+        else:
+            run.say(Progress("warn", f"{text}; if that was not you, it was an agent", task.id))
 
 
 def _out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:

@@ -13,9 +13,11 @@ _MOST_PREREQUISITES = 20
 def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "") -> str:
     """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts."""
     state = item.state
-    blocked = [attempt for block in state.events(Blocked) if block.task == task.id for attempt in block.attempts]
+    events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
+    own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
+    blocked = [attempt for event in own if isinstance(event, Blocked) for attempt in event.attempts]
     failed = [attempt for attempt in [*blocked, *earlier] if attempt.failure]
-    advice = [retried.message for retried in state.events(Retried) if retried.task == task.id]
+    advice = [event.message for event in own if isinstance(event, Retried)]
     return item.project.templates.prompt(
         "brief.md",
         item=item.id,

@@ -6,13 +6,13 @@ from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.tasks.claims import names_untouched_files
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft
 from orchestrator.repo.worktree import HookRefused, Worktree
-from orchestrator.shell.output import excerpt
 from orchestrator.text import count, listing, printable
 
 _HOOK_ROUNDS = 3
@@ -29,6 +29,8 @@ def land(run: Run, task: Task, drafts: Sequence[Draft]) -> None:
     """Land the last of `drafts`. With none, the task was ticked by hand and its code is on the branch already."""
     if drafts:
         _require_change(run, task, drafts[-1])
+    elif not task.checks and names_untouched_files(run.item, task):
+        raise Rejected(Failure("no-change", _untouched(task)))
     with run.ledger.pool.lease(run.item.tip) as worktree:
         if drafts and (conflicts := worktree.apply(drafts[-1].commit)):
             summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"
@@ -49,14 +51,15 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
     results = _prove(run, worktree, tree, task)
     files = tuple(printable(change.path) for change in repo.changes(item.tip, tree))
-    flags = tuple(_flags(task, drafts, results, files))
-    landed = item.with_ticked(task).after(Landed(task.id, tuple(d.attempt for d in drafts), results, files, flags))
+    flags = tuple(_flags(run, task, drafts, results, files))
+    attempts = tuple(draft.attempt for draft in drafts)
+    raised = (*flags, *(flag for attempt in attempts for flag in attempt.flags))
+    landed = item.with_ticked(task).after(Landed(task.id, attempts, results, files, raised))
     worktree.restore(tree, item.tip)
     try:
         commit = run.ledger.prepare(worktree, landed, task_message(item, task))
     except HookRefused as refusal:
-        output = excerpt(refusal.output, worktree.folder)
-        raise Rejected(Failure("hook", "a git hook refused the commit", output)) from None
+        raise Rejected(Failure("hook", "a git hook refused the commit", refusal.output)) from None
     if item.code(commit) != item.code(tree):
         worktree.unstage(item.tip, item.own_paths)
         worktree.restore(worktree.tree(), item.tip)
@@ -88,11 +91,18 @@ def _require_change(run: Run, task: Task, draft: Draft) -> None:
         )
 
 
-def _flags(task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: Sequence[str]) -> Iterator[Flag]:
+def _untouched(task: Task) -> str:
+    return f"no commit of yours changes {listing(task.changes, 4)}, which it names"
+
+
+def _flags(
+    run: Run, task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: Sequence[str]
+) -> Iterator[Flag]:
     if not results:
         yield Flag("no-check", "it has no check, so nothing shows that it works", task.id)
     if drafts and not files:
-        code = drafts[-1].attempt.exit_code
-        yield Flag("no-change", "it changed nothing" + (f", and its agent exited {code}" if code else ""), task.id)
+        yield Flag("no-change", "it changed nothing", task.id)
+    if not drafts and names_untouched_files(run.item, task):
+        yield Flag("no-change", f"it was ticked by hand, and {_untouched(task)}", task.id)
     for step in task.manual:
         yield Flag("manual", f"manual step: {step}", task.id)

@@ -21,7 +21,7 @@ from orchestrator.journal.records import Blocked
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Plan, Task
 from orchestrator.repo.publish import BranchMoved, InTheWay
-from orchestrator.repo.shelf import Draft
+from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.text import count, listing
 
 Step = Literal["attempt", "land", "block", "check-tick"]
@@ -99,7 +99,7 @@ class Scheduler:
     def _pending(self, task: Task) -> list[Draft]:
         """The task's attempts that no record has accounted for yet."""
         recorded = self._run.item.state.attempts.get(task.id, 0)
-        return [draft for draft in self._drafts[task.id] if draft.attempt.number > recorded]
+        return [draft for draft in self._drafts[label_of(task)] if draft.attempt.number > recorded]
 
     def _failed(self, task: Task) -> list[Draft]:
         return [draft for draft in self._pending(task) if draft.attempt.failure]
@@ -124,24 +124,30 @@ class Scheduler:
     def _collect(self) -> None:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
             draft = self._working.pop(task_id).result()
-            self._keep(task_id, draft)
+            self._keep(draft)
             if draft.attempt.dropped:
                 self._run.say(Progress("warn", f"dropped its changes to {listing(draft.attempt.dropped)}", task_id))
-            if draft.attempt.failure:
-                self._run.say(Progress("bad", draft.attempt.failure.summary, task_id))
+            for flag in draft.attempt.flags:
+                self._run.say(Progress("warn", f"flag: {flag.text}", task_id))
+            if failure := draft.attempt.failure:
+                self._run.say(Progress("bad", failure.summary, task_id, failure.output))
+            elif draft.attempt.error:
+                self._run.say(
+                    Progress("warn", f"its agent exited {draft.attempt.exit_code}: {draft.attempt.error}", task_id)
+                )
 
-    def _keep(self, task_id: str, draft: Draft) -> None:
-        others = [other for other in self._drafts[task_id] if other.attempt.number != draft.attempt.number]
-        self._drafts[task_id] = [*others, draft]
+    def _keep(self, draft: Draft) -> None:
+        others = [other for other in self._drafts[draft.label] if other.attempt.number != draft.attempt.number]
+        self._drafts[draft.label] = [*others, draft]
 
     def _land(self, task: Task) -> None:
         run, drafts = self._run, self._pending(task)
         try:
             land(run, task, drafts)
-            run.shelf.remove(task.id, drafts[-1])
+            run.shelf.remove(drafts[-1])
         except Rejected as rejected:
             failure = rejected.failure
-            self._keep(task.id, run.shelf.revise(task.id, drafts[-1], replace(drafts[-1].attempt, failure=failure)))
+            self._keep(run.shelf.revise(drafts[-1], replace(drafts[-1].attempt, failure=failure)))
             if failure.kind != "check":
                 run.say(Progress("bad", failure.summary, task.id, failure.output))
         except InTheWay as blocked:
@@ -158,11 +164,15 @@ class Scheduler:
             self._run.say(Progress("bad", f"ticked, but not done: {rejected.failure.summary}", task.id))
 
     def _block(self, task: Task) -> None:
-        attempts = tuple(draft.attempt for draft in self._failed(task))
+        drafts = self._failed(task)
+        attempts = tuple(draft.attempt for draft in drafts)
+        flags = tuple(flag for each in attempts for flag in each.flags)
         assert attempts[-1].failure
         reason = f"{attempts[-1].failure.summary}, after {count(len(attempts), 'attempt')}"
-        self._run.ledger.commit(f"block task {task.id}", self._run.item.after(Blocked(task.id, reason, attempts)))
-        ref = self._run.shelf.ref(task.id, attempts[-1].number)
+        self._run.ledger.commit(
+            f"block task {task.id}", self._run.item.after(Blocked(task.id, reason, attempts, flags))
+        )
+        ref = self._run.shelf.ref(drafts[-1])
         self._run.say(
             Progress("bad", f"blocked after {count(len(attempts), 'attempt')}; the last is on {ref}", task.id)
         )

@@ -1,0 +1,29 @@
+"""A failure that no agent can mend: a command needs a file that the checkout has and git does not."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from orchestrator.engine.item import Item
+from orchestrator.errors import Paused
+
+_MISSING = re.compile(r"not found|no such file|can(?:no|')t (?:open|find)|could not find|does not exist", re.IGNORECASE)
+_PATH = re.compile(r"[\w.+@/-]+")
+
+
+def require_no_local_file(item: Item, folder: Path, who: str, command: str, output: str) -> None:
+    """Pause if `output` says that a file which `command` names is missing, and only the checkout has it."""
+    root, objects = item.project.root, item.project.repo.objects
+    missed = {path for line in output.split("\n") if _MISSING.search(line) for path in _paths(line)}
+    for path in _paths(command):
+        local = path in missed and (root / path).is_file() and not (folder / path).exists()
+        if local and not objects.id(f"{item.tip}:{path}"):
+            raise Paused(
+                "local-file",
+                f"set-up fault: {who} needs {path}, which git does not track, so no worktree has it",
+                hint=f"Commit it, or name it by its full path, {root / path}. Then run again. Finished work is kept.",
+            )
+
+
+def _paths(text: str) -> list[str]:
+    return [posixpath.normpath(word) for word in _PATH.findall(text)]

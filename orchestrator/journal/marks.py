@@ -1,0 +1,49 @@
+"""Tells which task a record was about. An id cannot, since people insert tasks and renumber them."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from orchestrator.journal.evidence import Mark
+from orchestrator.plan.model import Task
+from orchestrator.plan.prerequisites import LABELS
+
+# Ticking changes the boxes, and renumbering changes the lines that give the order.
+_INCIDENTAL = re.compile(rf"\[[xX]\]|^\W*(?:after|{'|'.join(LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
+
+
+def mark_of(task: Task) -> Mark:
+    words = re.findall(r"\w+", _INCIDENTAL.sub("", task.text))
+    return Mark(task.title, hashlib.sha256(" ".join(words).encode()).hexdigest()[:12])
+
+
+class Numbering:
+    """The ids that a plan gives its tasks today."""
+
+    def __init__(self, tasks: Iterable[Task] = ()) -> None:
+        self._titled: dict[str, dict[str, Task]] = defaultdict(dict)
+        for task in tasks:
+            self._titled[task.title][task.id] = task
+
+    def find(self, old_id: str, mark: Mark | None) -> str:
+        """The task's id now or, if the plan has it no more, a name that is no task's id."""
+        if not mark:
+            return old_id
+        task = self._task(old_id, mark)
+        return task.id if task else _gone(old_id, mark)
+
+    def find_landed(self, old_id: str, mark: Mark | None) -> str:
+        """As `find`, but what was proved of a task says nothing of it once it is reworded."""
+        if mark and (task := self._task(old_id, mark)) and task.boxes:
+            # Under another id, only its ticks tell it from a copy that is still to do.
+            return task.id if mark_of(task) == mark and (task.done or task.id == old_id) else _gone(old_id, mark)
+        return self.find(old_id, mark)
+
+    def _task(self, old_id: str, mark: Mark) -> Task | None:
+        namesakes = self._titled.get(mark.title, {})
+        return next(iter(namesakes.values())) if len(namesakes) == 1 else namesakes.get(old_id)
+
+
+def _gone(old_id: str, mark: Mark) -> str:
+    return f"{old_id} (formerly: {mark.title})"

@@ -1,0 +1,30 @@
+"""Where worktrees are kept. It is outside the checkout, since test runners look for files in parent folders."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+OWNER = "checkout"
+"""A file in each pool that holds the path of the checkout. Its time is that of the pool's last use."""
+
+
+def pool_folder(checkout: Path) -> Path:
+    named = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    cache = named if named.is_absolute() else Path.home() / ".cache"
+    return (cache / "phasegate" / "worktrees").resolve() / _name(checkout)
+
+
+def owner_of(pool: Path) -> Path | None:
+    """The checkout that a folder is the pool of, if it is one and the checkout is still there."""
+    with suppress(OSError):
+        checkout = Path(os.fsdecode((pool / OWNER).read_bytes()))
+        if pool.name == _name(checkout) and (checkout / ".git").exists():
+            return checkout
+    return None
+
+
+def _name(checkout: Path) -> str:
+    # Tools are less careful with odd characters in a path than git is.
+    plain = "".join(filter(str.isalnum, checkout.name))[:40]
+    return f"{plain}-{hashlib.sha256(os.fsencode(checkout)).hexdigest()[:12]}"
