@@ -72,7 +72,7 @@ def main() -> None:
         for _ in range(options.repeats):
             for side in (bare_git, phasegate):
                 with tempfile.TemporaryDirectory() as scratch:
-                    os.environ.update(HOME=scratch, GIT_CONFIG_NOSYSTEM="1")
+                    os.environ.update(HOME=scratch, XDG_CACHE_HOME=scratch, GIT_CONFIG_NOSYSTEM="1")
                     landed = side(repository(Path(scratch, "project"), files, options.tasks))
                 costs[side].append((landed[-1] - landed[0]) / (len(landed) - 1))
         bare, ours = (statistics.median(each) * 1000 for each in costs.values())
