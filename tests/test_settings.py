@@ -9,7 +9,7 @@ def test_an_empty_file_means_the_defaults(text):
     assert read_settings(text.encode()) == Settings()
 
 
-@pytest.mark.parametrize("text", ["checks: true", "checks: [true]", "\ufeffchecks:\r\n- 'true'\r\n"])
+@pytest.mark.parametrize("text", ["checks: true", "checks: [true]", "checks:\xa0true", "\ufeffchecks:\r\n- 'true'\r\n"])
 def test_a_check_is_text_however_it_is_spelled(text):
     assert read_settings(text.encode()).checks == ("true",)
 
@@ -22,6 +22,9 @@ def test_a_check_is_text_however_it_is_spelled(text):
         ("checks:\n  - echo a: b", ":2: 'checks' must be a single value"),
         ("folders:\n  work: ../out", ":2: 'folders.work' must be a folder inside"),
         ("commits:\n  task: '{title}'", ":2: 'commits.task' has the unknown field {title}"),
+        ("agents:\n  main:", ":2: the agent 'main' has no command"),
+        ("agents: {main: x}\nagent: mian", ":2: there is no agent 'mian'"),
+        ("tiers:\n  6: [auth/]", ":2: there is no risk tier '6'"),
         ("- a list", ":1: the file must hold `key: value` lines"),
     ],
 )

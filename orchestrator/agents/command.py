@@ -31,6 +31,8 @@ class Reply:
     errors: str
     answer: str
     """Much more of its output than `report` holds, for a reply that must be parsed."""
+    refused: tuple[str, ...]
+    """The commands of ours that it called and had no right to."""
 
     def require_started(self) -> None:
         """For a call that produced nothing: a command that could not start is not an attempt."""
@@ -50,7 +52,10 @@ class CommandAgent:
         call.transcript.mkdir(parents=True, exist_ok=True)
         brief, output, errors = (call.transcript / name for name in ("brief.md", "stdout.txt", "stderr.txt"))
         brief.write_text(call.brief, encoding="utf-8")
+        refusals = call.transcript / "refused.txt"
+        refusals.write_text("")
         env = {
+            "PHASEGATE_REFUSALS": str(refusals),
             "PHASEGATE_ITEM": call.item,
             "PHASEGATE_TASK": call.task,
             "PHASEGATE_ATTEMPT": str(call.attempt),
@@ -58,5 +63,9 @@ class CommandAgent:
         }
         finished = shell.run(self.command, call.folder, Streams(output, errors, brief), env)
         return Reply(
-            finished, tail(output, call.folder), tail(errors, call.folder), tail(output, call.folder, _LONGEST_ANSWER)
+            finished,
+            report=tail(output, call.folder),
+            errors=tail(errors, call.folder),
+            answer=tail(output, call.folder, _LONGEST_ANSWER),
+            refused=tuple(dict.fromkeys(tail(refusals, call.folder).splitlines())),
         )

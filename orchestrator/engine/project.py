@@ -1,6 +1,7 @@
 """A repository and its settings. Opening one changes nothing."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,6 +77,9 @@ class Project:
 
     def require_person(self, command: str) -> None:
         if role := self.agent_role():
+            # The run that called the agent reads this back, and reports it.
+            with suppress(KeyError, OSError), Path(os.environ["PHASEGATE_REFUSALS"]).open("a") as refusals:
+                refusals.write(f"`phasegate {command}`\n")
             message = f"`phasegate {command}` is refused: it is not for the {role} agent to use"
             raise InputError("not-for-agents", message, hint="Finish your own task, and leave the rest to a person.")
 

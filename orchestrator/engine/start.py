@@ -37,7 +37,7 @@ def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Ledger:
     if item.branch != home and item.branch == item.project.default_branch() and not options.here:
         names = itertools.chain([home], (f"{home}-{number}" for number in itertools.count(2)))
         branch = next(name for name in names if not repo.tip(name))
-        say(Progress("info", f"{item.id} was merged into {item.branch} unfinished, so it goes on in a new {branch}"))
+        say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
         item = replace(item, branch=branch)
     ledger = Ledger(item, options.timeout)
     if not ledger.publisher.is_checked_out(item.branch):

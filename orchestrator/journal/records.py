@@ -63,8 +63,8 @@ class Landed(OnTask, frozen=True):
     checks: tuple[CheckResult, ...]
     files: tuple[str, ...]
     flags: tuple[Flag, ...] = ()
-    reviewer: str = ""
-    """The agent that passed this task alone, where tasks are reviewed one by one."""
+    passed_by: tuple[str, ...] = ()
+    """The critics that passed this task alone, where tasks are reviewed one by one."""
     deferred: tuple[Finding, ...] = ()
 
 

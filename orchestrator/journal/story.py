@@ -129,6 +129,7 @@ class _Narrator:
         change = f"Changed {count(len(event.files), 'file')}: {listing(event.files)}." if event.files else "No change."
         did = [change] if event.attempts else ["Ticked by hand, and checked with no agent."]
         did += _attempts(event.attempts)
+        did += [f"Its own review by {critic} passed." for critic in event.passed_by]
         commit = self._commits.get(event.task, "")
         return Entry(self._title(event.task, "landed"), did, event.task, commit, event.checks)
 

@@ -6,6 +6,7 @@ from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.reviews.each_task import TaskReview, review_task
 from orchestrator.engine.tasks.claims import names_untouched_files
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
@@ -51,10 +52,14 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
     results = _prove(run, worktree, tree, task)
     files = tuple(printable(change.path) for change in repo.changes(item.tip, tree))
-    flags = tuple(_flags(run, task, drafts, results, files))
     attempts = tuple(draft.attempt for draft in drafts)
+    review = review_task(run, worktree, tree, task, attempts[-1].number, results) if attempts else TaskReview()
+    if review.failure:
+        raise Rejected(review.failure)
+    flags = (*_flags(run, task, drafts, results, files), *review.flags)
     raised = (*flags, *(flag for attempt in attempts for flag in attempt.flags))
-    landed = item.with_ticked(task).after(Landed(task.id, attempts, results, files, raised))
+    record = Landed(task.id, attempts, results, files, raised, review.passed_by, review.deferred)
+    landed = item.with_ticked(task).after(record)
     worktree.restore(tree, item.tip)
     try:
         commit = run.ledger.prepare(worktree, landed, task_message(item, task))

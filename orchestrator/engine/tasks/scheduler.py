@@ -88,13 +88,18 @@ class Scheduler:
         drafts = self._pending(task)
         if drafts and not drafts[-1].attempt.failure and not drafts[-1].attempt.interrupted:
             return "land"
-        if task.done and task.id not in self._run.false_ticks:
+        if self._is_claimed(task) and task.id not in self._run.false_ticks:
             return "check-tick"
         if task.id in self._run.item.state.blocked:
             return None
         if len(self._failed(task)) >= self._run.limits.attempts:
             return "block"
         return "attempt" if self._run.agent else None
+
+    def _is_claimed(self, task: Task) -> bool:
+        """A fix task has no box to tick. Where no agent can take it, a commit is the claim."""
+        fix = self._run.item.state.fixes.get(task.id)
+        return not self._run.agent and fix.code != self._run.item.code() if fix else task.done
 
     def _pending(self, task: Task) -> list[Draft]:
         """The task's attempts that no record has accounted for yet."""
@@ -127,6 +132,8 @@ class Scheduler:
             self._keep(draft)
             if draft.attempt.dropped:
                 self._run.say(Progress("warn", f"dropped its changes to {listing(draft.attempt.dropped)}", task_id))
+            if draft.attempt.refused:
+                self._run.say(Progress("warn", f"refused its call of {listing(draft.attempt.refused)}", task_id))
             for flag in draft.attempt.flags:
                 self._run.say(Progress("warn", f"flag: {flag.text}", task_id))
             if failure := draft.attempt.failure:
@@ -156,7 +163,7 @@ class Scheduler:
                 raise
 
     def _check_tick(self, task: Task) -> None:
-        self._run.say(Progress("info", "ticked by hand, so its checks run", task.id))
+        self._run.say(Progress("info", "done by hand, so its checks run", task.id))
         try:
             land(self._run, task, [])
         except Rejected as rejected:
