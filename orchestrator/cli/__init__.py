@@ -11,10 +11,11 @@ from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
 
 _COMMANDS = {
-    "Plan": ("new", "show"),
+    "Plan": ("new", "show", "graph"),
     "Work": ("run", "retry", "skip", "note"),
     "Review": ("review", "approve", "reject", "reopen"),
-    "Look": ("status", "log"),
+    "Look": ("status", "log", "index"),
+    "Share": ("merge",),
     "Set up": ("demo",),
 }
 

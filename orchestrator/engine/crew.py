@@ -18,12 +18,16 @@ class Crew(NamedTuple):
     """In the order in which they review. None for one that the settings ask for, and that this run cannot call."""
 
 
-def crew_for(item: Item, options: Options) -> Crew:
-    settings, started = item.project.settings, item.state.started
+def require_known_agents(settings: Settings, options: Options) -> None:
     for name in filter(None, [options.agent, *options.reviewers]):
         if name not in settings.agents:
             hint = suggest(name, settings.agents) if settings.agents else f"Define it under `agents:` in {FILE}."
             raise InputError("unknown-agent", f"there is no agent {name!r}", hint=hint)
+
+
+def crew_for(item: Item, options: Options) -> Crew:
+    settings, started = item.project.settings, item.state.started
+    require_known_agents(settings, options)
     route = settings.route(started.lane, started.grade)
     implementer = None
     if not options.no_agent:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.bases import is_due
 from orchestrator.engine.presence import is_cut_off, running_tasks
 from orchestrator.journal.board import TaskState
 from orchestrator.journal.evidence import Finding, Flag
@@ -116,7 +117,7 @@ def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, st
     if running is None and is_cut_off(item):
         return "ready", "a landing was cut off, so your checkout is behind its branch", run
     if item.state.completed:
-        return "complete", f"archived in {item.folder}", f"phasegate log {item.target}"
+        return "complete", f"archived in {item.folder}", f"phasegate {'merge' if is_due(item) else 'log'} {item.target}"
     if not item.is_started:
         return "not-started", "the plan has not been run", run
     if running is not None:

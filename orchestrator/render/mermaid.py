@@ -1,34 +1,33 @@
-"""The task graph as a Mermaid flowchart."""
+"""A graph as a Mermaid flowchart."""
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from orchestrator.plan.model import Task
+from orchestrator.render.graph import COLOURS, INK, Edge, Graph, Node
 from orchestrator.text import one_line
 
 # Past either of these, Mermaid shows an error in place of the graph.
 _MOST_EDGES = 500
 _MOST_CHARACTERS = 50_000
 
-_COLOURS = {
-    "done": ("#dafbe1", "#1a7f37"),
-    "running": ("#fff8c5", "#9a6700"),
-    "ready": ("#ddf4ff", "#0969da"),
-    "blocked": ("#ffebe9", "#cf222e"),
-    "skipped": ("#fbefff", "#8250df"),
-    "waiting": ("#f6f8fa", "#8c959f"),
-}
-
 
 def task_graph(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
-    nodes = {task.id: f"t{index}" for index, task in enumerate(tasks)}
-    lines = [f'{nodes[task.id]}["{label(_name(task))}<br/>{states[task.id]}"]:::{states[task.id]}' for task in tasks]
-    lines += [f"{nodes[other]} --> {nodes[task.id]}" for task in tasks for other in task.after if other in nodes]
-    used = set(states.values())
+    nodes = [Node(task.id, f"{task.id}: {task.title}", states[task.id], states[task.id]) for task in tasks]
+    known = {task.id for task in tasks}
+    return flowchart(Graph(nodes, [Edge(other, task.id) for task in tasks for other in task.after if other in known]))
+
+
+def flowchart(graph: Graph) -> str:
+    # Ids of our own, since Mermaid reserves words such as `end`.
+    ids = {node.id: f"t{index}" for index, node in enumerate(graph.nodes)}
+    lines = [f"{ids[node.id]}{_box(node)}" for node in graph.nodes]
+    lines += [f"{ids[edge.source]} {_arrow(edge)} {ids[edge.target]}" for edge in graph.edges]
+    used = {node.state for node in graph.nodes}
     lines += [
-        f"classDef {state} fill:{fill},stroke:{stroke},color:#1f2328"
-        for state, (fill, stroke) in _COLOURS.items()
+        f"classDef {state} fill:{fill},stroke:{stroke},color:{INK}"
+        for state, (fill, stroke) in COLOURS.items()
         if state in used
     ]
     return "\n  ".join(["flowchart TD", *lines])
@@ -44,5 +43,9 @@ def label(text: str) -> str:
     return re.sub(r"[^\w .,:/'-]", lambda match: f"#{ord(match[0])};", text)
 
 
-def _name(task: Task) -> str:
-    return f"{task.id}: {task.title}"
+def _box(node: Node) -> str:
+    return f'["{label(node.name)}<br/>{label(node.detail)}"]' + (f":::{node.state}" if node.state else "")
+
+
+def _arrow(edge: Edge) -> str:
+    return ("-.->" if edge.back else "-->") + (f'|"{label(edge.label)}"|' if edge.label else "")

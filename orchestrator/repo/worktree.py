@@ -50,6 +50,16 @@ class Worktree:
         self._git.run("clean", "-ffdq")
         return conflicts
 
+    def merge(self, commit: str) -> list[str]:
+        """Stage a merge of `commit`, for `commit()` to conclude. Returns the paths that conflict."""
+        # Archiving a folder's last plan looks like a move of that folder, which would take new plans with it.
+        merge = ("-c", "merge.directoryRenames=false", "merge", "--no-ff", "--no-commit", "--no-rerere-autoupdate")
+        result = self._git.try_run(*merge, commit)
+        conflicts = sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})
+        if result.code and not conflicts:
+            raise GitError("merge", result)
+        return conflicts
+
     def stage_all(self, base: str) -> list[Change]:
         """Stage everything that is not ignored, committed or not, and list how that differs from `base`."""
         while True:

@@ -6,16 +6,21 @@ import click
 from msgspec.structs import replace
 
 from orchestrator.cli.boundary import Exit
+from orchestrator.cli.listing import show_rows
 from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.preview import Preview, preview
 from orchestrator.engine.actions.run import run_item
+from orchestrator.engine.actions.run_all import order, run_all
+from orchestrator.engine.items.overview import row_of
+from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
-from orchestrator.text import listing
+from orchestrator.errors import Waiting
+from orchestrator.text import count, listing
 
-_EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING}
+_EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING, "paused": Exit.PAUSED}
 _SOURCES = {
     "option": "--check",
     "settings": "phasegate.yaml",
@@ -27,6 +32,7 @@ _POSITIVE = click.IntRange(min=1)
 
 @click.command("run")
 @target_argument
+@click.option("--all", "every", is_flag=True, help="Take every item that is ready, in order.")
 @click.option("--agent", metavar="NAME", help="The agent, by its name in phasegate.yaml.")
 @click.option(
     "--agent-cmd",
@@ -56,7 +62,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--here", is_flag=True, help="Stay on this branch, even if it is the default one.")
 @click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
 @json_option
-def command(target: str | None, dry_run: bool, as_json: bool, **given: Any) -> int:
+def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **given: Any) -> int:
     """Take a plan as far as it can go. Always safe to repeat.
 
     TARGET is a plan's path or an item's id.
@@ -65,24 +71,76 @@ def command(target: str | None, dry_run: bool, as_json: bool, **given: Any) -> i
     Examples:
       phasegate run plan.md --dry-run
       phasegate run plan.md --agent-cmd 'my-agent --yes' --check 'pytest -q'
+      phasegate run --all --agent-cmd 'my-agent --yes'
     """
     options = Options(**given)
     if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
         raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
     if not all(check.strip() for check in options.checks):
         raise click.UsageError("--check needs a command, and an empty one would always pass")
-    project, terminal = Project(Path.cwd()), Terminal(stderr=as_json)
-    if dry_run:
-        (emit if as_json else _show_preview)(preview(project, target, options))
-        return Exit.DONE
+    if every and (target or options.task):
+        raise click.UsageError("--all takes every item, so it goes with no TARGET and no --task")
+    project = Project(Path.cwd())
+    try:
+        if every:
+            return _list_all(project, as_json) if dry_run else _run_all(project, options, as_json)
+        if dry_run:
+            (emit if as_json else _show_preview)(preview(project, target, options))
+            return Exit.DONE
+        return _run_one(project, target, options, as_json)
+    except Waiting as error:
+        error.hint = _with_crew(error.hint, options)
+        raise
+
+
+def _run_one(project: Project, target: str | None, options: Options, as_json: bool) -> int:
+    terminal = Terminal(stderr=as_json)
     ending = run_item(project, target, options, terminal.progress)
-    status = ending.status
-    if options.agent_command and status.next.startswith("phasegate run"):
-        status = replace(status, next=f"{status.next} --agent-cmd {shlex.quote(options.agent_command)}")
     if not as_json:
         terminal.line()
-    show_status(status, as_json=as_json)
+    show_status(replace(ending.status, next=_with_crew(ending.status.next, options)), as_json=as_json)
     return _EXITS[ending.result]
+
+
+def _run_all(project: Project, options: Options, as_json: bool) -> int:
+    terminal = Terminal(stderr=as_json)
+    summary = run_all(project, options, terminal.progress)
+    items = [replace(row, next=_with_crew(row.next, options)) for row in summary.items]
+    command = _with_crew(summary.next or "phasegate status", options)
+    if as_json:
+        emit(replace(summary, items=items, next=command))
+    else:
+        terminal.line()
+        show_rows(terminal, items)
+        complete = sum(row.standing == "complete" for row in items)
+        terminal.line(f"\n{complete} of {count(len(items), 'item')} complete" if items else "No item is left to run.")
+        terminal.line("next: ", (command, "bold"))
+    return _EXITS[summary.result]
+
+
+def _list_all(project: Project, as_json: bool) -> int:
+    roster = Roster(project)
+    entries = dict.fromkeys([*order(roster), *(entry for entry in roster.entries if not entry.is_complete)])
+    items = [row_of(roster, entry) for entry in entries]
+    if as_json:
+        emit({"items": items})
+    else:
+        terminal = Terminal()
+        terminal.line("The items would be taken in this order:\n" if items else "No item is left to run.")
+        show_rows(terminal, items)
+        terminal.line("\nNothing was run or changed.")
+    return Exit.DONE
+
+
+def _with_crew(command: str, options: Options) -> str:
+    """No record keeps an agent, so a `run` that we suggest must name it again."""
+    if not command.startswith("phasegate run "):
+        return command
+    flags = [("--reviewer", name) for name in options.reviewers] + [("--reviewer-cmd", options.reviewer_command or "")]
+    if not command.endswith(" --no-agent"):
+        flags[:0] = [("--agent", options.agent or ""), ("--agent-cmd", options.agent_command or "")]
+        command += " --no-agent" if options.no_agent else ""
+    return " ".join([command, *(shlex.join(flag) for flag in flags if flag[1])])
 
 
 def _show_preview(plan: Preview) -> None:

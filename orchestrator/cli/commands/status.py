@@ -1,22 +1,53 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
-from orchestrator.cli.output import json_option, target_argument
+from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
-from orchestrator.engine.items.request import item_to_look_at
+from orchestrator.engine.items.overview import Row, next_command, rows, status_in_turn, status_meant
+from orchestrator.engine.items.roster import Roster
+from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
+from orchestrator.engine.status import Status
 
 
 @click.command("status")
 @target_argument
 @json_option
 def command(target: str | None, as_json: bool) -> None:
-    """Show an item's phase, tasks and flags, and what to do next.
+    """Show where an item stands and what to do next, or list all items.
+
+    With no TARGET, every item is listed, those on other branches included.
 
     \b
-    Example:
+    Examples:
+      phasegate status
       phasegate status plan.md --json
     """
-    show_status(status_of(item_to_look_at(Project(Path.cwd()), target)), as_json=as_json)
+    roster = Roster(Project(Path.cwd()))
+    if target:
+        show_status(status_in_turn(roster, resolve_in(roster.catalog, target)), as_json=as_json)
+        return
+    items, meant = rows(roster), status_meant(roster)
+    if as_json:
+        emit({**(asdict(meant) if meant else {}), "items": items})
+    else:
+        _show_all(items, meant)
+
+
+def _show_all(items: list[Row], meant: Status | None) -> None:
+    from orchestrator.cli.listing import show_rows
+    from orchestrator.cli.terminal import Terminal
+
+    terminal = Terminal()
+    if meant:
+        show_status(meant, as_json=False)
+        if others := [row for row in items if row.folder != meant.folder]:
+            terminal.line("\n", ("Other items", "bold"))
+            show_rows(terminal, others)
+        return
+    show_rows(terminal, items)
+    if not items:
+        terminal.line("There are no items yet.")
+    terminal.line("\nnext: ", (next_command(items) or "phasegate run PLAN.md", "bold"))

@@ -3,8 +3,12 @@
 from msgspec import Struct
 
 from orchestrator.engine.crew import crew_for
+from orchestrator.engine.items.footing import footing_for
+from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run
-from orchestrator.engine.items.target import resolve
+from orchestrator.engine.items.roster import Roster
+from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.messages import task_subject
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
@@ -38,7 +42,11 @@ class Preview(Struct):
 
 
 def preview(project: Project, target: str | None, options: Options) -> Preview:
-    item = item_to_run(project, resolve(project, target), options)
+    roster = Roster(project)
+    found = resolve_in(roster.catalog, target)
+    earlier = require_turn(roster, found)
+    footing = footing_for(roster.catalog, earlier, options) if isinstance(found, PlanFile) else None
+    item = item_to_run(project, found, options, footing)
     tasks = [task for task in item.board.open() if options.task in (None, task.id)]
     length, planned = remaining_path(tasks), []
     held: set[str] = set()

@@ -11,9 +11,13 @@ from orchestrator.engine.crew import crew_for
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run
-from orchestrator.engine.items.target import resolve
+from orchestrator.engine.items.roster import Roster
+from orchestrator.engine.items.stacking import joined, step_onto, warn_of_missing
+from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.ledger import finish_cut_off_landing, make_local_folder
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
@@ -24,12 +28,16 @@ from orchestrator.repo.pool import Pool
 from orchestrator.text import count
 
 
-def run_item(project: Project, target: str | None, options: Options, say: Listener) -> Ending:
+def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
+    """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
     project.require_person("run")
     project.require_committable()
     finish_cut_off_landing(project)
-    found = resolve(project, target)
-    item = item_to_run(project, found, options)
+    roster = Roster(project)
+    found = resolve_in(roster.catalog, target)
+    earlier = require_turn(roster, found)
+    footing = footing_for(roster.catalog, earlier, options, apart=apart) if isinstance(found, PlanFile) else None
+    item = item_to_run(project, found, options, footing)
     if item.state.completed:
         Pool(project.repo).clear()
         return ending_of(item, options)
@@ -37,9 +45,12 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
     if isinstance(found, PlanFile) and item.phase.do == "tasks":
         require_agent(item, options)
     with holding(item):
+        if footing:
+            item = item_to_run(project, found, options, joined(item, footing, say))
         ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
         run = Run(ledger, options, say)
         _announce_checks(item, say)
+        warn_of_missing(roster.catalog, run.item, earlier, say)
         drive(run)
     if run.item.state.completed:
         ledger.pool.clear()

@@ -11,6 +11,7 @@ from orchestrator.journal.records import Started
 from orchestrator.repo.repository import HEADS
 
 _DEEPEST = 4
+_ARCHIVE_DEPTH = 3
 
 
 class Place(NamedTuple):
@@ -22,6 +23,16 @@ class Place(NamedTuple):
     archived: bool
     here: bool
     """Whether the checked-out commit has a copy too."""
+    uid: str
+    length: int
+    """The number of records in its journal."""
+
+
+class _Copy(NamedTuple):
+    branch: str
+    folder: str
+    tree: str
+    archived: bool
 
 
 class _Journal(NamedTuple):
@@ -37,40 +48,70 @@ class Catalog:
         self._journals: dict[str, _Journal | None] = {}
         self._listings: dict[str, dict[str, str]] = {}
 
+    @cached_property
+    def all(self) -> list[Place]:
+        return self.places()
+
+    @cached_property
+    def by_branch(self) -> dict[str, list[Place]]:
+        """Every item, under the branch that it was started on."""
+        found: dict[str, list[Place]] = {}
+        for place in self.all:
+            found.setdefault(place.started.branch, []).append(place)
+        return found
+
     def load(self, place: Place) -> Item:
         return load_item(self.project, place.branch or place.started.branch, place.tip, place.folder)
 
     def active(self) -> list[Place]:
-        names = {_name(folder) for _, tip in self._tips for folder, _ in self._walk(tip, self.project.work)}
+        names = {_name(copy.folder) for copy in self._copies if not copy.archived}
         return [place for place in self.places(names.__contains__) if not place.archived]
 
     def places(self, wanted: Callable[[str], bool] = bool) -> list[Place]:
         """Every item, active or archived, whose folder has a `wanted` name."""
-        copies: dict[str, list[tuple[tuple[int, bool], Place]]] = {}
-        for index, (branch, tip) in enumerate(self._tips):
-            for folder, tree, archived in self._folders(tip):
-                if wanted(_name(folder)) and (journal := self._journal(tree, folder)):
-                    at_home = branch == journal.started.branch and not archived
-                    place = Place(branch, tip, folder, journal.started, archived, here=index == 0)
-                    copies.setdefault(journal.uid, []).append(((journal.length, at_home), place))
-        return [max(each, key=lambda copy: copy[0])[1]._replace(here=each[0][1].here) for each in copies.values()]
+        found: dict[str, list[Place]] = {}
+        here = next(iter(self.tips))
+        for branch, folder, tree, archived in self._copies:
+            if wanted(_name(folder)) and (journal := self._journal(tree, folder)):
+                started, uid, length = journal.started, journal.uid, journal.length
+                place = Place(branch, self.tips[branch], folder, started, archived, branch == here, uid, length)
+                found.setdefault(uid, []).append(place)
+        return [max(each, key=_rank)._replace(here=each[0].here) for each in found.values()]
+
+    def holds(self, tip: str, place: Place) -> bool:
+        """Whether a commit has all of an item's journal. Unlike ancestry, this is still so after a squash."""
+        tree = f"{tip}:"
+        for name in place.folder.split("/"):
+            if not (tree := self._subfolders(tree).get(name, "")):
+                return False
+        journal = self._journal(tree, place.folder)
+        return bool(journal and journal.uid == place.uid and journal.length >= place.length)
 
     @cached_property
-    def _tips(self) -> list[tuple[str, str]]:
+    def tips(self) -> dict[str, str]:
         """HEAD, then each local branch, then the item branches that only a remote has."""
         repo = self.project.repo
         tips = {repo.branch() or "": self._objects.id("HEAD") or "HEAD"}
         for ref, commit in repo.refs(HEADS, f"refs/remotes/*/{BRANCH_PREFIX}*").items():
             tips.setdefault(ref.removeprefix(HEADS) if ref.startswith(HEADS) else ref.split("/", 3)[3], commit)
-        return list(tips.items())
+        return tips
 
-    def _folders(self, tip: str) -> Iterator[tuple[str, str, bool]]:
-        for folder, tree in self._walk(tip, self.project.work):
-            yield folder, tree, False
-        for year, months in self._subfolders(f"{tip}:{self.project.archive}").items():
-            for month, items in self._subfolders(months).items():
-                for name, tree in self._subfolders(items).items():
-                    yield f"{self.project.archive}/{year}/{month}/{name}", tree, True
+    @cached_property
+    def _copies(self) -> list[_Copy]:
+        copies: list[_Copy] = []
+        seen: set[tuple[str, str]] = set()
+        for branch, tip in self.tips.items():
+            copies += (_Copy(branch, folder, tree, False) for folder, tree in self._walk(tip, self.project.work))
+            archived = self._unseen(self.project.archive, f"{tip}:{self.project.archive}", _ARCHIVE_DEPTH, seen)
+            copies += (_Copy(branch, folder, tree, True) for folder, tree in archived)
+        return copies
+
+    def _unseen(self, folder: str, tree: str, depth: int, seen: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+        """Archived items. Branches share most of the archive, and what they share is walked once."""
+        for name, subtree in self._subfolders(tree).items():
+            if (entry := (f"{folder}/{name}", subtree)) not in seen:
+                seen.add(entry)
+                yield from self._unseen(*entry, depth - 1, seen) if depth > 1 else [entry]
 
     def _walk(self, tip: str, folder: str, depth: int = _DEEPEST) -> Iterator[tuple[str, str]]:
         """Active items, which may sit under parent folders."""
@@ -99,6 +140,10 @@ class Catalog:
         if not record or not isinstance(record.event, Started):
             raise codec.damaged(path, "the record that started this item is missing")
         return _Journal(record.id, len(entries), record.event)
+
+
+def _rank(place: Place) -> tuple[int, bool]:
+    return place.length, place.branch == place.started.branch and not place.archived
 
 
 def _name(folder: str) -> str:

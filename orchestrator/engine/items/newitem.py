@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, source_of
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.rules import with_current_rules
@@ -21,7 +22,9 @@ def new_item(
     workflow: str | None = None,
     checks: Sequence[str] = (),
     here: bool = False,
+    footing: Footing | None = None,
 ) -> Item:
+    """Without a `footing`, it starts from the checked-out commit."""
     tip, current, default = project.head(), project.repo.branch() or "", project.default_branch()
     others = [place.started for place in Catalog(project).places()]
     path = project.relative(file.path)
@@ -30,6 +33,10 @@ def new_item(
     folder = own_folder or f"{project.work}/{item_id}"
     own_branch = BRANCH_PREFIX + item_id
     stacked = current not in (default, own_branch) and any(other.branch == current for other in others)
+    branch = own_branch if (stacked or current in (default, "")) and not here else current
+    base_branch = current if stacked else default or current
+    if footing:
+        tip, branch, base_branch, stacked = footing.tip, own_branch, footing.base_branch, footing.stacked
     in_place = path and (own_folder or not project.repo.is_ignored(path))
     started = Started(
         item=item_id,
@@ -37,8 +44,8 @@ def new_item(
         plan=path if path and in_place else f"{folder}/{OWN_NAME}",
         source=source_of(file.path, project),
         title=file.plan.title,
-        branch=own_branch if (stacked or current in (default, "")) and not here else current,
-        base_branch=current if stacked else default or current,
+        branch=branch,
+        base_branch=base_branch,
         base=tip,
         ticked=tuple(task.id for task in file.plan.tasks if task.done),
         ticked_titles=tuple(task.title for task in file.plan.tasks if task.done),

@@ -2,6 +2,7 @@
 
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.items.newitem import new_item
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.target import resolve
@@ -13,7 +14,10 @@ from orchestrator.text import listing
 
 
 def item_to_look_at(project: Project, target: str | None) -> Item:
-    found = resolve(project, target)
+    return as_it_stands(project, resolve(project, target))
+
+
+def as_it_stands(project: Project, found: Item | PlanFile) -> Item:
     return new_item(project, found) if isinstance(found, PlanFile) else with_saved_plan(found)
 
 
@@ -22,10 +26,12 @@ def with_saved_plan(item: Item) -> Item:
     return item if saved is None else item.with_plan(saved)
 
 
-def item_to_run(project: Project, found: Item | PlanFile, options: Options) -> Item:
+def item_to_run(project: Project, found: Item | PlanFile, options: Options, footing: Footing | None = None) -> Item:
     """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
     if isinstance(found, PlanFile):
-        item = new_item(project, found, workflow=options.workflow, checks=options.checks, here=options.here)
+        item = new_item(
+            project, found, workflow=options.workflow, checks=options.checks, here=options.here, footing=footing
+        )
     elif found.state.completed:
         return found
     else:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orchestrator.engine.item import Item
@@ -24,19 +24,23 @@ from orchestrator.text import listing
 
 
 def resolve(project: Project, target: str | None) -> Item | PlanFile:
-    catalog = Catalog(project)
+    return resolve_in(Catalog(project), target)
+
+
+def resolve_in(catalog: Catalog, target: str | None) -> Item | PlanFile:
+    project = catalog.project
     target = target or (os.environ.get("PHASEGATE_ITEM") if project.from_worktree else None)
     if not target:
-        return catalog.load(_only_item(catalog))
+        return _only_item(catalog)
     path = plan_in(Path(target))
     if not path.is_file():
-        if places := [place for place in catalog.places(namesakes(target)) if place.started.item == target]:
-            return catalog.load(min(places, key=_preference))
+        if place := place_named(catalog, target):
+            return catalog.load(place)
         path = next((file for file in plans_in_work_folder(project) if file.parent.name == target), path)
-    if item := _item_of(catalog, path):
-        return item
+    if place := place_of(catalog, path):
+        return catalog.load(place)
     if not path.is_file() and not path.suffix:
-        known = [place.started.item for place in catalog.places()]
+        known = [*(place.started.item for place in catalog.all), *(file.parent.name for file in unstarted(catalog))]
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)
     return open_plan(path)
@@ -64,36 +68,51 @@ def namesakes(name: str) -> Callable[[str], bool]:
     return lambda folder: bool(pattern.fullmatch(folder))
 
 
-def _only_item(catalog: Catalog) -> Place:
-    """The active item, looking on this branch first. Failing that, the one that was finished here."""
-    branch, active = catalog.project.repo.branch(), catalog.active()
-    if not (places := [place for place in active if place.branch == branch]):
-        finished = [place for place in catalog.places() if place.here and place.started.branch == branch]
-        places = active or finished or catalog.places()
-    if len(places) == 1:
-        return places[0]
-    if places:
-        names = listing([place.started.item for place in places])
-        raise InputError("ambiguous-item", f"there are several items: {names}", hint="Name the one that you mean.")
-    raise InputError("no-item", "no item has been started here", hint="Start one: phasegate run PLAN.md")
+def unstarted(catalog: Catalog) -> list[Path]:
+    """The plans in the work folder that no item has been made of, on any branch."""
+    return [path for path in plans_in_work_folder(catalog.project) if not place_of(catalog, path)]
 
 
-def _item_of(catalog: Catalog, path: Path) -> Item | None:
+def place_named(catalog: Catalog, name: str) -> Place | None:
+    places = (place for place in catalog.places(namesakes(name)) if place.started.item == name)
+    return min(places, key=_preference, default=None)
+
+
+def place_of(catalog: Catalog, path: Path) -> Place | None:
+    """The item that was made of the plan at `path`."""
     project = catalog.project
     source, folder = source_of(path, project), project.relative(path.parent) or ""
     in_folder = folder.startswith(f"{project.work}/")
-    places = catalog.places(namesakes(path.resolve().parent.name if in_folder else item_name(path, project)))
-    for place in sorted(places, key=_preference):
+    names = [namesakes(item_name(path, project)), *([namesakes(path.resolve().parent.name)] if in_folder else [])]
+    for place in sorted(catalog.places(lambda name: any(fits(name) for fits in names)), key=_preference):
         if place.folder == folder:
-            return catalog.load(place)
-        if source in (place.started.source, place.started.plan):
-            item = catalog.load(place)
-            if not path.is_file() or _is_same_plan(item, place, path):
-                return item
+            return place
+        has_path = source in (place.started.source, place.started.plan)
+        if has_path and (not path.is_file() or _is_same_plan(catalog, place, path)):
+            return place
     return None
 
 
-def _is_same_plan(item: Item, place: Place, path: Path) -> bool:
+def _only_item(catalog: Catalog) -> Item | PlanFile:
+    """The active item, looking on this branch first. Failing that, the one that was finished here, or is to come."""
+    branch, active = catalog.project.repo.branch(), catalog.active()
+    found: Sequence[Place | Path] = (
+        [place for place in active if place.branch == branch]
+        or active
+        or [place for place in catalog.all if place.here and place.started.branch == branch]
+        or unstarted(catalog)
+        or catalog.all
+    )
+    if len(found) == 1:
+        return open_plan(found[0]) if isinstance(found[0], Path) else catalog.load(found[0])
+    if found:
+        names = listing([each.parent.name if isinstance(each, Path) else each.started.item for each in found])
+        hint = "Name the one that you mean. `phasegate status` lists them."
+        raise InputError("ambiguous-item", f"there are several items: {names}", hint=hint)
+    raise InputError("no-item", "no item has been started here", hint="Start one: phasegate run PLAN.md")
+
+
+def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
     """Whether a file at the path of an item's plan is that plan, or a new one that took its name."""
     started = place.started
     moved_away = started.source == started.plan and not stays_in_place(started.plan)
@@ -101,9 +120,11 @@ def _is_same_plan(item: Item, place: Place, path: Path) -> bool:
         return True
     if place.here and moved_away:
         return False
-    file = open_plan(path)
-    versions = {record.event.digest for record in item.state.records if isinstance(record.event, Planned)}
-    return digest(file.data) in versions or (not place.archived and file.plan.title == started.title)
+    versions = {planned.digest for planned in catalog.load(place).state.events(Planned)}
+    # The base branch keeps the draft that was last committed there, which the item may never have run.
+    if draft := catalog.project.repo.objects.blob(f"{started.base}:{started.plan}"):
+        versions.add(digest(draft))
+    return digest(path.read_bytes()) in versions or (not place.archived and open_plan(path).plan.title == started.title)
 
 
 def _preference(place: Place) -> tuple[bool, bool, int]:

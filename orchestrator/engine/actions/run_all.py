@@ -1,0 +1,112 @@
+"""`run --all`: take every item that is ready as far as it can go, one after another."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from orchestrator.engine.actions.run import run_item
+from orchestrator.engine.crew import require_known_agents
+from orchestrator.engine.items.overview import Row, next_command, row_of
+from orchestrator.engine.items.roster import Entry, Roster
+from orchestrator.engine.ledger import finish_cut_off_landing
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Listener, Progress
+from orchestrator.engine.project import Project
+from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
+from orchestrator.text import one_line
+
+Result = Literal["failed", "paused", "waiting", "done"]
+_WORST_FIRST: tuple[Result, ...] = ("failed", "paused", "waiting", "done")
+
+
+class Turn(Struct):
+    """How one item's run ended."""
+
+    result: Result
+    reason: str
+    next: str
+
+
+class Summary(Struct):
+    result: Result
+    ran: list[str]
+    """In the order in which they were taken."""
+    items: list[Row]
+    """Every item that was not complete at the outset, as it stands now."""
+    next: str | None
+
+
+def run_all(project: Project, options: Options, say: Listener) -> Summary:
+    project.require_person("run")
+    origin = project.require_committable()
+    require_known_agents(project.settings, options)
+    if options.workflow:
+        project.workflow(options.workflow)
+    finish_cut_off_landing(project)
+    roster = Roster(project)
+    finished = {entry for entry in roster.entries if entry.is_complete}
+    turns: dict[Path, Turn] = {}
+    ran = []
+    while entry := next((e for e in order(roster) if e.plan not in turns and _is_ready(roster, e)), None):
+        say(Progress("info", f"== {entry.id}"))
+        turns[entry.plan] = _take(project, entry, options, say)
+        ran.append(entry.id)
+        _return_to(project, origin, say)
+        roster = Roster(project)
+    outcomes = [_outcome(row_of(roster, e), turns.get(e.plan)) for e in roster.entries if e not in finished]
+    results = {"done", *(result for result, _ in outcomes)}
+    worst = next(result for result in _WORST_FIRST if result in results)
+    command = next_command([row for result, row in outcomes if result == worst])
+    return Summary(worst, ran, [row for _, row in outcomes], command)
+
+
+def order(roster: Roster) -> list[Entry]:
+    """The items to run, each after those that it waits for. One whose order cannot be told is left out."""
+    here, ordered = roster.project.repo.branch(), []
+    active = (entry for entry in roster.entries if not entry.is_complete)
+    # The checked-out item goes first, since saved edits to its files would be in the way of a switch.
+    for entry in sorted(active, key=lambda entry: not (entry.place and entry.place.branch == here)):
+        try:
+            ordered += roster.leading_to(entry)
+        except InputError:
+            continue
+    return list(dict.fromkeys(ordered))
+
+
+def _is_ready(roster: Roster, entry: Entry) -> bool:
+    return all(other.is_complete for other in roster.before(entry))
+
+
+def _take(project: Project, entry: Entry, options: Options, say: Listener) -> Turn:
+    # An item that has started keeps its workflow.
+    options = replace(options, workflow=None) if entry.place else options
+    try:
+        ending = run_item(project, entry.target, options, say, apart=True)
+    except PhasegateError as error:
+        say(Progress("bad", error.message))
+        result: Result = (
+            "paused" if isinstance(error, Paused) else "waiting" if isinstance(error, Waiting) else "failed"
+        )
+        return Turn(result, one_line(error.message, 200), error.hint)
+    say(Progress("good" if ending.result == "done" else "warn", f"{ending.status.standing}: {ending.status.reason}"))
+    return Turn(ending.result, ending.status.reason, ending.status.next)
+
+
+def _return_to(project: Project, origin: str, say: Listener) -> None:
+    """Plans that have not started are read from the checkout, and an item's branch may lack the newer ones."""
+    if (current := project.repo.branch()) == origin:
+        return
+    result = project.repo.git.try_run("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", origin)
+    if result.code:
+        say(Progress("warn", f"your checkout stays on {current}", output=one_line(result.err)))
+    project.read_settings()
+
+
+def _outcome(row: Row, turn: Turn | None) -> tuple[Result, Row]:
+    if row.standing == "complete":
+        return "done", row
+    if turn:
+        return turn.result, structs.replace(row, reason=turn.reason, next=turn.next)
+    return "failed" if row.standing == "invalid" else "waiting", row

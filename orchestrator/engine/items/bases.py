@@ -1,0 +1,43 @@
+"""The branch that an item's work is bound for, and whether it has arrived."""
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.target import namesakes
+from orchestrator.engine.project import BRANCH_PREFIX
+from orchestrator.journal.records import Started
+
+
+def destination(catalog: Catalog, started: Started) -> str:
+    """An item's base branch or, on a stack, that of the item at the bottom."""
+    passed = set()
+    while started.stacked and started.base_branch not in passed:
+        passed.add(started.base_branch)
+        started = owner(catalog, started.base_branch) or started
+    if started.stacked and started.base_branch.startswith(BRANCH_PREFIX):
+        return catalog.project.default_branch() or started.base_branch
+    return started.base_branch
+
+
+def owner(catalog: Catalog, branch: str) -> Started | None:
+    """The first item that was started on a branch."""
+    starts = (place.started for place in catalog.by_branch.get(branch, ()))
+    return min(starts, key=lambda started: started.base_branch == branch, default=None)
+
+
+def is_unmerged(catalog: Catalog, place: Place) -> bool:
+    """Whether an item is complete, and its destination exists and lacks it."""
+    tip = catalog.tips.get(destination(catalog, place.started)) if place.archived else None
+    return tip is not None and not catalog.holds(tip, place)
+
+
+def is_due(item: Item) -> bool:
+    """Whether merging is what is left to do."""
+    catalog = Catalog(item.project)
+    return any(is_unmerged(catalog, p) for p in catalog.places(namesakes(item.id)) if p.uid == item.state.uid)
+
+
+def at_home(catalog: Catalog, place: Place) -> Place:
+    """The copy on the item's own branch, where that still has one. Branches above it hold other work too."""
+    branch = place.started.branch
+    tip = catalog.tips.get(branch)
+    return place._replace(branch=branch, tip=tip) if tip and catalog.holds(tip, place) else place

@@ -1,0 +1,98 @@
+"""All items, one row each."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.items.bases import destination, is_unmerged
+from orchestrator.engine.items.catalog import Place
+from orchestrator.engine.items.planfile import PlanFile
+from orchestrator.engine.items.request import as_it_stands
+from orchestrator.engine.items.roster import Entry, Roster
+from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.items.turn import awaited, wait_of
+from orchestrator.engine.status import Standing, Status, status_of
+from orchestrator.errors import InputError
+
+
+class Row(Struct):
+    item: str
+    title: str
+    standing: Standing | Literal["invalid"]
+    reason: str
+    next: str
+    folder: str
+    branch: str | None = None
+    phase: str | None = None
+    done: int | None = None
+    """Tasks that are done or skipped. Like `total`, it is left uncounted once the item is merged."""
+    total: int | None = None
+    waits_for: list[str] = []
+    merged: bool = False
+
+
+def status_in_turn(roster: Roster, found: Item | PlanFile) -> Status:
+    """An item's status, given the items that it waits for."""
+    status = status_of(as_it_stands(roster.project, found))
+    wait = wait_of(roster, roster.entry(found))
+    return replace(status, standing="waiting", reason=wait[0], next=wait[1]) if wait else status
+
+
+def status_meant(roster: Roster) -> Status | None:
+    """The status of the item that a command with no TARGET would mean. The list says what is wrong with any."""
+    try:
+        return status_in_turn(roster, resolve_in(roster.catalog, None))
+    except InputError:
+        return None
+
+
+def rows(roster: Roster) -> list[Row]:
+    return [row_of(roster, entry) for entry in roster.entries]
+
+
+def row_of(roster: Roster, entry: Entry) -> Row:
+    """One item that cannot be read does not hide the others."""
+    place = entry.place
+    folder = place.folder if place else roster.project.relative(entry.plan.parent) or ""
+    title, branch = (place.started.title, place.started.branch) if place else ("", None)
+    row = Row(entry.id, title, "complete", f"archived in {folder}", entry.command("log"), folder, branch)
+    if place and place.archived and not is_unmerged(roster.catalog, place):
+        return replace(row, phase=place.started.workflow.path()[-1], merged=True)
+    try:
+        return _unmerged(roster, entry, place, row) if place and place.archived else _active(roster, entry, row)
+    except InputError as error:
+        return replace(row, standing="invalid", reason=error.message, next=entry.command("status"))
+
+
+def next_command(all_rows: list[Row]) -> str | None:
+    """What to do first: unblock the work, then do it, then merge it."""
+    order = ("invalid", "blocked", "waiting", "ready", "not-started", "running", "complete")
+    candidates = (row for row in all_rows if not row.merged and not row.waits_for)
+    first = min(candidates, key=lambda row: order.index(row.standing), default=None)
+    return first.next if first else next((row.next for row in all_rows if row.waits_for), None)
+
+
+def _active(roster: Roster, entry: Entry, row: Row) -> Row:
+    found = roster.open(entry)
+    row = _counted(row, found)
+    if wait := wait_of(roster, entry):
+        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=awaited(roster, entry))
+    if isinstance(found, PlanFile):
+        return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
+    status = status_of(found)
+    return replace(row, standing=status.standing, reason=status.reason, next=status.next)
+
+
+def _unmerged(roster: Roster, entry: Entry, place: Place, row: Row) -> Row:
+    reason = f"not merged into {destination(roster.catalog, place.started)}"
+    return replace(_counted(row, roster.open(entry)), reason=reason, next=entry.command("merge"))
+
+
+def _counted(row: Row, found: Item | PlanFile) -> Row:
+    row = replace(row, title=found.plan.title)
+    if isinstance(found, PlanFile):
+        return replace(row, done=sum(task.done for task in found.plan.tasks), total=len(found.plan.tasks))
+    total = len(found.board.tasks)
+    return replace(row, phase=found.state.phase, done=total - len(found.board.open()), total=total)

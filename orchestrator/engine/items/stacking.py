@@ -1,0 +1,61 @@
+"""Puts a new item on top of the items that it waits for."""
+
+from collections.abc import Sequence
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.items.bases import at_home
+from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.footing import Footing
+from orchestrator.engine.messages import chore_message
+from orchestrator.engine.progress import Listener, Progress
+from orchestrator.engine.project import WORKTREES
+from orchestrator.errors import Failed, Paused
+from orchestrator.repo.pool import Pool
+from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.shell.output import excerpt
+from orchestrator.text import listing, one_line
+
+
+def joined(item: Item, footing: Footing) -> Footing:
+    """The footing as one commit. No branch moves."""
+    project, tip = item.project, footing.tip
+    for branch, commit in footing.to_merge.items():
+        with Pool(project.repo, project.local / WORKTREES).lease(tip) as worktree:
+            if conflicts := worktree.merge(commit):
+                message = f"{item.id} starts from {listing(footing.branches)}, which conflict in {listing(conflicts)}"
+                hint = "Merge the items that it waits for, which shows where to settle that: phasegate status"
+                raise Failed("merge-conflict", message, hint=hint)
+            tip = commit_merge(worktree, item, f"build on {branch}")
+    return footing._replace(tip=tip, to_merge={})
+
+
+def commit_merge(worktree: Worktree, item: Item, summary: str) -> str:
+    # With no trailer: the commits that have one are the item's own, from its start to its archive.
+    subject = chore_message(item, summary).partition("\n")[0]
+    try:
+        return worktree.commit(f"{subject}\n")
+    except HookRefused as refusal:
+        raise Paused(
+            "hook-refused",
+            f"a git hook refused the commit {subject!r}:\n{excerpt(refusal.output, worktree.folder)}",
+            hint="Satisfy the hook, or reword our commits with `commits:` in phasegate.yaml. Then try again.",
+        ) from None
+
+
+def step_onto(item: Item, footing: Footing, say: Listener) -> None:
+    """Git makes the branch only if it can switch to it, so a refusal leaves nothing behind."""
+    repo, origin = item.project.repo, listing(footing.branches)
+    create = "--force-create" if repo.branch() == item.branch else "--create"
+    result = repo.git.try_run("switch", "--quiet", "--no-overwrite-ignore", "--no-track", create, item.branch, item.tip)
+    if result.code:
+        message = f"{item.id} starts from {origin}, and git cannot switch there: {one_line(result.err, 400)}"
+        raise Paused("in-the-way", message, hint="Commit or move those files, then run the same command again.")
+    say(Progress("info", f"switched to the new branch {item.branch}, on top of {origin}"))
+
+
+def warn_of_missing(catalog: Catalog, item: Item, earlier: Sequence[Place], say: Listener) -> None:
+    """An `after:` that was added after the start, or an item that was reopened, cannot move where this one began."""
+    for place in earlier:
+        if not catalog.holds(item.tip, place):
+            name, branch = place.started.item, at_home(catalog, place).branch
+            say(Progress("warn", f"{name} was completed after {item.id} started. To take it in: git merge {branch}"))
