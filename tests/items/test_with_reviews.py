@@ -34,3 +34,13 @@ def test_a_settled_conflict_is_merged_once_it_has_been_reviewed(project):
     project.phasegate("approve", "--yes")
     project.phasegate("merge")
     assert project.git("show", "main:1.txt") == "both"
+
+
+def test_the_lower_item_of_a_stack_reopens_on_its_own_branch(project):
+    split(project, "1_a", "2+1_b")
+    run_all(project)
+    project.git("switch", "-q", "phasegate/2+1_b")
+    upper = project.git("rev-parse", "HEAD")
+    project.phasegate("reopen", "1_a", expect=None)
+    assert (project.status("1_a")["branch"], project.git("rev-parse", "phasegate/2+1_b")) == ("phasegate/1_a", upper)
+    assert refusal(project, "merge", "2+1_b")["message"].endswith("1_a, which is not complete")

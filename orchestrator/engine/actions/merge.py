@@ -11,7 +11,7 @@ from orchestrator.engine.actions.run import holding
 from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.bases import at_home, destination, is_unmerged
+from orchestrator.engine.items.bases import destination, is_unmerged
 from orchestrator.engine.items.cargo import cargo
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.overview import next_command, rows, status_in_turn
@@ -51,7 +51,7 @@ def merge(project: Project, target: str | None, say: Listener) -> Merged:
 
 def _merge(roster: Roster, target: str | None, say: Listener) -> Merged:
     catalog, project = roster.catalog, roster.project
-    place = at_home(catalog, _completed(roster, target))
+    place = catalog.at_home(_completed(roster, target))
     name, into = place.started.item, destination(catalog, place.started)
     if not (base := project.repo.tip(into)):
         hint = f"Bring it back, as with `git branch {shlex.quote(into)} {shlex.quote(f'origin/{into}')}`."

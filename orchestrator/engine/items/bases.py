@@ -34,10 +34,3 @@ def is_due(item: Item) -> bool:
     """Whether merging is what is left to do."""
     catalog = Catalog(item.project)
     return any(is_unmerged(catalog, p) for p in catalog.places(namesakes(item.id)) if p.uid == item.state.uid)
-
-
-def at_home(catalog: Catalog, place: Place) -> Place:
-    """The copy on the item's own branch, where that still has one. Branches above it hold other work too."""
-    branch = place.started.branch
-    tip = catalog.tips.get(branch)
-    return place._replace(branch=branch, tip=tip) if tip and catalog.holds(tip, place) else place

@@ -76,7 +76,13 @@ class Catalog:
                 started, uid, length = journal.started, journal.uid, journal.length
                 place = Place(branch, self.tips[branch], folder, started, archived, branch == here, uid, length)
                 found.setdefault(uid, []).append(place)
-        return [max(each, key=_rank)._replace(here=each[0].here) for each in found.values()]
+        return [self._best(each)._replace(here=each[0].here) for each in found.values()]
+
+    def at_home(self, place: Place) -> Place:
+        """The copy on the item's own branch, where that still has one."""
+        branch = place.started.branch
+        tip = self.tips.get(branch)
+        return place._replace(branch=branch, tip=tip) if tip and self.holds(tip, place) else place
 
     def holds(self, tip: str, place: Place) -> bool:
         """Whether a commit has all of an item's journal. Unlike ancestry, this is still so after a squash."""
@@ -95,6 +101,11 @@ class Catalog:
         for ref, commit in repo.refs(HEADS, f"refs/remotes/*/{BRANCH_PREFIX}*").items():
             tips.setdefault(ref.removeprefix(HEADS) if ref.startswith(HEADS) else ref.split("/", 3)[3], commit)
         return tips
+
+    def _best(self, copies: list[Place]) -> Place:
+        best = max(copies, key=lambda copy: copy.length)
+        # A finished item may be read from the base branch, but not from under another item's work.
+        return best if best.archived and not best.branch.startswith(BRANCH_PREFIX) else self.at_home(best)
 
     @cached_property
     def _copies(self) -> list[_Copy]:
@@ -140,10 +151,6 @@ class Catalog:
         if not record or not isinstance(record.event, Started):
             raise codec.damaged(path, "the record that started this item is missing")
         return _Journal(record.id, len(entries), record.event)
-
-
-def _rank(place: Place) -> tuple[int, bool]:
-    return place.length, place.branch == place.started.branch and not place.archived
 
 
 def _name(folder: str) -> str:

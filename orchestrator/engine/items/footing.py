@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from orchestrator.engine.items.bases import at_home, destination, owner
+from orchestrator.engine.items.bases import destination, owner
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import BRANCH_PREFIX
@@ -29,7 +29,7 @@ def footing_for(catalog: Catalog, earlier: Sequence[Place], options: Options, *,
     if options.here or not (earlier or apart):
         return None
     home = _home(catalog, current)
-    lower = [at_home(catalog, place) for place in earlier if not catalog.holds(catalog.tips[home], place)]
+    lower = [catalog.at_home(place) for place in earlier if not catalog.holds(catalog.tips[home], place)]
     if home == current and not (lower or apart):
         return None
     heads = {place.branch: place.tip for place in lower} | {home: catalog.tips[home]}

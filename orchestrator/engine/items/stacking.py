@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.bases import at_home
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.messages import chore_message
@@ -57,5 +56,5 @@ def warn_of_missing(catalog: Catalog, item: Item, earlier: Sequence[Place], say:
     """An `after:` that was added after the start, or an item that was reopened, cannot move where this one began."""
     for place in earlier:
         if not catalog.holds(item.tip, place):
-            name, branch = place.started.item, at_home(catalog, place).branch
+            name, branch = place.started.item, catalog.at_home(place).branch
             say(Progress("warn", f"{name} was completed after {item.id} started. To take it in: git merge {branch}"))
