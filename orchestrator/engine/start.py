@@ -57,7 +57,7 @@ def _commit_start(ledger: Ledger, left: str, edits: Edits) -> None:
     item, repo = ledger.item, ledger.item.project.repo
     try:
         if left != item.branch:
-            repo.git.run("switch", "--quiet", "--no-guess", item.branch)
+            repo.git.run("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", item.branch)
         ledger.commit("start", item, edits)
     except BranchMoved:
         message = f"branch {item.branch} moved while {item.id} was starting"
@@ -65,7 +65,7 @@ def _commit_start(ledger: Ledger, left: str, edits: Edits) -> None:
     finally:
         if left != item.branch and repo.tip(item.branch) == item.tip:
             repo.git.try_run("switch", "--quiet", "--no-guess", left)
-            repo.git.try_run("branch", "--delete", item.branch)
+            repo.git.try_run("branch", "--delete", "--force", item.branch)
 
 
 def _require_not_moved(item: Item) -> None:

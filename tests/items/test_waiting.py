@@ -101,14 +101,20 @@ def test_a_file_in_the_way_of_the_stack_is_kept_and_the_run_can_be_repeated(proj
     assert project.git("branch", "--show-current") == "phasegate/16+13_y"
 
 
-def test_a_start_that_a_hook_refused_is_still_stacked_when_repeated(project):
+def test_a_start_that_a_hook_refuses_leaves_no_branch(project):
     split(project, "13_x", "16+13_y")
     finish(project, "13_x")
     project.hook("pre-commit", "exit 1")
-    project.run(target="16+13_y", expect=4)
-    project.hook("pre-commit", "exit 0")
+    assert refusal(project, "run", "16+13_y", "--agent-cmd", WORKS, expect=4)["code"] == "hook-refused"
+
+
+@pytest.mark.parametrize("origin", ["main", "phasegate/13_x"])
+def test_a_branch_that_was_made_ahead_of_its_item_is_used(project, origin):
+    split(project, "13_x", "16+13_y")
+    finish(project, "13_x")
+    project.git("switch", "-qc", "phasegate/16+13_y", origin)
     project.run(target="16+13_y")
-    assert started(project, "16+13_y")["stacked"]
+    assert (started(project, "16+13_y")["stacked"], parts(project, "phasegate/16+13_y")) == (True, ["13", "16"])
 
 
 def test_here_does_not_start_without_the_prerequisites_code(project):

@@ -98,7 +98,7 @@ def _commit(ledger: Ledger, item: Item) -> str:
         if conflicts := worktree.merge(item.tip):
             message = f"{item.id} conflicts with {into} in {listing(conflicts)}"
             raise Failed("merge-conflict", message, hint=_remedy(item, into, "settle the conflict"))
-        return commit_merge(worktree, item, f"merge into {into}")
+        return commit_merge(worktree, item, into, f"merge into {into}")
 
 
 def _prove(run: Run, item: Item, items: Sequence[Item], commit: str) -> list[CheckResult]:

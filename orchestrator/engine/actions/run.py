@@ -15,7 +15,7 @@ from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run
 from orchestrator.engine.items.roster import Roster
-from orchestrator.engine.items.stacking import joined, step_onto, warn_of_missing
+from orchestrator.engine.items.stacking import joined, warn_of_missing
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.ledger import finish_cut_off_landing, make_local_folder

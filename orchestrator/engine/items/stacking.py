@@ -7,49 +7,40 @@ from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
-from orchestrator.engine.project import WORKTREES
 from orchestrator.errors import Failed, Paused
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.worktree import HookRefused, Worktree
-from orchestrator.shell.output import excerpt
-from orchestrator.text import listing, one_line
+from orchestrator.text import listing
 
 
-def joined(item: Item, footing: Footing) -> Footing:
-    """The footing as one commit. No branch moves."""
+def joined(item: Item, footing: Footing, say: Listener) -> Footing:
+    """The footing as one commit."""
     project, tip = item.project, footing.tip
     for branch, commit in footing.to_merge.items():
-        with Pool(project.repo, project.local / WORKTREES).lease(tip) as worktree:
+        with Pool(project.repo).lease(tip) as worktree:
             if conflicts := worktree.merge(commit):
                 message = f"{item.id} starts from {listing(footing.branches)}, which conflict in {listing(conflicts)}"
                 hint = "Merge the items that it waits for, which shows where to settle that: phasegate status"
                 raise Failed("merge-conflict", message, hint=hint)
-            tip = commit_merge(worktree, item, f"build on {branch}")
+            tip = commit_merge(worktree, item, item.branch, f"build on {branch}")
+    if project.repo.branch() == item.branch:
+        # The branch was made ahead of the item, and is part of the footing.
+        project.repo.git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
+    say(Progress("info", f"{item.id} starts from {listing(footing.branches)}"))
     return footing._replace(tip=tip, to_merge={})
 
 
-def commit_merge(worktree: Worktree, item: Item, summary: str) -> str:
+def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> str:
     # With no trailer: the commits that have one are the item's own, from its start to its archive.
     subject = chore_message(item, summary).partition("\n")[0]
     try:
-        return worktree.commit(f"{subject}\n")
+        return worktree.commit(f"{subject}\n", branch, item.project.settings.limits.timeout)
     except HookRefused as refusal:
         raise Paused(
             "hook-refused",
-            f"a git hook refused the commit {subject!r}:\n{excerpt(refusal.output, worktree.folder)}",
+            f"a git hook refused the commit {subject!r}:\n{refusal.output}",
             hint="Satisfy the hook, or reword our commits with `commits:` in phasegate.yaml. Then try again.",
         ) from None
-
-
-def step_onto(item: Item, footing: Footing, say: Listener) -> None:
-    """Git makes the branch only if it can switch to it, so a refusal leaves nothing behind."""
-    repo, origin = item.project.repo, listing(footing.branches)
-    create = "--force-create" if repo.branch() == item.branch else "--create"
-    result = repo.git.try_run("switch", "--quiet", "--no-overwrite-ignore", "--no-track", create, item.branch, item.tip)
-    if result.code:
-        message = f"{item.id} starts from {origin}, and git cannot switch there: {one_line(result.err, 400)}"
-        raise Paused("in-the-way", message, hint="Commit or move those files, then run the same command again.")
-    say(Progress("info", f"switched to the new branch {item.branch}, on top of {origin}"))
 
 
 def warn_of_missing(catalog: Catalog, item: Item, earlier: Sequence[Place], say: Listener) -> None:
