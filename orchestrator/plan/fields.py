@@ -28,7 +28,7 @@ _NOTHING = ("none", "n/a", "-", "—")
 _Field = tuple[str, list[Block]]
 
 
-def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]) -> Draft:
+def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:
     fields, rest = _split(body)
     checks = Checks()
     files: list[tuple[str, bool]] = []
@@ -63,6 +63,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         falsifiers=_unique(checks.falsifiers),
         manual=_unique(checks.manual),
         commit=commit or scripted_message(rest),
+        group=group,
     )
     return Draft(task, None if references is None else tuple(references))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.fields import read_task
-from orchestrator.plan.ids import task_title
+from orchestrator.plan.ids import GROUP, task_title
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.patterns import pattern
 
@@ -40,16 +40,18 @@ def read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]]
     drafts: list[Draft] = []
     outside: list[Block] = []
     end = 0
+    group: Block | None = None
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
         head = blocks[heading.position]
         body = _body(blocks[heading.position + 1 : following.position if following else None], head.level)
         if following and _is_group(heading, following, body):
             continue
         outside += blocks[end : heading.position]
+        group = _group(group, blocks[end : heading.position], head.level)
         end = heading.position + 1 + len(body)
         lines = document.lines[head.line : blocks[end].line - 1 if end < len(blocks) else None]
         text = "\n".join(lines).rstrip().removesuffix("\n---").rstrip().lstrip("\n")
-        drafts.append(read_task(heading.id, heading.title, text, head, body))
+        drafts.append(read_task(heading.id, heading.title, text, head, body, group.text if group else ""))
     return drafts, outside + blocks[end:]
 
 
@@ -79,6 +81,17 @@ def _task_headings(blocks: Sequence[Block]) -> list[_Heading]:
     headings = [heading for heading in headings if heading.punctuated or heading.id not in punctuated]
     is_title = len(headings) > 1 and [heading for heading in headings if heading.level == 1] == headings[:1]
     return headings[1:] if is_title else headings
+
+
+def _group(current: Block | None, between: Sequence[Block], level: int) -> Block | None:
+    """The heading that gathers a task of this level, given the one before it and what stands between them."""
+    for block in between:
+        if block.level and (GROUP.match(block.text) or task_title(block.text)) and block.line > 1:
+            current = block
+        elif current and 0 < block.level < level and block.level <= current.level:
+            current = None
+    is_left = current and current.level >= level and task_title(current.text)
+    return None if is_left else current
 
 
 def _is_group(heading: _Heading, following: _Heading, body: Sequence[Block]) -> bool:

@@ -6,6 +6,10 @@ from orchestrator.plan.patterns import pattern
 
 ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z])(?:\.\d{1,9})?)"
 TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
+GROUP_WORD = r"(?:phase|chunk|wave|part|stage|milestone|fase|étape|этап|阶段|階段|フェーズ|단계)"
+GROUP = pattern(
+    rf"[\W_]{{0,8}}{GROUP_WORD}\s*+({ID}|(?-i:[IVX]{{1,4}})|[一二三四五六七八九十])(?![A-Za-z0-9])", re.IGNORECASE
+)
 
 _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"

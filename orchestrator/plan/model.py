@@ -42,6 +42,8 @@ class Task(Struct, frozen=True):
     manual: tuple[str, ...] = ()
     """Steps that only a person can confirm. They never reach a shell."""
     commit: str | None = None
+    group: str = ""
+    """The heading or parent that it stands under, as the plan words it, such as `Phase 2: Routes`."""
 
 
 class Plan(Struct, frozen=True):

@@ -78,6 +78,14 @@ def test_task_headings(read, heading, id, title):
     assert [(t.id, t.title) for t in read(f"## Task list: all\n\n{heading}\n").tasks] == [(id, title)]
 
 
+def test_a_task_knows_its_group(read):
+    plan = read(
+        "# Phase 9 plan\n### Task 1: A\n## Chunk 1: Core\n### Task 2: B\n### Task 3: C\n## Notes\n### Task 4: D\n"
+        "## Task 5: Parent\n### Task 5.1: E\n## Task 6: F\n## Wave B\n## Task 7: G\n"
+    )
+    assert [t.group for t in plan.tasks] == ["", "Chunk 1: Core", "Chunk 1: Core", "", "Task 5: Parent", "", "Wave B"]
+
+
 def test_groups_and_notes_are_not_tasks(read):
     plan = read("## Task 1: G\n### Task 1.1: A\n### Task 1.2: B\n## Task 2: C\nAfter: 1\n## Task 2 notes\n")
     assert [(t.id, t.after) for t in plan.tasks] == [("1.1", ()), ("1.2", ("1.1",)), ("2", ("1.1", "1.2"))]
