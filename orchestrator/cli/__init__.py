@@ -11,7 +11,7 @@ from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
 
 _COMMANDS = {
-    "Plan": ("new", "show", "graph"),
+    "Plan": ("new", "show", "graph", "next"),
     "Work": ("run", "retry", "skip", "note"),
     "Review": ("review", "approve", "reject", "reopen"),
     "Look": ("status", "log", "index"),

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import click
+
+from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.engine.actions.survey import survey
+from orchestrator.engine.actions.upcoming import Upcoming, upcoming
+from orchestrator.text import count, listing, one_line
+
+
+@click.command("next")
+@target_argument
+@json_option
+def command(target: str | None, as_json: bool) -> None:
+    """List the tasks that can start now, and what each unblocks.
+
+    The task with the longest chain of work behind it comes first. Runs nothing, and needs no repository.
+
+    \b
+    Examples:
+      phasegate next docs/plans/login.md
+      phasegate next --json | jq -r '.ready[0].id'
+    """
+    (emit if as_json else _show)(upcoming(survey(Path.cwd(), target)))
+
+
+def _show(answer: Upcoming) -> None:
+    from orchestrator.cli.terminal import Terminal
+
+    line = Terminal().line
+    for task in answer.ready:
+        line((task.id, "bold cyan"), f": {one_line(task.title, 200)}")
+        if task.unblocks:
+            line((f"    unblocks {listing(task.unblocks)}; starts a chain of {count(task.path, 'task')}", "dim"))
+    if answer.ready:
+        others = (("running", answer.running), ("blocked", answer.blocked))
+        asides = "".join(f"; {state}: {listing(ids)}" for state, ids in others if ids)
+        line(f"\n{answer.reason}, of {answer.open} open{asides}")
+    else:
+        line(f"No task is ready: {answer.reason}")
+    line("next: ", (answer.next, "bold"))

@@ -1,0 +1,49 @@
+"""A plan's tasks and where each stands, whether or not the plan has an item."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from orchestrator.engine.actions.outline import find_plan
+from orchestrator.engine.item import Item
+from orchestrator.engine.items.planfile import PlanFile, item_name
+from orchestrator.engine.presence import running_tasks
+from orchestrator.engine.project import Project
+from orchestrator.journal.board import TaskState
+from orchestrator.plan.model import Task
+
+SETTLED = ("done", "skipped")
+
+
+class Survey(Struct, frozen=True):
+    item: str
+    found: Item | PlanFile
+    project: Project | None
+    tasks: list[Task]
+    states: dict[str, TaskState]
+
+    def open(self) -> list[Task]:
+        return [task for task in self.tasks if self.states[task.id] not in SETTLED]
+
+    def ids(self, state: TaskState) -> list[str]:
+        return [id for id, each in self.states.items() if each == state]
+
+
+def survey(folder: Path, target: str | None) -> Survey:
+    return survey_of(*find_plan(folder, target))
+
+
+def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:
+    if isinstance(found, PlanFile):
+        return Survey(item_name(found.path, project), found, project, list(found.plan.tasks), _as_written(found))
+    running, tasks = set(running_tasks(found) or ()), list(found.board.tasks.values())
+    return Survey(found.id, found, project, tasks, {task.id: found.board.state(task, running) for task in tasks})
+
+
+def _as_written(file: PlanFile) -> dict[str, TaskState]:
+    """With no journal, the plan's own word is all that there is."""
+    done = {task.id for task in file.plan.tasks if task.done}
+    return {
+        task.id: "done" if task.done else "ready" if done.issuperset(task.after) else "waiting"
+        for task in file.plan.tasks
+    }
