@@ -12,7 +12,7 @@ from orchestrator.errors import suggest
 
 _COMMANDS = {
     "Plan": ("new", "show", "graph", "next"),
-    "Work": ("run", "retry", "skip", "note"),
+    "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen"),
     "Look": ("status", "log", "index"),
     "Share": ("merge",),

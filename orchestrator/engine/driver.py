@@ -26,6 +26,16 @@ def drive(run: Run) -> None:
             run.say(Progress("info", f"{move.source} -> {move.target}: {move.reason}"))
 
 
+def settle(run: Run) -> None:
+    """Go back to the first phase that has work to do, and do none of it."""
+    while True:
+        with suppress(BranchMoved):
+            run.catch_up()
+            if move := _go_back(run):
+                run.ledger.commit(f"enter {move.target}", run.item.after(move))
+            return
+
+
 def _go_back(run: Run) -> Moved | None:
     """Every gate behind the item is asked again before each step, so nothing completes on stale evidence."""
     item = run.item

@@ -1,6 +1,5 @@
 """How a run ended: why it stopped, and what to do next."""
 
-import shlex
 from collections.abc import Collection
 from typing import Literal
 
@@ -22,10 +21,10 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
     status = status_of(item)
     if item.state.completed or options.task in item.board.settled:
         return Ending("done", status)
-    if item.phase.do != "tasks":
+    if item.phase.do != "tasks" or status.standing == "waiting":
         return Ending("waiting", status)
     if options.task in item.state.blocked:
-        retry = f"phasegate retry {shlex.quote(options.task or '')} --item {item.target}"
+        retry = item.command("retry", options.task or "")
         return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
     if status.standing == "blocked":
         return Ending("failed", status)
@@ -34,8 +33,7 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
         reason = f"task {listing(unmet)} is ticked, but its checks fail or its work is missing; commit that work"
         return Ending("failed", replace(status, reason=reason, next=again))
     if ready := item.board.ready():
-        reason = f"{count(len(ready), 'task')} to do by hand: commit the work, and tick its boxes in {item.plan_path}"
-        if ready[0].id in item.state.fixes:
-            reason = f"task {ready[0].id} is open: commit a fix yourself, or give the run an agent"
-        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=again))
+        reason = f"{count(len(ready), 'task')} can start: take one yourself, or give the run an agent"
+        start = item.command("start", ready[0].id)
+        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=start))
     return Ending("waiting", status)

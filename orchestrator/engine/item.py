@@ -70,6 +70,9 @@ class Item:
     def board(self) -> Board:
         return Board(self.plan, self.state)
 
+    def command(self, name: str, task_id: str) -> str:
+        return f"phasegate {name} {shlex.quote(task_id)} --item {self.target}"
+
     def read(self, path: str) -> bytes | None:
         return self.project.repo.objects.blob(f"{self.tip}:{path}")
 
@@ -97,7 +100,9 @@ class Item:
     def commits(self) -> dict[str, str]:
         """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
         found = self.project.repo.trailers((ITEM_TRAILER, TASK_TRAILER), self.tip, self.state.started.base)
-        return self.state.pair_commits((task, commit) for commit, item, task in found if item == self.id)
+        return self.state.pair_commits(
+            (task, commit) for commit, item, tasks in found if item == self.id for task in tasks.split(",")
+        )
 
     def after(self, *events: AnyEvent) -> "Item":
         marked = map(self.board.marked, events)

@@ -3,6 +3,7 @@
 import re
 
 from orchestrator.engine.item import ITEM_TRAILER, TASK_TRAILER, Item
+from orchestrator.engine.tasks.batches import ids_in
 from orchestrator.plan.model import Task
 from orchestrator.text import one_line, printable
 
@@ -27,7 +28,8 @@ def task_message(item: Item, task: Task) -> str:
     # Git reads trailers from the last paragraph only, so ours join any that the plan gave.
     _, gap, last = message.rpartition("\n\n")
     joint = "\n" if gap and all(map(_TRAILER.match, last.split("\n"))) else "\n\n"
-    return f"{message}{joint}{ITEM_TRAILER}: {item.id}\n{TASK_TRAILER}: {task.id}\n"
+    tasks = "".join(f"{TASK_TRAILER}: {task_id}\n" for task_id in ids_in(task.id))
+    return f"{message}{joint}{ITEM_TRAILER}: {item.id}\n{tasks}"
 
 
 def _subject(pattern: str, item: Item, summary: str) -> str:

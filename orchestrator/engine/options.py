@@ -21,6 +21,7 @@ class Options:
     jobs: int | None = None
     attempts: int | None = None
     timeout: float | None = None
+    by_group: bool = False
     here: bool = False
 
     def limits(self, project: Project) -> Limits:

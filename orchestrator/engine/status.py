@@ -1,11 +1,11 @@
 """Where an item stands, and the one command that moves it on."""
 
-import shlex
 from collections.abc import Collection, Mapping
 from typing import Literal
 
 from msgspec import Struct
 
+from orchestrator.engine.claims import Claim, claims_on
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import is_due
 from orchestrator.engine.presence import is_cut_off, running_tasks
@@ -74,7 +74,7 @@ def status_of(item: Item) -> Status:
         folder=item.folder,
         checks=item.project_checks,
         flags=item.state.flags,
-        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or ()),
+        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or (), claims_on(item)),
         deferred=item.state.deferred,
         completion=_completion(item) if item.state.completed else None,
     )
@@ -87,11 +87,14 @@ def _completion(item: Item) -> Completion:
     return Completion(item.state.records[-1].at, item.folder, approver, front.roadmap, ref.name if ref else None)
 
 
-def task_rows(item: Item, commits: Mapping[str, str], running: Collection[str] = ()) -> list[TaskRow]:
+def task_rows(
+    item: Item, commits: Mapping[str, str], running: Collection[str] = (), claims: Mapping[str, Claim] = {}
+) -> list[TaskRow]:
     board, rows = item.board, []
     for task in board.tasks.values():
-        state = board.state(task, running)
-        attempts, detail = item.state.attempts.get(task.id, 0), _detail(item, task.id, state)
+        claim, attempts = claims.get(task.id), item.state.attempts.get(task.id, 0)
+        state: TaskState = "running" if claim else board.state(task, running)
+        detail = f"started by {claim.by}" if claim else _detail(item, task.id, state)
         rows.append(TaskRow(task.id, task.title, state, board.proved(task), attempts, commits.get(task.id), detail))
     return rows
 
@@ -127,9 +130,11 @@ def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, st
 
         needs_person, reason, command = awaited(item)
         return "waiting" if needs_person else "ready", reason, command
+    for claim in claims_on(item).values():
+        return "waiting", f"{claim.by} is working on task {claim.task}", item.command("done", claim.task)
     if ready := item.board.ready():
         return "ready", f"{count(len(ready), 'task')} can start", run
     if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
         reason = f"task {listing(blocked)} cannot land; `phasegate log {item.target} --task {blocked[0]}` says why"
-        return "blocked", reason, f"phasegate retry {shlex.quote(blocked[0])} --item {item.target}"
+        return "blocked", reason, item.command("retry", blocked[0])
     return "ready", "every task is done or skipped", run

@@ -76,6 +76,8 @@ class Attempt(Fact, frozen=True):
     """Commands of ours that it called and had no right to."""
     failure: Failure | None = None
     interrupted: bool = False
+    by: str = ""
+    """Who did it in their own checkout, where no agent of ours did."""
     error: str = ""
     """The end of what the agent printed, if it did not exit with 0."""
     flags: tuple[Flag, ...] = ()

@@ -66,6 +66,8 @@ class Landed(OnTask, frozen=True):
     passed_by: tuple[str, ...] = ()
     """The critics that passed this task alone, where tasks are reviewed one by one."""
     deferred: tuple[Finding, ...] = ()
+    landed_with: str = ""
+    """The task whose record has the attempts, where one agent call did several."""
 
 
 class Blocked(OnTask, frozen=True):
@@ -85,6 +87,12 @@ class Skipped(OnTask, frozen=True):
     task: str
     by: str
     reason: str
+
+
+class Undone(OnTask, frozen=True):
+    task: str
+    by: str
+    files: tuple[str, ...]
 
 
 class Noted(Event, frozen=True):
@@ -183,7 +191,7 @@ class Reopened(Event, frozen=True):
     """Where the plan is again."""
 
 
-MarkedEvent = Landed | Blocked | Retried | Skipped
+MarkedEvent = Landed | Blocked | Retried | Skipped | Undone
 TaskEvent = Added | MarkedEvent
 ReviewEvent = Wrote | Opened | Decided | Absent
 AnyEvent = Started | Planned | Moved | Noted | Checked | Completed | Reopened | TaskEvent | ReviewEvent

@@ -72,7 +72,7 @@ class State:
     def raised(self) -> list[Flag]:
         """Every flag that the journal has, cleared or not."""
         return [
-            *(flag for landed in self.events(records.Landed) for flag in landed.flags),
+            *(flag for landed in self._not_undone() for flag in landed.flags),
             *(flag for blocked in self.events(records.Blocked) for flag in blocked.flags),
             *(Flag("skipped", f"skipped by {s.by}: {s.reason}", s.task) for s in self.skipped.values()),
             *(flag for planned in self.events(records.Planned) for flag in planned.flags),
@@ -132,10 +132,19 @@ class State:
         for task, commit in trailers:
             named[task].append(commit)
         # After a renumbering, several commits can name one id. They pair off with its records, from the newest.
-        for event in reversed(self.events(records.Landed)):
+        for event in reversed(self._not_undone()):
             if named[event.task]:
                 paired.setdefault(self._numbering.find_landed(event.task, event.mark), named[event.task].pop())
         return paired
+
+    def _not_undone(self) -> list[records.Landed]:
+        kept: list[records.Landed] = []
+        for event in (record.event for record in self.records):
+            if isinstance(event, records.Landed):
+                kept.append(event)
+            elif isinstance(event, records.Undone):
+                kept = [landed for landed in kept if (landed.task, landed.mark) != (event.task, event.mark)]
+        return kept
 
     def _apply_to_item(self, event: records.AnyEvent) -> None:
         match event:
@@ -172,6 +181,8 @@ class State:
                 self.blocked[task] = event
             case records.Skipped():
                 self.skipped[task] = event
+            case records.Undone():
+                self.landed.pop(task, None)
 
     def _apply_to_review(self, event: records.ReviewEvent) -> None:
         match event:

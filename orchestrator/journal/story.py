@@ -128,6 +128,8 @@ class _Narrator:
         self._settle(event.task)
         change = f"Changed {count(len(event.files), 'file')}: {listing(event.files)}." if event.files else "No change."
         did = [change] if event.attempts else ["Ticked by hand, and checked with no agent."]
+        if event.landed_with:
+            did = [f"Landed with task {event.landed_with}, from the same agent call."]
         did += _attempts(event.attempts)
         did += [f"Its own review by {critic} passed." for critic in event.passed_by]
         commit = self._commits.get(event.task, "")
@@ -148,6 +150,11 @@ class _Narrator:
     def _skipped(self, event: records.Skipped) -> Entry:
         self._settle(event.task)
         return Entry(self._title(event.task, "skipped"), [f"{event.by} skipped it: {event.reason}"], event.task)
+
+    def _undone(self, event: records.Undone) -> Entry:
+        self._ready[event.task] = None
+        did = f"{event.by} reverted {listing(event.files)}." if event.files else f"{event.by} reopened it."
+        return Entry(self._title(event.task, "undone"), [did], event.task)
 
     def _noted(self, event: records.Noted) -> Entry:
         about = f" on task {event.task}" if event.task else ""
@@ -210,6 +217,8 @@ def _round(event: records.Round) -> str:
 def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
     lines = []
     for attempt in attempts:
+        if attempt.by:
+            lines.append(f"Done by {attempt.by}, in their checkout.")
         if attempt.failure:
             lines.append(f"Attempt {attempt.number} did not land: {attempt.failure.summary}.")
         if attempt.failure and attempt.error:

@@ -22,6 +22,12 @@ def waves(tasks: Sequence[Task]) -> list[list[Task]]:
     return grouped
 
 
+def dependents(tasks: Sequence[Task], ids: Sequence[str]) -> list[str]:
+    """Every task that waits for one of `ids`, directly or not, with each after those that it waits for."""
+    backward = _reverse(_edges(tasks))
+    return [id for id in reversed(list(_walk(backward, [id for id in ids if id in backward], set()))) if id not in ids]
+
+
 def prerequisites_first(edges: Edges) -> list[str]:
     """The plan's order, with each prerequisite pulled ahead of the first task that needs it."""
     return list(_walk(edges, edges, set()))

@@ -14,6 +14,13 @@ def tick(data: bytes, task: Task) -> bytes:
     return bytes(ticked)
 
 
+def untick(data: bytes, task: Task) -> bytes:
+    blank = bytearray(data)
+    for offset in task.boxes:
+        blank[offset] = ord(" ")
+    return bytes(blank)
+
+
 def digest(data: bytes) -> str:
     """A sha256 of what the plan says, whatever its ticks, line endings and trailing whitespace."""
     import hashlib

@@ -14,10 +14,11 @@ class History:
         self._repo = repo
         self._tip = tip
 
-    def commit_that_added(self, folder: str, name: str) -> str | None:
-        """The first commit to have a file of this name anywhere under `folder`."""
+    def commit_that_added(self, folder: str, name: str, since: str) -> str | None:
+        """The first commit to have a file of this name anywhere under `folder`. `since` only bounds the search."""
         spelled = "".join(f"[{char}]" if char in "*?[" else char for char in folder)
-        found = self._ask("rev-list", "--topo-order", "--reverse", self._tip, "--", f":(glob){spelled}/**/{name}")
+        commits = ("--topo-order", "--reverse", "--ignore-missing", self._tip, f"^{since}")
+        found = self._ask("rev-list", *commits, "--", f":(glob){spelled}/**/{name}")
         return found.partition("\n")[0] or None
 
     def last_change(self, without: Iterable[str]) -> str:

@@ -24,7 +24,7 @@ class Draft(NamedTuple):
 def label_of(task: Task) -> str:
     """What a task's drafts are kept under. The id alone would hand them to any task that took it over."""
     spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task.id)
-    return f"{spelled}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
+    return f"{spelled[:120]}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
 
 
 class Shelf:
@@ -35,11 +35,15 @@ class Shelf:
     def ref(self, draft: Draft) -> str:
         return f"{self._prefix}{draft.label}/{draft.attempt.number}"
 
-    def put(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
+    def draft(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
+        """One that is not kept."""
         message = f"{label}\n\n{os.fsdecode(msgspec.json.encode(attempt))}\n"
         commit = self._repo.git.run("commit-tree", "--no-gpg-sign", "-p", base, tree, stdin=message)
-        draft = Draft(attempt, commit, label)
-        self._repo.git.run("update-ref", self.ref(draft), commit)
+        return Draft(attempt, commit, label)
+
+    def put(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
+        draft = self.draft(label, attempt, tree, base)
+        self._repo.git.run("update-ref", self.ref(draft), draft.commit)
         return draft
 
     def revise(self, draft: Draft, attempt: Attempt) -> Draft:

@@ -60,6 +60,15 @@ class Worktree:
             raise GitError("merge", result)
         return conflicts
 
+    def revert(self, commit: str, paths: Collection[str]) -> list[str]:
+        """Stage the reverse of what `commit` did to these paths. Returns those that conflict."""
+        head = self.head()
+        self._git.run("read-tree", commit)
+        self.unstage(f"{commit}^", paths)
+        reverse = self._git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "revert", self.tree())
+        self._git.run("read-tree", "--reset", "-u", head)
+        return self.apply(reverse)
+
     def stage_all(self, base: str) -> list[Change]:
         """Stage everything that is not ignored, committed or not, and list how that differs from `base`."""
         while True:

@@ -1,8 +1,10 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.taking import as_option, new_item_options, take_and_brief
 from orchestrator.engine.actions.survey import survey
 from orchestrator.engine.actions.upcoming import Upcoming, upcoming
 from orchestrator.text import count, listing, one_line
@@ -10,8 +12,11 @@ from orchestrator.text import count, listing, one_line
 
 @click.command("next")
 @target_argument
+@click.option("--start", is_flag=True, help="Claim the first, as `start` does, and print its brief.")
+@as_option
+@new_item_options
 @json_option
-def command(target: str | None, as_json: bool) -> None:
+def command(target: str | None, start: bool, by: str, as_json: bool, **given: Any) -> None:
     """List the tasks that can start now, and what each unblocks.
 
     The task with the longest chain of work behind it comes first. Runs nothing, and needs no repository.
@@ -19,9 +24,13 @@ def command(target: str | None, as_json: bool) -> None:
     \b
     Examples:
       phasegate next docs/plans/login.md
+      phasegate next --start --as pat
       phasegate next --json | jq -r '.ready[0].id'
     """
-    (emit if as_json else _show)(upcoming(survey(Path.cwd(), target)))
+    if start:
+        take_and_brief(target, None, by, as_json, **given)
+    else:
+        (emit if as_json else _show)(upcoming(survey(Path.cwd(), target)))
 
 
 def _show(answer: Upcoming) -> None:

@@ -9,6 +9,7 @@ from orchestrator.cli.boundary import Exit
 from orchestrator.cli.listing import show_rows
 from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
+from orchestrator.cli.taking import new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.preview import Preview, preview
 from orchestrator.engine.actions.run import run_item
@@ -48,9 +49,9 @@ _POSITIVE = click.IntRange(min=1)
     help="A reviewing agent: gets the change on stdin, and prints a verdict as JSON.",
 )
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
-@click.option("--check", "checks", multiple=True, metavar="COMMAND", help="A check for every task. Repeatable.")
-@click.option("--workflow", metavar="NAME", help="The workflow of a new item: a name, or a YAML file.")
+@new_item_options
 @click.option("--task", metavar="ID", help="Run this task alone.")
+@click.option("--by-group", is_flag=True, help="Give the tasks of one phase or heading to one agent call.")
 @click.option("--jobs", type=_POSITIVE, metavar="N", help="Tasks at once. 4 by default.")
 @click.option("--attempts", type=_POSITIVE, metavar="N", help="Attempts before a task is blocked. 3 by default.")
 @click.option(
@@ -59,7 +60,6 @@ _POSITIVE = click.IntRange(min=1)
     metavar="SECONDS",
     help="For one agent call, and for one check. 3600 by default.",
 )
-@click.option("--here", is_flag=True, help="Stay on this branch, even if it is the default one.")
 @click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
 @json_option
 def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **given: Any) -> int:
@@ -76,8 +76,6 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
     options = Options(**given)
     if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
         raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
-    if not all(check.strip() for check in options.checks):
-        raise click.UsageError("--check needs a command, and an empty one would always pass")
     if every and (target or options.task):
         raise click.UsageError("--all takes every item, so it goes with no TARGET and no --task")
     project = Project(Path.cwd())

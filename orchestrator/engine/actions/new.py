@@ -2,17 +2,15 @@
 
 from pathlib import Path
 
-from orchestrator.engine.actions.run import holding
-from orchestrator.engine.context import Run
-from orchestrator.engine.driver import drive
+from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.newitem import new_item
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name
+from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
-from orchestrator.engine.start import start
 from orchestrator.errors import InputError
 from orchestrator.plan.reader import read_plan
 from orchestrator.text import one_line
@@ -24,18 +22,17 @@ def new(project: Project, name: str, workflow_name: str | None, goal: str, say: 
     project.require_committable() if workflow.writes_plan else project.head()
     path = _free_path(project, name)
     title = one_line(name.rpartition("/")[2])
-    values = {"title": title, "goal": goal, "workflow": workflow_name, "example": not workflow.writes_plan}
+    pinned = workflow_name or (project.settings.workflow if workflow.writes_plan else None)
+    values = {"title": title, "goal": goal, "workflow": pinned, "example": not workflow.writes_plan}
     data = project.templates.document(OWN_NAME, **values)
     file = PlanFile(path, data, read_plan(data, str(path), may_be_empty=workflow.writes_plan))
     item = new_item(project, file, workflow=workflow_name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
     if not workflow.writes_plan:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
         return item
-    with holding(item):
-        run = Run(start(item, file, say), Options(no_agent=True), say)
-        drive(run)
-    return run.item
+    run_item(project, str(path), Options(no_agent=True), say)
+    return resolve_started(project, item.id)
 
 
 def _free_path(project: Project, name: str) -> Path:

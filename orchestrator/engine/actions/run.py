@@ -6,23 +6,16 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from orchestrator.engine import presence
-from orchestrator.engine.context import Run
+from orchestrator.engine.claims import claims_on
 from orchestrator.engine.crew import crew_for
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.footing import footing_for
-from orchestrator.engine.items.planfile import PlanFile
-from orchestrator.engine.items.request import item_to_run
-from orchestrator.engine.items.roster import Roster
-from orchestrator.engine.items.stacking import joined, warn_of_missing
-from orchestrator.engine.items.target import resolve_in
-from orchestrator.engine.items.turn import require_turn
-from orchestrator.engine.ledger import finish_cut_off_landing, make_local_folder
+from orchestrator.engine.ledger import make_local_folder
+from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
-from orchestrator.engine.start import resume, start
 from orchestrator.errors import Paused
 from orchestrator.repo.pool import Pool
 from orchestrator.text import count
@@ -31,29 +24,19 @@ from orchestrator.text import count
 def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
     """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
     project.require_person("run")
-    project.require_committable()
-    finish_cut_off_landing(project)
-    roster = Roster(project)
-    found = resolve_in(roster.catalog, target)
-    earlier = require_turn(roster, found)
-    footing = footing_for(roster.catalog, earlier, options, apart=apart) if isinstance(found, PlanFile) else None
-    item = item_to_run(project, found, options, footing)
+    opening = Opening(project, target, options, apart=apart)
+    item = opening.item
     if item.state.completed:
         Pool(project.repo).clear()
         return ending_of(item, options)
-    crew_for(item, options)
-    if isinstance(found, PlanFile) and item.phase.do == "tasks":
+    if not item.is_started and item.phase.do == "tasks":
         require_agent(item, options)
     with holding(item):
-        if footing:
-            item = item_to_run(project, found, options, joined(item, footing, say))
-        ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
-        run = Run(ledger, options, say)
+        run = opening.open(say)
         _announce_checks(item, say)
-        warn_of_missing(roster.catalog, run.item, earlier, say)
         drive(run)
     if run.item.state.completed:
-        ledger.pool.clear()
+        run.ledger.pool.clear()
     elif not run.false_ticks:
         require_agent(run.item, options)
     return ending_of(run.item, options, run.false_ticks)
@@ -78,7 +61,8 @@ def holding(item: Item) -> Iterator[None]:
 
 
 def require_agent(item: Item, options: Options) -> None:
-    ready = [task for task in item.board.ready() if options.task in (None, task.id)]
+    taken = claims_on(item)
+    ready = [task for task in item.board.ready() if options.task in (None, task.id) and task.id not in taken]
     if ready and not options.no_agent and not crew_for(item, options).implementer:
         raise Paused(
             "no-agent",

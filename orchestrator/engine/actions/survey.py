@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from orchestrator.engine.actions.outline import find_plan
+from orchestrator.engine.claims import claims_on
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import PlanFile, item_name
 from orchestrator.engine.presence import running_tasks
@@ -36,7 +37,7 @@ def survey(folder: Path, target: str | None) -> Survey:
 def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:
     if isinstance(found, PlanFile):
         return Survey(item_name(found.path, project), found, project, list(found.plan.tasks), _as_written(found))
-    running, tasks = set(running_tasks(found) or ()), list(found.board.tasks.values())
+    running, tasks = {*(running_tasks(found) or ()), *claims_on(found)}, list(found.board.tasks.values())
     return Survey(found.id, found, project, tasks, {task.id: found.board.state(task, running) for task in tasks})
 
 

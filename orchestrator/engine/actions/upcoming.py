@@ -75,7 +75,7 @@ def _outlook(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
     found = survey.found
     target = shlex.quote(str(found.path)) if isinstance(found, PlanFile) else found.target
     if ready:
-        return f"{count(len(ready), 'task')} can start", f"phasegate run {target}"
+        return f"{count(len(ready), 'task')} can start", f"phasegate next {target} --start"
     if running := survey.ids("running"):
         return f"work is under way on task {listing(running)}", f"phasegate graph {target}"
     if isinstance(found, PlanFile):

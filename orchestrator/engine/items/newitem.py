@@ -10,6 +10,7 @@ from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, source_of
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.rules import with_current_rules
+from orchestrator.errors import InputError
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
@@ -53,6 +54,8 @@ def new_item(
         lane=file.plan.front.lane,
         grade=file.plan.front.grade,
     )
+    if not file.plan.tasks and not started.workflow.writes_plan:
+        raise InputError("bad-plan", f"{file.path}:1: the plan has no tasks", hint="Add one: phasegate add TITLE")
     record = new_record(started, clock=0)
     state = fold([record], folder).numbered_by(file.plan)
     item = Item(project, started.branch, tip, folder, state, file.plan, file.data, (record,))

@@ -30,7 +30,9 @@ def open_plan(path: Path) -> PlanFile:
         raise InputError(
             "missing-plan", f"{path}: {error.strerror}", hint="Give the path of a Markdown plan."
         ) from None
-    return PlanFile(path, data, read_plan(data, str(path)))
+    plan = read_plan(data, str(path), may_be_empty=True)
+    # A workflow can write the tasks itself. Any other plan with none is read again, to be refused.
+    return PlanFile(path, data, plan if plan.tasks or plan.front.workflow else read_plan(data, str(path)))
 
 
 def plan_in(path: Path) -> Path:

@@ -39,7 +39,8 @@ def own_change(item: Item) -> OwnChange:
 
 
 def commit_of(item: Item, record: Record) -> str | None:
-    return History(item.project.repo, item.tip).commit_that_added(item.project.work, codec.file_name(record))
+    history = History(item.project.repo, item.tip)
+    return history.commit_that_added(item.project.work, codec.file_name(record), item.state.started.base)
 
 
 def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:

@@ -10,8 +10,11 @@ from orchestrator.plan.model import Task
 _MOST_PREREQUISITES = 20
 
 
-def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "") -> str:
-    """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts."""
+def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "", finish_with: str = "") -> str:
+    """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts.
+
+    `finish_with` is the command that hands the work in, for someone who does it in their own checkout.
+    """
     state = item.state
     events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
     own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
@@ -41,4 +44,5 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         last=failed[-1] if failed else None,
         carried_on=bool(earlier),
         lost=lost,
+        finish_with=finish_with,
     )

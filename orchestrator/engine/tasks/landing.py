@@ -1,13 +1,18 @@
 """Puts a change on the tip, proves it there, and commits it with its ticks, its record and the log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
+from orchestrator.engine.item import Item
+from orchestrator.engine.ledger import Edits
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews.each_task import TaskReview, review_task
-from orchestrator.engine.tasks.claims import names_untouched_files
+from orchestrator.engine.tasks.batches import members
+from orchestrator.engine.tasks.ticked import names_untouched_files
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
@@ -26,7 +31,7 @@ class Rejected(Exception):
         self.failure = failure
 
 
-def land(run: Run, task: Task, drafts: Sequence[Draft]) -> None:
+def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, bytes] = {}) -> None:
     """Land the last of `drafts`. With none, the task was ticked by hand and its code is on the branch already."""
     if drafts:
         _require_change(run, task, drafts[-1])
@@ -37,7 +42,7 @@ def land(run: Run, task: Task, drafts: Sequence[Draft]) -> None:
             summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"
             raise Rejected(Failure("conflict", summary))
         for _ in range(_HOOK_ROUNDS):
-            if _prove_and_commit(run, worktree, task, drafts):
+            if _prove_and_commit(run, worktree, task, drafts, Edits(handed=handed)):
                 return
             run.say(Progress("info", "a git hook rewrote the code, so the checks run again", task.id))
     raise Paused(
@@ -47,7 +52,7 @@ def land(run: Run, task: Task, drafts: Sequence[Draft]) -> None:
     )
 
 
-def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence[Draft]) -> bool:
+def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence[Draft], edits: Edits) -> bool:
     """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
     results = _prove(run, worktree, tree, task)
@@ -56,10 +61,15 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     review = review_task(run, worktree, tree, task, attempts[-1].number, results) if attempts else TaskReview()
     if review.failure:
         raise Rejected(review.failure)
-    flags = (*_flags(run, task, drafts, results, files), *review.flags)
-    raised = (*flags, *(flag for attempt in attempts for flag in attempt.flags))
-    record = Landed(task.id, attempts, results, files, raised, review.passed_by, review.deferred)
-    landed = item.with_ticked(task).after(record)
+    first, *others = records = [_record(item, each, drafts, results, files) for each in members(item, task)]
+    flags = (*(flag for record in records for flag in record.flags), *review.flags)
+    raised = (*first.flags, *review.flags, *(flag for attempt in attempts for flag in attempt.flags))
+    landed = item.after(
+        replace(first, attempts=attempts, flags=raised, passed_by=review.passed_by, deferred=review.deferred),
+        *(replace(record, landed_with=first.task) for record in others),
+    )
+    for each in members(item, task):
+        landed = landed.with_ticked(each)
     worktree.restore(tree, item.tip)
     try:
         commit = run.ledger.prepare(worktree, landed, task_message(item, task))
@@ -69,11 +79,11 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
         worktree.unstage(item.tip, item.own_paths)
         worktree.restore(worktree.tree(), item.tip)
         return False
-    run.ledger.publish(landed, commit)
-    run.ledger.commits[task.id] = commit
+    run.ledger.publish(landed, commit, edits)
+    run.ledger.commits.update({record.task: commit for record in records})
     run.say(Progress("good", f"landed as {commit[:8]}, {count(len(files), 'file')} changed", task.id))
     for flag in flags:
-        run.say(Progress("warn", f"flag: {flag.text}", task.id))
+        run.say(Progress("warn", f"flag: {flag.text}", flag.task))
     return True
 
 
@@ -92,7 +102,11 @@ def _require_change(run: Run, task: Task, draft: Draft) -> None:
     if unchanged and (task.changes or task.falsifiers):
         expected = f"names {listing(task.changes, 4)}" if task.changes else "has a falsifier"
         raise Rejected(
-            Failure("no-change", f"the agent changed nothing, but the task {expected}", draft.attempt.report)
+            Failure(
+                "no-change",
+                f"{draft.attempt.by or 'the agent'} changed nothing, but the task {expected}",
+                draft.attempt.report,
+            )
         )
 
 
@@ -100,14 +114,21 @@ def _untouched(task: Task) -> str:
     return f"no commit of yours changes {listing(task.changes, 4)}, which it names"
 
 
+def _record(
+    item: Item, task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: tuple[str, ...]
+) -> Landed:
+    own = tuple(result for result in results if result.command in item.checks_for(task))
+    return Landed(task.id, (), own, files, tuple(_flags(item, task, drafts, own, files)))
+
+
 def _flags(
-    run: Run, task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: Sequence[str]
+    item: Item, task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: Sequence[str]
 ) -> Iterator[Flag]:
     if not results:
         yield Flag("no-check", "it has no check, so nothing shows that it works", task.id)
     if drafts and not files:
         yield Flag("no-change", "it changed nothing", task.id)
-    if not drafts and names_untouched_files(run.item, task):
+    if not drafts and names_untouched_files(item, task):
         yield Flag("no-change", f"it was ticked by hand, and {_untouched(task)}", task.id)
     for step in task.manual:
         yield Flag("manual", f"manual step: {step}", task.id)

@@ -6,15 +6,18 @@ Agents work side by side on threads. Everything that moves the branch happens he
 from collections import defaultdict
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import chain
 from typing import Literal
 
 from msgspec.structs import replace
 
 from orchestrator.engine import presence
+from orchestrator.engine.claims import claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.attempt import attempt
+from orchestrator.engine.tasks.batches import batch_of, ids_in
 from orchestrator.engine.tasks.landing import Rejected, land
 from orchestrator.errors import Paused
 from orchestrator.journal.records import Blocked
@@ -32,6 +35,7 @@ class Scheduler:
         self._run = run
         self._drafts: dict[str, list[Draft]] = defaultdict(list, run.shelf.drafts())
         self._working: dict[str, Future[Draft]] = {}
+        self._split: set[str] = set()
         self._alone: str | None = None
         self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
 
@@ -59,11 +63,12 @@ class Scheduler:
     def _turn(self, threads: ThreadPoolExecutor) -> bool:
         self._run.catch_up()
         self._collect()
-        steps = self._steps()
-        landings = [task for task, step in steps if step == "land"]
-        # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
-        self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
-        presence.announce(self._run.item, [*self._working, *(task.id for task in landings)])
+        with claiming(self._run.item.project):
+            steps = self._steps()
+            landings = [task.id for task, step in steps if step == "land"]
+            # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
+            self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
+            presence.announce(self._run.item, chain(*map(ids_in, [*self._working, *landings])))
         for task, step in steps:
             if step != "attempt":
                 {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
@@ -76,13 +81,33 @@ class Scheduler:
         item, only = self._run.item, self._run.options.task
         if self._priority[0] is not item.plan:
             self._priority = item.plan, remaining_path(item.plan.tasks)
+        taken = {*claims_on(item), *chain(*map(ids_in, self._working))}
         free = [
             task
             for task in item.board.open()
-            if task.id not in self._working and only in (None, task.id) and not item.board.waits_for(task)
+            if task.id not in taken and only in (None, task.id) and not item.board.waits_for(task)
         ]
         free.sort(key=lambda task: -self._priority[1].get(task.id, 1))
+        if self._run.options.by_group and not only:
+            free = self._in_batches(free, taken)
         return [(task, step) for task in free if (step := self._step(task))]
+
+    def _in_batches(self, free: list[Task], taken: set[str]) -> list[Task]:
+        """A group that runs out of attempts goes on one task at a time, which finds the one at fault."""
+
+        def is_fresh(task: Task) -> bool:
+            return task.id not in taken and self._step(task) == "attempt" and not self._pending(task)
+
+        batch_for: dict[str, Task] = {}
+        for group in {task.group for task in free if task.group} - self._split:
+            if not (batch := batch_of(self._run.item, group, is_fresh)):
+                continue
+            if self._step(batch) == "block":
+                self._split.add(group)
+                self._run.say(Progress("warn", "out of attempts together, so now one at a time", batch.id))
+            else:
+                batch_for |= dict.fromkeys(ids_in(batch.id), batch)
+        return list({(unit := batch_for.get(task.id, task)).id: unit for task in free}.values())
 
     def _step(self, task: Task) -> Step | None:
         drafts = self._pending(task)

@@ -14,9 +14,9 @@ def names_untouched_files(item: Item, task: Task) -> bool:
     paths = item.project.repo.paths_changed(item.tip, item.state.started.base, without_trailer=ITEM_TRAILER)
     # It may be a task that landed, and has been reworded since.
     paths += [path for key, landed in item.state.landed.items() if key not in item.board.tasks for path in landed.files]
-    return not any(_covers(normpath(name), path) for name in task.changes for path in paths)
+    return not any(names(task, path) for path in paths)
 
 
-def _covers(name: str, path: str) -> bool:
+def names(task: Task, path: str) -> bool:
     """Plans name folders, patterns, and files without their folders."""
-    return f"/{name}/" in f"/{path}/" or fnmatchcase(path, name)
+    return any(f"/{name}/" in f"/{path}/" or fnmatchcase(path, name) for name in map(normpath, task.changes))

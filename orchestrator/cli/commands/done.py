@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.standing import show_status
+from orchestrator.cli.taking import new_item_options
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.finish import Handover
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Progress
+from orchestrator.engine.project import Project
+from orchestrator.engine.status import status_of
+
+
+@click.command("done")
+@click.argument("task")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--all", "everything", is_flag=True, help="Take every uncommitted change.")
+@click.option("-m", "--message", default="", help="A report for the reviewer, as an agent would give.")
+@item_option
+@new_item_options
+@json_option
+def command(
+    task: str, paths: tuple[Path, ...], everything: bool, message: str, target: str | None, as_json: bool, **given: Any
+) -> None:
+    """Check a task's work, and commit it if the checks pass.
+
+    The work is what changed after `start`, or else PATHS.
+
+    \b
+    Examples:
+      phasegate done 2
+      phasegate done 2 app/login.py tests/
+    """
+    if paths and everything:
+        raise click.UsageError("--all takes every change, so it goes with no paths")
+    terminal = Terminal(stderr=as_json)
+
+    def say(event: Progress) -> None:
+        # The error that follows a failure has the whole of its output.
+        terminal.progress(event._replace(output=""))
+
+    handover = Handover(Project(Path.cwd()), target, task, Options(**given), say)
+    item = handover.land(handover.choose(paths, everything=everything), message)
+    status = status_of(item)
+    if status.standing == "ready" and item.board.ready():
+        status = replace(status, next=f"phasegate next {item.target} --start")
+    show_status(status, as_json=as_json, brief=True)

@@ -1,0 +1,39 @@
+"""From a request to a run that can work. All that can be refused is refused before anything changes."""
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.crew import crew_for
+from orchestrator.engine.items.footing import footing_for
+from orchestrator.engine.items.planfile import PlanFile
+from orchestrator.engine.items.request import item_to_run
+from orchestrator.engine.items.roster import Roster
+from orchestrator.engine.items.stacking import joined, warn_of_missing
+from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.items.turn import require_turn
+from orchestrator.engine.ledger import finish_cut_off_landing
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Listener
+from orchestrator.engine.project import Project
+from orchestrator.engine.start import resume, start
+
+
+class Opening:
+    def __init__(self, project: Project, target: str | None, options: Options, *, apart: bool = False) -> None:
+        project.require_committable()
+        finish_cut_off_landing(project)
+        roster = Roster(project)
+        self._options, self._catalog = options, roster.catalog
+        self._found = resolve_in(roster.catalog, target)
+        self._earlier = require_turn(roster, self._found)
+        is_new = isinstance(self._found, PlanFile)
+        self._footing = footing_for(roster.catalog, self._earlier, options, apart=apart) if is_new else None
+        self.item = item_to_run(project, self._found, options, self._footing)
+        crew_for(self.item, options)
+
+    def open(self, say: Listener) -> Run:
+        """Start the item, or go to its branch."""
+        item, found, options = self.item, self._found, self._options
+        if self._footing:
+            item = item_to_run(item.project, found, options, joined(item, self._footing, say))
+        ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
+        warn_of_missing(self._catalog, ledger.item, self._earlier, say)
+        return Run(ledger, options, say)
