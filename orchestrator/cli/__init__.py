@@ -1,5 +1,6 @@
 """The command line: reads a request, calls the engine, presents the answer and picks the exit code."""
 
+import gc
 import io
 import signal
 import sys
@@ -18,6 +19,7 @@ _COMMANDS = {
     "Share": ("merge",),
     "Set up": ("demo",),
 }
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class _Commands(click.Group):
@@ -53,10 +55,14 @@ def phasegate() -> None:
 
 
 def main() -> None:
+    # Most commands end before they have garbage worth looking for. Looking costs them a tenth of their time.
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for signum in (signal.SIGTERM, signal.SIGHUP):
         # A signal that we were told to ignore, as by nohup, stays ignored.
         if signal.getsignal(signum) == signal.SIG_DFL:
             signal.signal(signum, signal.default_int_handler)
-    sys.exit(guarded(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv))
+    code = guarded(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)
+    gc.freeze()
+    sys.exit(code)

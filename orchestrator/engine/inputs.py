@@ -13,3 +13,8 @@ def saved_file(item: Item, path: str) -> bytes | None:
     if committed is not None and data.replace(b"\r\n", b"\n") == committed.replace(b"\r\n", b"\n"):
         return None
     return data if repo.branch() == item.branch else None
+
+
+def with_saved_plan(item: Item) -> Item:
+    saved = None if item.state.completed else saved_file(item, item.plan_path)
+    return item if saved is None else item.with_plan(saved)

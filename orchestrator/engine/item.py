@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from orchestrator.engine.project import Project
+from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
 from orchestrator.journal import codec
 from orchestrator.journal.board import Board
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
-from orchestrator.plan.reader import read_plan
 from orchestrator.plan.ticks import tick
 from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
 

@@ -1,9 +1,10 @@
 """Lets `status` see what a live run is doing. Nothing is decided from this."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+
+from msgspec import DecodeError, json
 
 from orchestrator.engine.item import Item
 from orchestrator.repo.local import LANDING, make_local
@@ -11,7 +12,7 @@ from orchestrator.repo.local import LANDING, make_local
 
 def announce(item: Item, tasks: Iterable[str]) -> None:
     make_local(item.project.local)
-    _file(item).write_text(json.dumps({"pid": os.getpid(), "tasks": list(tasks)}))
+    _file(item).write_bytes(json.encode({"pid": os.getpid(), "tasks": list(tasks)}))
 
 
 def withdraw(item: Item) -> None:
@@ -21,9 +22,9 @@ def withdraw(item: Item) -> None:
 def running_tasks(item: Item) -> list[str] | None:
     """None when no run is working on the item."""
     try:
-        run = json.loads(_file(item).read_text())
+        run = json.decode(_file(item).read_bytes())
         os.kill(run["pid"], 0)
-    except (OSError, ValueError):
+    except (OSError, DecodeError):
         return None
     return list(run["tasks"])
 
@@ -31,8 +32,8 @@ def running_tasks(item: Item) -> list[str] | None:
 def is_cut_off(item: Item) -> bool:
     """Whether the branch has moved, and the checkout has yet to follow."""
     try:
-        return bool(json.loads((item.project.local / LANDING).read_text())["new"] == item.tip)
-    except (OSError, ValueError):
+        return bool(json.decode((item.project.local / LANDING).read_bytes())["new"] == item.tip)
+    except (OSError, DecodeError):
         return False
 
 

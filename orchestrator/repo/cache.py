@@ -9,10 +9,13 @@ OWNER = "checkout"
 """A file in each pool that holds the path of the checkout. Its time is that of the pool's last use."""
 
 
-def pool_folder(checkout: Path) -> Path:
+def cache_folder() -> Path:
     named = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    cache = named if named.is_absolute() else Path.home() / ".cache"
-    return (cache / "phasegate" / "worktrees").resolve() / _name(checkout)
+    return (named if named.is_absolute() else Path.home() / ".cache") / "phasegate"
+
+
+def pool_folder(checkout: Path) -> Path:
+    return (cache_folder() / "worktrees").resolve() / _name(checkout)
 
 
 def owner_of(pool: Path) -> Path | None:

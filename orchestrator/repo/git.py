@@ -1,7 +1,6 @@
 """The one door to git."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -29,7 +28,7 @@ class GitError(Paused):
 
 
 def prepare_environment() -> None:
-    if not shutil.which("git"):
+    if not any(os.access(Path(folder, "git"), os.X_OK) for folder in os.get_exec_path()):
         raise InputError("no-git", "git was not found", hint="Install git, and put it on PATH.")
     for name in _INHERITED:
         os.environ.pop(name, None)

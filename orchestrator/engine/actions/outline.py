@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import PlanFile, item_name, open_plan, plan_in
-from orchestrator.engine.items.request import with_saved_plan
 from orchestrator.engine.items.target import resolve
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.actions.steering import require_active
+from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.request import with_saved_plan
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options

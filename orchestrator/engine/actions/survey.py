@@ -10,6 +10,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import PlanFile, item_name
 from orchestrator.engine.presence import running_tasks
 from orchestrator.engine.project import Project
+from orchestrator.engine.recall import recalling
 from orchestrator.journal.board import TaskState
 from orchestrator.plan.model import Task
 
@@ -31,7 +32,8 @@ class Survey(Struct, frozen=True):
 
 
 def survey(folder: Path, target: str | None) -> Survey:
-    return survey_of(*find_plan(folder, target))
+    with recalling():
+        return survey_of(*find_plan(folder, target))
 
 
 def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:

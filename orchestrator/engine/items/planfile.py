@@ -3,21 +3,21 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from orchestrator.engine.project import Project
+from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
 from orchestrator.plan.model import Plan
-from orchestrator.plan.reader import read_plan
 
 OWN_NAME = "PLAN.md"
 SPEC_NAME = "tasks.md"
 _LONGEST_ID = 80
 
 
-@dataclass(frozen=True)
-class PlanFile:
+class PlanFile(Struct, frozen=True):
     path: Path
     data: bytes
     plan: Plan

@@ -1,6 +1,6 @@
 """Turns a request into the item that it means, or refuses it before anything has changed."""
 
-from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.items.newitem import new_item
@@ -19,11 +19,6 @@ def item_to_look_at(project: Project, target: str | None) -> Item:
 
 def as_it_stands(project: Project, found: Item | PlanFile) -> Item:
     return new_item(project, found) if isinstance(found, PlanFile) else with_saved_plan(found)
-
-
-def with_saved_plan(item: Item) -> Item:
-    saved = None if item.state.completed else saved_file(item, item.plan_path)
-    return item if saved is None else item.with_plan(saved)
 
 
 def item_to_run(project: Project, found: Item | PlanFile, options: Options, footing: Footing | None = None) -> Item:

@@ -7,10 +7,10 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, open_plan, plan_in
-from orchestrator.engine.items.request import with_saved_plan
 from orchestrator.engine.items.target import namesakes, place_named, place_of, unstarted
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError, suggest

@@ -19,7 +19,6 @@ from orchestrator.engine.items.planfile import (
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError, suggest
 from orchestrator.journal.records import Planned
-from orchestrator.plan.ticks import digest
 from orchestrator.text import listing
 
 
@@ -120,6 +119,8 @@ def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
         return True
     if place.here and moved_away:
         return False
+    from orchestrator.plan.ticks import digest
+
     versions = {planned.digest for planned in catalog.load(place).state.events(Planned)}
     # The base branch keeps the draft that was last committed there, which the item may never have run.
     if draft := catalog.project.repo.objects.blob(f"{started.base}:{started.plan}"):
