@@ -12,7 +12,7 @@ MAX_EDGES = 1_000_000
 EVERY_EARLIER_TASK = "*"
 
 
-class Reference(Struct, frozen=True):
+class Reference(Struct, frozen=True, gc=False):
     """A prerequisite as the plan spells it: a task, a group, a range, or `EVERY_EARLIER_TASK`."""
 
     name: str
@@ -20,12 +20,18 @@ class Reference(Struct, frozen=True):
     through: str = ""
     certain: bool = True
     """False for a number in running text, which is a prerequisite only if a task has that id."""
+    drawn: bool = False
+    """Whether a chart shows it."""
 
 
-class Draft(Struct, frozen=True):
+class Draft(Struct, gc=False):
     task: Task
     references: tuple[Reference, ...] | None
     """None if the task says nothing about order; empty if it says that it waits for nothing."""
+    keeps_order: bool = False
+    """Whether its references add to the order of the document, and do not replace it."""
+    beside: int | None = None
+    """If it is marked as parallel, the line that starts its list. Neighbours that share it run together."""
 
 
 def bad_plan(name: str, line: int, problem: str, hint: str) -> InputError:

@@ -68,6 +68,10 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
     return Draft(task, None if references is None else tuple(references))
 
 
+def is_field(block: Block) -> bool:
+    return block.label in _FIELDS
+
+
 def entries_under(blocks: Sequence[Block], index: int) -> Iterator[Block]:
     """The list or the fence that belongs to the label at `index`."""
     label = blocks[index]

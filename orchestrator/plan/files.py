@@ -1,5 +1,6 @@
 """The files that a task lists."""
 
+import re
 from collections.abc import Iterable, Iterator
 from posixpath import normpath
 
@@ -16,6 +17,28 @@ _JOINER = pattern(r"(?:[\s,;，、+&→>/-]|and\b|to\b|\([^()]*+\))*+")
 _ASIDE = pattern(r"\([^()]*+\)(?!\S*/)|\s[—–-]\s.*")
 _LINK = pattern(r"\[([^\[\]]*+)\]\([^()]*+\)")
 _DRIVE = pattern(r"[A-Za-z]:[\\/]")
+_FILE_TYPES = frozenset(
+    """bash c cc cfg conf cpp cs csproj css csv dart env ex exs go gradle graphql h hpp html ini ipynb java js json
+    jsx kt kts lock lua md mdx mjs mod mts php prisma proto ps1 py razor rb rs rst scala scss sh sln sql svelte swift
+    tf toml ts tsx txt vue xaml xml yaml yml zig""".split()  # noqa: SIM905
+)
+_DOTTED_WORD = pattern(r"(?<![\w./\\:~@$<{*}>-])[\w@-]*+[./](?:[\w./@*-]|\[[\w.]++\]|\(\w++\)/)++", re.ASCII)
+
+
+def mentioned(text: str) -> tuple[str, ...]:
+    """The paths in running text. `a.b` and `and/or` are none, and nor is a route or an address."""
+    found = []
+    for word in _DOTTED_WORD.findall(text) if "." in text or "/" in text else ():
+        path = word.rstrip(".*") if not word.endswith("/*") else word
+        folder, slash, name = path.rpartition("/")
+        stem, dot, extension = name.rpartition(".")
+        if slash:
+            is_path = path[0] != "/" and (not name or name == "*" or (dot and extension.isalpha()))
+        else:
+            is_path = extension in _FILE_TYPES and stem and not (extension == "js" and stem.istitle())
+        if is_path and not folder.startswith(".."):
+            found.append(path)
+    return tuple(dict.fromkeys(found) if len(found) > 1 else found)
 
 
 def read_files(entries: Iterable[Block]) -> Iterator[tuple[str, bool]]:

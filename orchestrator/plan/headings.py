@@ -1,21 +1,24 @@
 """Plans whose tasks are headings: our own, superpowers' and ralphex's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.fields import read_task
-from orchestrator.plan.ids import GROUP, task_title
+from orchestrator.plan.ids import GROUP, short_title, task_title
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.patterns import pattern
+from orchestrator.plan.prerequisites import in_prose
+from orchestrator.plan.sentences import with_prose
 
-_STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
-_RALPHEX_SECTIONS = {"validation commands", "implementation steps", "development approach"}
+STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 
 
-class _Heading(NamedTuple):
+class Heading(NamedTuple):
     position: int
     level: int
     id: str
@@ -31,10 +34,9 @@ def refuse_too_many(data: bytes, name: str) -> None:
             raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
 
 
-def read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]]:
+def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tuple[list[Draft], list[Block]]:
     """The tasks, and the blocks that belong to none of them."""
     blocks = document.blocks
-    headings = _task_headings(blocks)
     if len(headings) > MAX_TASKS:
         raise too_large(name, blocks[headings[MAX_TASKS].position].line, f"{MAX_TASKS:,} tasks")
     drafts: list[Draft] = []
@@ -51,36 +53,35 @@ def read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]]
         end = heading.position + 1 + len(body)
         lines = document.lines[head.line : blocks[end].line - 1 if end < len(blocks) else None]
         text = "\n".join(lines).rstrip().removesuffix("\n---").rstrip().lstrip("\n")
-        drafts.append(read_task(heading.id, heading.title, text, head, body, group.text if group else ""))
+        draft = read_task(heading.id, heading.title, text, head, body, group.text if group else "")
+        drafts.append(_with_marks(draft, head, body, group))
     return drafts, outside + blocks[end:]
 
 
-def dialect(document: Document, outside: Sequence[Block]) -> str:
-    labels = {block.label for block in document.blocks if block.box is None}
-    if any("superpowers:" in line for line in document.lines[:20]):
-        return "superpowers"
-    if labels & {"check", "falsifier", "manual"} or ("after" in labels and "before" not in labels):
-        return "phasegate"
-    if "run" in labels or any(_STEP.match(block.text) for block in document.blocks):
-        return "superpowers"
-    sections = {block.text.lower() for block in outside if block.level}
-    if sections & _RALPHEX_SECTIONS and not labels & {"goal", "commit"}:
-        return "ralphex"
-    bold_files = any(block.text.startswith("**File") and not block.bullet for block in document.blocks)
-    return "superpowers" if bold_files else "phasegate"
-
-
-def _task_headings(blocks: Sequence[Block]) -> list[_Heading]:
+def task_headings(blocks: Sequence[Block], read: Callable[[str], tuple[str, str, bool] | None]) -> list[Heading]:
     headings = [
-        _Heading(position, block.level, *title)
+        Heading(position, block.level, *title)
         for position, block in enumerate(blocks)
-        if block.level and (title := task_title(block.text))
+        if block.level and (title := read(block.text))
     ]
     # "Task 3 progress note" is about task 3; it is not a second one.
     punctuated = {heading.id for heading in headings if heading.punctuated}
     headings = [heading for heading in headings if heading.punctuated or heading.id not in punctuated]
     is_title = len(headings) > 1 and [heading for heading in headings if heading.level == 1] == headings[:1]
     return headings[1:] if is_title else headings
+
+
+def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block | None) -> Draft:
+    """Adds what the heading says beside the title. Under `T3` stands a checkbox plan's task in another shape."""
+    if "[P]" in head.text:
+        draft.beside = group.line if group else 0
+    if draft.task.id[0] == "T" and short_title(head.text):
+        if "✅" in head.text and not draft.task.boxes:
+            draft.task = replace(draft.task, done=True)
+        return with_prose(draft, draft.task.title, body)
+    if head.text.endswith(")") and (references := in_prose(head.text, head.line)) is not None:
+        draft.references = (*(draft.references or ()), *references)
+    return draft
 
 
 def _group(current: Block | None, between: Sequence[Block], level: int) -> Block | None:
@@ -94,7 +95,7 @@ def _group(current: Block | None, between: Sequence[Block], level: int) -> Block
     return None if is_left else current
 
 
-def _is_group(heading: _Heading, following: _Heading, body: Sequence[Block]) -> bool:
+def _is_group(heading: Heading, following: Heading, body: Sequence[Block]) -> bool:
     """Whether it only gathers numbered subtasks, and has no work of its own."""
     return (
         following.level > heading.level
@@ -110,7 +111,7 @@ def _body(blocks: list[Block], level: int) -> list[Block]:
     end: int | None = None
     last_step: list[int] = []
     for position, block in enumerate(blocks):
-        if block.language is None and (step := _STEP.match(block.text)):
+        if block.language is None and (step := STEP.match(block.text)):
             number = [int(part) for part in step[1].split(".")]
             if end is not None and not (last_step and number > last_step):
                 break

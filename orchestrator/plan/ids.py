@@ -8,13 +8,14 @@ ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z
 TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
 GROUP_WORD = r"(?:phase|chunk|wave|part|stage|milestone|fase|étape|этап|阶段|階段|フェーズ|단계)"
 GROUP = pattern(
-    rf"[\W_]{{0,8}}{GROUP_WORD}\s*+({ID}|(?-i:[IVX]{{1,4}})|[一二三四五六七八九十])(?![A-Za-z0-9])", re.IGNORECASE
+    rf"[\W_]{{0,8}}({GROUP_WORD})\s*+({ID}|(?-i:[IVX]{{1,4}})|[一二三四五六七八九十])(?![A-Za-z0-9])", re.IGNORECASE
 )
 
 _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
 _NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
 _NAMED = pattern(r"Task ([a-z][a-z0-9_-]*+)(:) (.+)")
+_SHORT = pattern(r"[\W_]{0,8}((?:T|TASK)-?\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,3})(?![A-Za-z0-9])[*_\]\s:：.)—–-]*+(.*)")
 _ABOUT_TASKS = {"breakdown", "dependencies", "format", "graph", "list", "order", "overview", "summary"}
 _NUMBER = pattern(r"\d{1,9}")
 
@@ -30,6 +31,12 @@ def task_title(heading: str) -> tuple[str, str, bool] | None:
         title = title.strip("* ")
     punctuated = bool(separator) or not title or title[0] in "([（"
     return (id, title, punctuated) if punctuated or not id.isalpha() else None
+
+
+def short_title(heading: str) -> tuple[str, str, bool] | None:
+    """As `task_title`, for a heading that starts with the id alone: `T3 - Title`."""
+    match = _SHORT.match(heading)
+    return (match[1], match[2].strip("* "), True) if match else None
 
 
 def follows(id: str, previous: str) -> bool:

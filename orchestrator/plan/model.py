@@ -18,7 +18,17 @@ class FrontMatter(Struct, frozen=True):
     tag: str = ""
 
 
-class Task(Struct, frozen=True):
+class Parent(Struct, frozen=True):
+    """A list item that gathers tasks."""
+
+    title: str
+    text: str
+    boxes: tuple[int, ...]
+    """They are ticked once the boxes of all its `members` are."""
+    members: tuple[int, ...]
+
+
+class Task(Struct, frozen=True, gc=False):
     id: str
     title: str
     line: int = 0
@@ -44,6 +54,16 @@ class Task(Struct, frozen=True):
     commit: str | None = None
     group: str = ""
     """The heading or parent that it stands under, as the plan words it, such as `Phase 2: Routes`."""
+    parents: tuple[Parent, ...] = ()
+    """Outermost first."""
+    optional: bool = False
+    reasons: tuple[tuple[str, str], ...] = ()
+    """Why it waits for a task, where that is neither stated on it nor the order of the document."""
+
+    def why(self) -> dict[str, str]:
+        """The reason for each task in `after`."""
+        reasons = {**dict.fromkeys(self.stated, "stated"), **dict(self.reasons)}
+        return {id: reasons.get(id, "document order") for id in self.after}
 
 
 class Plan(Struct, frozen=True):

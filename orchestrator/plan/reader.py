@@ -1,9 +1,11 @@
 """From a plan's bytes to a `Plan`."""
 
-from orchestrator.plan import headings, sections
-from orchestrator.plan.draft import MAX_BYTES, bad_plan, too_large
+from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
+from orchestrator.plan.draft import MAX_BYTES, Draft, bad_plan, too_large
+from orchestrator.plan.entries import Entry, read_entries
 from orchestrator.plan.front import read_front_matter
-from orchestrator.plan.markdown import Document, read_document
+from orchestrator.plan.ids import short_title, task_title
+from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan
 from orchestrator.plan.order import put_in_order
 from orchestrator.plan.patterns import pattern
@@ -16,19 +18,20 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
     if len(data) > MAX_BYTES:
         raise too_large(name, 1, f"{MAX_BYTES >> 20} MB of text")
     headings.refuse_too_many(data, name)
+    checkboxes.refuse_too_many(data, name)
     document = read_document(data, name)
     if b"<<<<<<<" in data or b">>>>>>>" in data:
         _refuse_conflict(document, name)
     front = read_front_matter(document.front, name)
-    drafts, outside = headings.read_tasks(document, name)
+    drafts, outside, dialect = _read_tasks(document, name)
     if not drafts and not may_be_empty:
         problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
-        raise bad_plan(name, 1, problem, "Start each task with a heading such as `### Task 1: Title`.")
+        raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
     validation = sections.validation(outside)
     return Plan(
         title=sections.title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
-        dialect=headings.dialect(document, outside),
-        tasks=put_in_order(drafts, name),
+        dialect=dialect,
+        tasks=put_in_order(drafts, outside, name),
         goal=sections.goal(outside),
         constraints=sections.constraints(outside),
         focus=sections.focus(outside),
@@ -36,6 +39,38 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
         manual=tuple(validation.manual),
         front=front,
     )
+
+
+def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]:
+    """The headings that are tasks or else the list items that are, with their parents."""
+    blocks = document.blocks
+    titled = headings.task_headings(blocks, task_title)
+    if titled and not _may_be_remarks(titled, blocks):
+        return titled, []
+    entries = read_entries(blocks)
+    numbered = sifting.numbered(entries)
+    titled = titled or headings.task_headings(blocks, short_title)
+    boxed = [entry for entry in numbered if entry.block.box is not None]
+    # Numbers that start again under each heading are its steps.
+    if titled and (len(boxed) <= len(titled) or len({entry.id for entry in boxed}) * 3 < len(boxed) * 2):
+        return titled, []
+    return [], sifting.with_unnumbered(numbered, entries)
+
+
+def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool:
+    """Whether the boxes may be the tasks after all: they have ids such as `T001`, or start above every heading."""
+    first = next((position for position, block in enumerate(blocks) if block.box is not None), None)
+    if first is None:
+        return False
+    return bool(short_title(blocks[first].text)) or (first < titled[0].position and not titled[0].punctuated)
+
+
+def _read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block], str]:
+    titled, entries = find_tasks(document)
+    if entries:
+        return *checkboxes.read_tasks(document, entries, name), dialects.of_checkboxes(document, entries)
+    drafts, outside = headings.read_tasks(document, titled, name)
+    return drafts, outside, dialects.of_headings(document, outside)
 
 
 def _refuse_conflict(document: Document, name: str) -> None:

@@ -31,6 +31,20 @@ _SAME_LINE = pattern(
 )
 _JOINER = pattern(r"(?:[\s,;+&]|and\b|then\b)*+")
 _QUALIFIED = pattern(r"\s*+\(?(?:in|from|inside|under|on|with|against)\b")
+_TEST_LABELS = ("test", "tests", "verify", "verification", "validation")
+_RED = pattern(r"\b(?:red\b(?!\W{1,4}green)|fail)", re.IGNORECASE)
+
+
+def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
+    """The commands that `Test:` lines start with, unless the task is there to make them fail."""
+    found = []
+    for block in blocks:
+        if block.label in _TEST_LABELS and block.value.startswith("`") and len(parts := split_spans(block.value)) > 1:
+            command, remark = parts[1], " ".join(parts[2::2])
+            is_fit = is_command(command) and proves_something(command) and not needs_a_person(command)
+            if is_fit and not (publishes(command) or _QUALIFIED.match(remark) or _RED.search(f"{title} {remark}")):
+                found.append(command)
+    return found
 
 
 def add_runs(checks: Checks, blocks: Sequence[Block]) -> None:

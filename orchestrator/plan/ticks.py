@@ -6,19 +6,30 @@ from orchestrator.text import decode
 
 
 def tick(data: bytes, task: Task) -> bytes:
-    """`data` with the task's open boxes ticked. Its length is kept, so every task's offsets stay valid."""
+    """`data` with the task's open boxes ticked, and those of each parent that it completes.
+
+    Its length is kept, so every task's offsets stay valid.
+    """
     ticked = bytearray(data)
-    for offset in task.boxes:
-        if ticked[offset] not in b"xX":
-            ticked[offset] = ord("x")
+    _cross(ticked, task.boxes)
+    for parent in task.parents:
+        if parent.members and all(ticked[offset] in b"xX" for offset in parent.members):
+            _cross(ticked, parent.boxes)
     return bytes(ticked)
 
 
 def untick(data: bytes, task: Task) -> bytes:
     blank = bytearray(data)
-    for offset in task.boxes:
+    parents = (parent for parent in task.parents if not set(task.boxes).isdisjoint(parent.members))
+    for offset in (*task.boxes, *(box for parent in parents for box in parent.boxes)):
         blank[offset] = ord(" ")
     return bytes(blank)
+
+
+def _cross(data: bytearray, boxes: tuple[int, ...]) -> None:
+    for offset in boxes:
+        if data[offset] not in b"xX":
+            data[offset] = ord("x")
 
 
 def digest(data: bytes) -> str:

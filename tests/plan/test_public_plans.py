@@ -9,7 +9,7 @@ from orchestrator.plan.reader import read_plan
 
 PLANS = Path(__file__).resolve().parents[3] / "shared" / "plans"
 LABELS = json.loads((PLANS / "expected.json").read_bytes()) if PLANS.is_dir() else []
-READABLE = {label["file"]: label for label in LABELS if label["dialect"] in ("superpowers", "ralphex")}
+READABLE = {label["file"]: label for label in LABELS if label["dialect"] not in ("taskmaster", "beads", "backlog")}
 
 
 @pytest.mark.skipif(not READABLE, reason="the public plans are not beside this checkout")

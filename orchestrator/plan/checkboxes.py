@@ -1,0 +1,170 @@
+"""Plans whose tasks are list items: those of Spec Kit, Kiro, OpenSpec and the-loop, and plain checklists."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby, islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
+from orchestrator.plan.entries import UNNUMBERED, Entry
+from orchestrator.plan.fields import is_field, read_task
+from orchestrator.plan.ids import GROUP
+from orchestrator.plan.markdown import Block, Document
+from orchestrator.plan.model import Parent, Task
+from orchestrator.plan.patterns import pattern
+from orchestrator.plan.sentences import read_title, with_prose
+
+_NUMBERED_HEADING = pattern(r"\W{0,4}\d")
+_ALL_TASKS = pattern(r"\W*+(?:\w++ )?(?:tasks?|plan|steps|to-?do)(?: list)?\W*+$", re.IGNORECASE)
+
+
+class _Node(Struct, gc=False):
+    entry: Entry
+    draft: Draft
+    ancestors: "tuple[_Node, ...]"
+    """Outermost first."""
+    gathers: bool = False
+    """Whether its children hold the work. If they are all optional, it holds the work itself."""
+
+
+def refuse_too_many(data: bytes, name: str) -> None:
+    """A glance, so that a huge plan is refused without being read. Up to half of its boxes may be parents."""
+    if data.count(b"\n- [") > 2 * MAX_TASKS and not re.search(rb"(?m)^#++ T(?:ask )?\d", data):
+        extra = next(islice(re.finditer(rb"\n- \[", data), MAX_TASKS, None))
+        raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
+
+
+def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple[list[Draft], list[Block]]:
+    """The tasks, and the blocks that belong to none of them."""
+    _qualify_restarts(entries)
+    blocks = document.blocks
+    nodes: list[_Node] = []
+    latest: dict[str, _Node] = {}
+    outside: list[Block] = []
+    headings: tuple[Block, ...] = ()
+    end, phase, section = 0, "", ""
+    for entry, limit in zip(entries, [*(entry.position for entry in entries[1:]), len(blocks)], strict=True):
+        outside += blocks[end : entry.position]
+        end = _end(document, entry, limit) if limit > entry.position + 1 else limit
+        if entry.headings is not headings:
+            headings = entry.headings
+            phase, section = _groups(headings)
+        parent = _parent(entry, latest)
+        ancestors = (*parent.ancestors, parent) if parent else ()
+        group = phase or (_name(ancestors[0]) if ancestors else section)
+        node = latest[entry.id] = _Node(entry, _draft(document, entry, end, group), ancestors)
+        if parent and not entry.optional:
+            parent.gathers = True
+        nodes.append(node)
+    drafts = _leaves(nodes) if any(node.ancestors for node in nodes) else [node.draft for node in nodes]
+    if len(drafts) > MAX_TASKS:
+        raise too_large(name, drafts[MAX_TASKS].task.line, f"{MAX_TASKS:,} tasks")
+    return drafts, outside + blocks[end:]
+
+
+def _qualify_restarts(entries: Sequence[Entry]) -> None:
+    """Where each section counts from 1 again, task 2 of the third is 3.2."""
+    if sum(entry.id == "1" for entry in entries) > 1:
+        sections = [list(run) for _, run in groupby(entries, lambda entry: entry.caption)]
+        if len(sections) > 1 and all(section[0].id == "1" for section in sections):
+            for number, section in enumerate(sections, 1):
+                for entry in section:
+                    entry.id = f"{number}.{entry.id}"
+
+
+def _end(document: Document, entry: Entry, limit: int) -> int:
+    """A task holds what is indented under it, and what clings to it without being indented."""
+    for position in range(entry.position + 1, limit):
+        block = document.blocks[position]
+        if block.level:
+            return position
+        if block.indent <= entry.block.indent and block.language is None:
+            clings = document.lines[block.line - 2].strip() or (is_field(block) and _goes_on(document, position, limit))
+            if block.box is not None or block.indent < entry.block.indent or not clings:
+                return position
+        elif block.indent <= entry.block.indent and block.language in ("mermaid", "json"):
+            return position
+    return limit
+
+
+def _goes_on(document: Document, position: int, limit: int) -> bool:
+    """Whether the next task follows closely. A field below the last task of a list is about the whole list."""
+    blocks = document.blocks
+    return limit < len(blocks) and limit - position < 20 and not any(block.level for block in blocks[position:limit])
+
+
+def _draft(document: Document, entry: Entry, end: int, group: str) -> Draft:
+    head, blocks = entry.block, document.blocks
+    title, sentence, parallel = read_title(entry)
+    text = "" if title == sentence else sentence
+    body = blocks[entry.position + 1 : end]
+    boxes = () if head.box is None else (head.box,)
+    if body:
+        lines = document.lines[body[0].line - 1 : blocks[end].line - 1 if end < len(blocks) else None]
+        margin = " " * body[0].indent
+        below = "\n".join([line.removeprefix(margin) for line in lines]).rstrip().removesuffix("\n---")
+        draft = read_task(entry.id, title, f"{text}\n{below}".strip(), head, body, group)
+        draft.task = replace(draft.task, done=entry.done, optional=entry.optional)
+    else:
+        task = Task(entry.id, title, head.line, text, entry.done, boxes, group=group, optional=entry.optional)
+        draft = Draft(task, None)
+    if parallel:
+        draft.beside = entry.caption.line if entry.caption else 0
+    return with_prose(draft, sentence, body)
+
+
+def _groups(headings: Sequence[Block]) -> tuple[str, str]:
+    """The phase or numbered section that these headings make, and the nearest that is more than "Tasks"."""
+    texts = [heading.text for heading in headings if heading.line > 1 or heading.level > 1]
+    phases = [text for text in texts if GROUP.match(text)] or [text for text in texts if _NUMBERED_HEADING.match(text)]
+    section = headings[-1].text if headings and headings[-1].level > 1 else ""
+    return phases[0] if phases else "", "" if _ALL_TASKS.match(section) else section
+
+
+def _parent(entry: Entry, latest: dict[str, _Node]) -> _Node | None:
+    """Children are often not indented, so their numbers come first."""
+    parent = latest.get(entry.id.rpartition(".")[0])
+    if parent and parent.entry.family != UNNUMBERED:
+        return parent
+    return latest.get(entry.under.id) if entry.under and entry.under.family == UNNUMBERED else None
+
+
+def _name(node: _Node) -> str:
+    task = node.draft.task
+    return task.title if node.entry.family == UNNUMBERED else f"{task.id}. {task.title}"
+
+
+def _leaves(nodes: Sequence[_Node]) -> list[Draft]:
+    """The tasks that hold the work, each with what its parents say."""
+    leaves = [node for node in nodes if not node.gathers]
+    members: dict[int, list[_Node]] = {}
+    for leaf in leaves:
+        for ancestor in leaf.ancestors:
+            members.setdefault(ancestor.entry.position, []).append(leaf)
+    for node in reversed(nodes):
+        if children := members.get(node.entry.position):
+            _hand_down(node, children)
+    return [leaf.draft for leaf in leaves]
+
+
+def _hand_down(node: _Node, children: Sequence[_Node]) -> None:
+    own = node.draft.task
+    if not node.gathers:
+        node.draft.task = replace(own, group=children[0].draft.task.group)
+    required = [child.draft for child in children if not child.entry.optional] or [children[-1].draft]
+    members = tuple(box for draft in required for box in draft.task.boxes[:1])
+    parent = Parent(_name(node), own.text, own.boxes if node.gathers else (), members)
+    for child in children:
+        draft = child.draft
+        optional = draft.task.optional or own.optional
+        draft.task = replace(draft.task, parents=(parent, *draft.task.parents), optional=optional)
+        if draft.beside is not None and child.ancestors[-1] is node:
+            draft.beside = own.line
+        if node.gathers and node.draft.references is not None:
+            draft.keeps_order |= draft.references is None and child is not children[0]
+            draft.references = (*(draft.references or ()), *node.draft.references)
+    if node.gathers and (own.checks or own.manual):
+        last = required[-1].task
+        required[-1].task = replace(last, checks=last.checks + own.checks, manual=last.manual + own.manual)

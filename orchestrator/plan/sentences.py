@@ -1,0 +1,66 @@
+"""What a task says in running text: its title, its files, its prerequisites and how it is tested."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from orchestrator.plan.draft import Draft
+from orchestrator.plan.entries import Entry
+from orchestrator.plan.fields import is_field
+from orchestrator.plan.files import mentioned
+from orchestrator.plan.markdown import Block
+from orchestrator.plan.patterns import pattern
+from orchestrator.plan.prerequisites import in_prose
+from orchestrator.plan.runs import tests_named
+
+_TAGS = pattern(
+    r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?![(\[]\S*[/.])|\(P\))(?:[*`]{1,2}(?=\s))?)*+"
+)
+_PARALLEL = ("[P]", "(P)")
+_ORDER = pattern(r" [(\[](?:depends|after|blocked by)\b[^()\[\]]*+[)\]]\.?$", re.IGNORECASE)
+
+
+def read_title(entry: Entry) -> tuple[str, str, bool]:
+    """Its title, its whole sentence without id and tags, and whether it is marked to run beside its neighbours."""
+    sentence, lead = entry.sentence, entry.lead
+    if sentence is entry.block.text and entry.id in sentence[:16] and entry.block.box is None:
+        sentence = sentence.partition(entry.id)[2]
+    opened = lead and "".join(mark for mark in lead if mark in "*_~")
+    if opened and sentence.startswith(opened[::-1]):
+        sentence, opened = sentence[len(opened) :], ""
+    parallel = "P" in lead or "[P]" in sentence or "(P)" in sentence
+    sentence = sentence.lstrip()
+    if not sentence[:1].isalnum() and (tags := _TAGS.match(sentence)):
+        sentence = sentence[tags.end() :]
+    if parallel and "`" in sentence:
+        parallel = any(
+            tag in f"{lead}{entry.sentence}".partition("`")[0] or sentence.endswith(tag) for tag in _PARALLEL
+        )
+    title = sentence = opened + sentence
+    if sentence.startswith("**"):
+        bold, _, rest = sentence[2:].partition("**")
+        is_whole = bold.endswith(".") or not rest.strip(" .") or (opened and " " in bold)
+        title = bold.rstrip(".:： ") if is_whole else (bold + rest).strip()
+    if title.endswith((")", "]", ").")):
+        title = _ORDER.sub("", title)
+    return title or f"Task {entry.id}", sentence, parallel
+
+
+def with_prose(draft: Draft, sentence: str, body: Sequence[Block]) -> Draft:
+    """A path that is only mentioned may not change, so it is no part of `changes`."""
+    task = draft.task
+    if body:
+        prose = [block.text for block in body if block.language is None and not is_field(block)]
+        sentence = "\n".join([sentence, *prose])
+        if tests := tests_named(task.title, body):
+            task = replace(task, checks=tuple(dict.fromkeys([*task.checks, *tests])))
+    if not task.files and (files := mentioned(sentence)):
+        task = replace(task, files=files)
+    if (references := in_prose(sentence, task.line)) is not None:
+        draft.references = (*(draft.references or ()), *references)
+    if draft.references:
+        # Generated plans do name the task itself, and mean nothing by it.
+        draft.references = tuple([each for each in draft.references if each.name != task.id or each.through]) or None
+    draft.task = task
+    return draft
