@@ -73,7 +73,9 @@ class Run:
         if saved is None and item.plan is self._ruled:
             return
         try:
-            edited = with_current_rules(item.with_plan(saved or item.plan_data), self.options.checks)
+            edited = with_current_rules(
+                item.with_plan(saved or item.plan_data), self.options.checks, infer_parallel=self.options.infer_parallel
+            )
         except InputError as error:
             raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
         if edited is not item:

@@ -113,7 +113,15 @@ class Item:
         if data == self.plan_data:
             return self
         plan = read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
-        return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data)
+        return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data).reordered()
+
+    def reordered(self) -> "Item":
+        """The item with its tasks freed, if it was ever run with `--infer-parallel`."""
+        if not self.state.rules.infer_parallel:
+            return self
+        from orchestrator.plan.parallel import infer_parallel
+
+        return replace(self, plan=infer_parallel(self.plan))
 
     def with_ticked(self, task: Task) -> "Item":
         return replace(self, plan_data=tick(self.plan_data, task))
@@ -128,7 +136,7 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
     plan = read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
-    return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data)
+    return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
 
 
 def _plan_path(state: State, folder: str) -> str:

@@ -22,6 +22,7 @@ class Options:
     attempts: int | None = None
     timeout: float | None = None
     by_group: bool = False
+    infer_parallel: bool = False
     here: bool = False
 
     def limits(self, project: Project) -> Limits:

@@ -13,16 +13,24 @@ from orchestrator.journal.records import Planned
 from orchestrator.plan.ticks import digest
 
 
-def with_current_rules(item: Item, given: Sequence[str]) -> Item:
+def with_current_rules(item: Item, given: Sequence[str], *, infer_parallel: bool = False) -> Item:
     """The item, with a new record if its plan or its checks are not those that the journal has."""
     old = item.state.rules
     task_checks = {task.id: task.checks for task in item.plan.tasks if task.checks}
     # An edit can raise the tier of a started item, and never lower it.
     tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier)
-    new = Planned(digest(item.plan_data), _project_checks(item, given), task_checks, tier)
-    if (new.digest, new.project_checks) == (old.digest, old.project_checks):
+    new = Planned(
+        digest(item.plan_data),
+        _project_checks(item, given),
+        task_checks,
+        tier,
+        (),
+        infer_parallel or old.infer_parallel,
+    )
+    if (new.digest, new.project_checks, new.infer_parallel) == (old.digest, old.project_checks, old.infer_parallel):
         return item
-    return item.after(replace(new, flags=tuple(_weakenings(old, new))))
+    item = item.after(replace(new, flags=tuple(_weakenings(old, new))))
+    return item.reordered() if new.infer_parallel != old.infer_parallel else item
 
 
 def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:

@@ -40,6 +40,7 @@ class Planned(Event, frozen=True):
     task_checks: dict[str, tuple[str, ...]]
     tier: int
     flags: tuple[Flag, ...] = ()
+    infer_parallel: bool = False
 
 
 class Moved(Event, frozen=True):

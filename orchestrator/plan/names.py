@@ -55,11 +55,9 @@ class Names:
             return [first]
         if first == EVERY_EARLIER_TASK:
             return self._ids[: self.position[owner]]
-        if not last and not self.named(first) and first.partition("-")[0][-1:].isdigit():
-            group, space, numbers = first.rpartition(" ")
-            first, last = (
-                (group + space + number for number in numbers.split("-", 1)) if "-" in numbers else (first, "")
-            )
+        if not last and "-" in first and not self.named(first) and first.partition("-")[0][-1:].isdigit():
+            first, _, last = first.partition("-")
+            last = "".join(first.rpartition(" ")[:2]) + last
         for end in filter(None, (first, last)):
             if not self.named(end):
                 if not reference.certain:

@@ -14,9 +14,7 @@ from orchestrator.plan.patterns import pattern
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.plan.runs import tests_named
 
-_TAGS = pattern(
-    r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?![(\[]\S*[/.])|\(P\))(?:[*`]{1,2}(?=\s))?)*+"
-)
+_TAGS = pattern(r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?!\()|\(P\))(?:[*`]{1,2}(?=\s))?)*+")
 _PARALLEL = ("[P]", "(P)")
 _ORDER = pattern(r" [(\[](?:depends|after|blocked by)\b[^()\[\]]*+[)\]]\.?$", re.IGNORECASE)
 
@@ -34,9 +32,8 @@ def read_title(entry: Entry) -> tuple[str, str, bool]:
     if not sentence[:1].isalnum() and (tags := _TAGS.match(sentence)):
         sentence = sentence[tags.end() :]
     if parallel and "`" in sentence:
-        parallel = any(
-            tag in f"{lead}{entry.sentence}".partition("`")[0] or sentence.endswith(tag) for tag in _PARALLEL
-        )
+        start = f"{lead}{entry.sentence}".partition("`")[0]
+        parallel = any(tag in start or sentence.endswith(tag) for tag in _PARALLEL)
     title = sentence = opened + sentence
     if sentence.startswith("**"):
         bold, _, rest = sentence[2:].partition("**")

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
 from string import ascii_lowercase
 
 from orchestrator.plan.entries import UNNUMBERED, Entry
@@ -61,14 +61,17 @@ def with_unnumbered(tasks: Sequence[Entry], entries: Sequence[Entry]) -> list[En
     ids = {entry.id for entry in tasks}
     extra = [e for e in boxes if (e.caption and e.caption.line) in lists and e.family not in _NOT_WORK]
     found = sorted([*tasks, *(e for e in extra if e.id not in ids)], key=lambda entry: entry.position)
-    above, names = "0", iter(())
-    for index, entry in enumerate(found):
-        if entry.position in known or not index:
-            above = entry.id if entry.position in known else above
-            names = (f"{above}{letter}{lap or ''}" for lap in range(len(found)) for letter in ascii_lowercase)
-        if entry.position not in known:
+    names = _names_after("0")
+    for entry in found:
+        if entry.position in known:
+            names = _names_after(entry.id)
+        else:
             ids.add(_named(entry, next(name for name in names if name not in ids)).id)
     return found
+
+
+def _names_after(id: str) -> Iterator[str]:
+    return (f"{id}{letter}{lap or ''}" for lap in count() for letter in ascii_lowercase)
 
 
 def _is_step(entry: Entry, outer: Entry) -> bool:

@@ -9,15 +9,17 @@ from orchestrator.text import count
 
 @click.command("show")
 @target_argument
+@click.option("--infer-parallel", is_flag=True, help="Also free the tasks that share no file and consume nothing.")
 @json_option
-def command(target: str | None, as_json: bool) -> None:
-    """Show a plan as phasegate reads it. Runs nothing.
+def command(target: str | None, infer_parallel: bool, as_json: bool) -> None:
+    """Show a plan as phasegate reads it, and why each task waits. Runs nothing.
 
     \b
-    Example:
+    Examples:
       phasegate show docs/plans/login.md
+      phasegate show specs/001-login/tasks.md --infer-parallel
     """
-    (emit if as_json else _show)(outline(Path.cwd(), target))
+    (emit if as_json else _show)(outline(Path.cwd(), target, infer_parallel=infer_parallel))
 
 
 def _show(plan: Outline) -> None:
@@ -29,10 +31,15 @@ def _show(plan: Outline) -> None:
         line(f"Goal: {plan.goal}")
     for check in plan.checks:
         line(f"Project check: {check}")
+    group = ""
     for task in plan.tasks:
-        line("\n", ("[x] ", "green") if task.done else "[ ] ", (f"{task.id}: {task.title}", "bold"))
+        if task.group not in (group, ""):
+            line("\n", (task.group, "underline"))
+        group = task.group
+        title = (f"{task.id}: {task.title}", "bold")
+        line("\n", ("[x] ", "green") if task.done else "[ ] ", title, ("  (optional)" if task.optional else "", "dim"))
         facts = [
-            ("after", ", ".join(task.after)),
+            *(("after", f"{', '.join(ids)}  ({reason})") for reason, ids in _by_reason(task.why).items()),
             ("files", ", ".join(task.files)),
             *(("check", check) for check in task.checks),
             *(("manual", step) for step in task.manual),
@@ -41,3 +48,10 @@ def _show(plan: Outline) -> None:
         for label, value in facts:
             if value:
                 line((f"    {label:7}", "dim"), value)
+
+
+def _by_reason(why: dict[str, str]) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for id, reason in why.items():
+        ids.setdefault(reason, []).append(id)
+    return ids

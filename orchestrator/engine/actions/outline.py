@@ -26,6 +26,10 @@ class TaskOutline(Struct):
     manual: tuple[str, ...]
     steps: tuple[str, ...]
     line: int
+    group: str
+    optional: bool
+    why: dict[str, str]
+    """The reason for each task in `after`."""
 
 
 class Outline(Struct):
@@ -38,11 +42,16 @@ class Outline(Struct):
     tasks: list[TaskOutline]
 
 
-def outline(folder: Path, target: str | None) -> Outline:
+def outline(folder: Path, target: str | None, *, infer_parallel: bool = False) -> Outline:
     found, project = find_plan(folder, target)
+    plan = found.plan
+    if infer_parallel:
+        from orchestrator.plan import parallel
+
+        plan = parallel.infer_parallel(plan)
     if isinstance(found, PlanFile):
-        return _outline(item_name(found.path, project), found.plan, set())
-    return _outline(found.id, found.plan, set(found.state.landed))
+        return _outline(item_name(found.path, project), plan, set())
+    return _outline(found.id, plan, set(found.state.landed))
 
 
 def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:
@@ -57,7 +66,8 @@ def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Projec
 
 
 def task_outline(task: Task, *, done: bool) -> TaskOutline:
-    return TaskOutline(**{**{name: getattr(task, name) for name in TaskOutline.__struct_fields__}, "done": done})
+    values = {name: getattr(task, name) for name in TaskOutline.__struct_fields__}
+    return TaskOutline(**{**values, "done": done, "why": task.why()})
 
 
 def _outline(item: str, plan: Plan, landed: set[str]) -> Outline:

@@ -22,6 +22,7 @@ def new_item(
     *,
     workflow: str | None = None,
     checks: Sequence[str] = (),
+    infer_parallel: bool = False,
     here: bool = False,
     footing: Footing | None = None,
 ) -> Item:
@@ -59,7 +60,7 @@ def new_item(
     record = new_record(started, clock=0)
     state = fold([record], folder).numbered_by(file.plan)
     item = Item(project, started.branch, tip, folder, state, file.plan, file.data, (record,))
-    return with_current_rules(item, checks)
+    return with_current_rules(item, checks, infer_parallel=infer_parallel)
 
 
 def _own_folder(project: Project, path: str | None) -> str | None:

@@ -25,13 +25,19 @@ def item_to_run(project: Project, found: Item | PlanFile, options: Options, foot
     """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
     if isinstance(found, PlanFile):
         item = new_item(
-            project, found, workflow=options.workflow, checks=options.checks, here=options.here, footing=footing
+            project,
+            found,
+            workflow=options.workflow,
+            checks=options.checks,
+            infer_parallel=options.infer_parallel,
+            here=options.here,
+            footing=footing,
         )
     elif found.state.completed:
         return found
     else:
         _require_same_workflow(found, options)
-        item = with_current_rules(with_saved_plan(found), options.checks)
+        item = with_current_rules(with_saved_plan(found), options.checks, infer_parallel=options.infer_parallel)
     if options.task:
         task = item.board.task(options.task)
         if item.board.state(task) == "waiting":
