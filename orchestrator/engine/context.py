@@ -59,9 +59,7 @@ class Run:
             self._take_documents()
 
     def _take_documents(self) -> None:
-        item = self.item
-        paths = {item.document(name) for name, phase in item.workflow.phases.items() if phase.file} - {item.plan_path}
-        for path in sorted(paths):
+        for path in sorted(set(self.item.documents) - {self.item.plan_path}):
             if (saved := saved_file(self.item, path)) is not None:
                 decode(saved, path)
                 self.ledger.commit(f"update {Path(path).name}", edits=Edits({path: saved}, handed={path: saved}))
@@ -73,9 +71,7 @@ class Run:
         if saved is None and item.plan is self._ruled:
             return
         try:
-            edited = with_current_rules(
-                item.with_plan(saved or item.plan_data), self.options.checks, infer_parallel=self.options.infer_parallel
-            )
+            edited = with_current_rules(item.with_plan(saved or item.plan_data), self.options)
         except InputError as error:
             raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
         if edited is not item:

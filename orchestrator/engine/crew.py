@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 from orchestrator.agents.command import CommandAgent
 from orchestrator.engine.item import Item
-from orchestrator.engine.options import Options
+from orchestrator.engine.options import UNNAMED_CRITIC, Options
 from orchestrator.errors import InputError, suggest
 from orchestrator.journal.records import SELF
 from orchestrator.settings import FILE, Settings
-
-_UNNAMED_CRITIC = "reviewer"
 
 
 class Crew(NamedTuple):
@@ -33,10 +31,10 @@ def crew_for(item: Item, options: Options) -> Crew:
     if not options.no_agent:
         given = options.agent_command
         implementer = CommandAgent(given) if given else _named(settings, options.agent or route.agent)
-    critics = {name: _named(settings, name) for name in options.reviewers}
+    names = options.critics or item.state.rules.reviewers or route.critics
+    critics = {name: None if options.no_agent and not options.critics else _named(settings, name) for name in names}
     if options.reviewer_command:
-        critics[_UNNAMED_CRITIC] = CommandAgent(options.reviewer_command)
-    critics = critics or {name: None if options.no_agent else _named(settings, name) for name in route.critics}
+        critics[UNNAMED_CRITIC] = CommandAgent(options.reviewer_command)
     return Crew(implementer, {SELF: implementer, **critics} if settings.review.self_review and implementer else critics)
 
 

@@ -58,6 +58,12 @@ class Item:
         return _plan_path(self.state, self.folder)
 
     @property
+    def documents(self) -> list[str]:
+        """The plan, and those of the workflow's document phases."""
+        named = (self.document(name) for name, phase in self.workflow.phases.items() if phase.file)
+        return list(dict.fromkeys([*named, self.plan_path]))
+
+    @property
     def own_paths(self) -> tuple[str, ...]:
         """What phasegate writes, as opposed to the code."""
         return self.project.work, self.state.plan

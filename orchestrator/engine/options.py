@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from orchestrator.engine.project import Project
 from orchestrator.settings import Limits
 
+UNNAMED_CRITIC = "reviewer"
+
 
 @dataclass(frozen=True)
 class Options:
@@ -24,6 +26,10 @@ class Options:
     by_group: bool = False
     infer_parallel: bool = False
     here: bool = False
+
+    @property
+    def critics(self) -> tuple[str, ...]:
+        return (*self.reviewers, *([UNNAMED_CRITIC] if self.reviewer_command else []))
 
     def limits(self, project: Project) -> Limits:
         given = {"jobs": self.jobs, "attempts": self.attempts, "timeout": self.timeout}

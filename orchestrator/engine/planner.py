@@ -36,7 +36,7 @@ def have_written(run: Run, agent: CommandAgent) -> None:
             message = f"{problem}, after {count(run.limits.attempts, 'attempt')}"
             raise Failed("unwritten", message, hint=f"Write it yourself, then: phasegate run {item.target}")
     if path == item.plan_path:
-        item = with_current_rules(item.with_plan(data), run.options.checks)
+        item = with_current_rules(item.with_plan(data), run.options)
     wrote = Wrote(name, item.phase.file, digest(data), "the planner agent")
     run.ledger.commit(f"write {item.phase.file}", item.after(wrote), Edits({path: data}))
 

@@ -8,26 +8,31 @@ from msgspec.structs import replace
 
 from orchestrator.checks.evident import evident_check
 from orchestrator.engine.item import Item
+from orchestrator.engine.options import Options
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
 from orchestrator.plan.ticks import digest
+from orchestrator.text import listing
 
 
-def with_current_rules(item: Item, given: Sequence[str], *, infer_parallel: bool = False) -> Item:
+def with_current_rules(item: Item, options: Options) -> Item:
     """The item, with a new record if its plan or its checks are not those that the journal has."""
     old = item.state.rules
     task_checks = {task.id: task.checks for task in item.plan.tasks if task.checks}
     # An edit can raise the tier of a started item, and never lower it.
     tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier)
     new = Planned(
-        digest(item.plan_data),
-        _project_checks(item, given),
-        task_checks,
-        tier,
-        (),
-        infer_parallel or old.infer_parallel,
+        digest=digest(item.plan_data),
+        project_checks=_project_checks(item, options.checks),
+        task_checks=task_checks,
+        tier=tier,
+        reviewers=options.critics or old.reviewers,
+        focus=item.plan.focus,
+        infer_parallel=options.infer_parallel or old.infer_parallel,
     )
-    if (new.digest, new.project_checks, new.infer_parallel) == (old.digest, old.project_checks, old.infer_parallel):
+    if all(
+        getattr(new, key) == getattr(old, key) for key in ("digest", "project_checks", "reviewers", "infer_parallel")
+    ):
         return item
     item = item.after(replace(new, flags=tuple(_weakenings(old, new))))
     return item.reordered() if new.infer_parallel != old.infer_parallel else item
@@ -55,6 +60,9 @@ def _evident(item: Item) -> list[ProjectCheck]:
 
 
 def _weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
+    if len(new.focus) < len(old.focus):
+        gone = listing([focus for focus in old.focus if focus not in new.focus])
+        yield Flag("check-changed", f"this was removed from the Review Focus: {gone}")
     project = {check.command for check in new.project_checks}
     for check in old.project_checks:
         if check.command not in project and check.source != "evident":

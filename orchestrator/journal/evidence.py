@@ -106,8 +106,8 @@ class Subject(Fact, frozen=True):
 
     digest: str
     files: tuple[Change, ...]
-    text: str
-    """The digest of the plan, or of the document under review, without its ticks."""
+    documents: dict[str, str]
+    """By name, the digest without ticks of the plan and what it builds on, or of the document under review."""
 
 
 class Finding(Struct, frozen=True):

@@ -39,6 +39,9 @@ class Planned(Event, frozen=True):
     project_checks: tuple[ProjectCheck, ...]
     task_checks: dict[str, tuple[str, ...]]
     tier: int
+    reviewers: tuple[str, ...] = ()
+    """The names of the critics that a run was given. Their commands are never recorded."""
+    focus: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     infer_parallel: bool = False
 
@@ -177,7 +180,6 @@ class Absent(Round, frozen=True):
 
     reviewer: str
     reason: str
-    configured: bool
 
 
 class Completed(Event, frozen=True):

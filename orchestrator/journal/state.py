@@ -38,6 +38,8 @@ class State:
         self.attempts: dict[str, int] = {}
         self.fixes: dict[str, records.Added] = {}
 
+        self._findings_of: dict[str, tuple[Finding, ...]] = {}
+
         self.reviews: list[records.Decided | records.Absent] = []
         self.reviews_before_reopening = 0
         self.opened: dict[str, records.Opened] = {}
@@ -94,6 +96,7 @@ class State:
     def deferred(self) -> list[Finding]:
         passes = (event for event in self.events(records.Decided) if event.verdict == "PASS")
         findings = [f for landed in self.landed.values() for f in landed.deferred]
+        findings += [finding for task in self.skipped for finding in self._findings_of.get(task, ())]
         return list(dict.fromkeys([*findings, *(finding for decided in passes for finding in decided.findings)]))
 
     def after(self, later: Iterable[Record]) -> "State":
@@ -174,7 +177,8 @@ class State:
         match event:
             case records.Added():
                 self.fixes[event.task] = event
-                self.owed.pop(self.phase, None)
+                if rejection := self.owed.pop(self.phase, None):
+                    self._findings_of[event.task] = rejection.findings
             case records.Landed():
                 self.landed[self._numbering.find_landed(event.task, event.mark)] = event
             case records.Blocked():

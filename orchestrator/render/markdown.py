@@ -24,7 +24,7 @@ def escape(text: str) -> Markdown:
 
 
 def code(text: str, *, in_table: bool = False) -> Markdown:
-    text = one_line(text)
+    text = re.sub(r"\s*[^\S ]\s*", " ", printable(text)).strip()
     ticks = _longer_than_any_run(text, least=1)
     padding = " " if "`" in text else ""
     span = f"{ticks}{padding}{text}{padding}{ticks}" if text else ""

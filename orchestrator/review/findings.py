@@ -2,26 +2,29 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from orchestrator.journal.evidence import Finding, Verdict
 from orchestrator.review.blocks import gist
-from orchestrator.text import one_line
+from orchestrator.text import one_line, printable
 
 VERDICTS: tuple[Verdict, ...] = ("PASS", "WARN", "FAIL")
 
-_GRAVE = "critical|blocker|blocking|major|high|important|medium|required"
-_SLIGHT = "minor|nitpick|nit|low|suggestion|suggested|info"
+_GRAVE = "critical|blockers?|blocking|fatal|severe|major|high|important|medium|required|p[012]"
+_SLIGHT = "minor|nitpick|nit|low|suggestion|suggested|info|note|trivial|optional|style|warning|p[34]"
 _PLACE = r"`?(?P<file>[\w@./+-]*[^\W\d][\w@./+-]*):(?P<line>\d{1,9})(?:[-:]\d+)?`?"
 _SEVERITY = re.compile(
     rf"[*_\\\[(`]*(?P<word>{_GRAVE}|{_SLIGHT})(?P<end>[*_\\\])`:：,]+|\s+[-–—]+|\b)\s*", re.IGNORECASE
 )
+_LABEL = re.compile(rf"severity\W+({_GRAVE})\b|\b({_GRAVE})[*_`]*[:：\])]", re.IGNORECASE)
 _LEADING_PLACE = re.compile(rf"\(?{_PLACE}\)?[\s:,–—-]*")
 _ANY_PLACE = re.compile(rf"(?<![\w@./:+-]){_PLACE}")
 _NOTHING = {"", "none", "na", "nothing", "nofindings", "noneyet", "nonefound"}
-_LONGEST = 2000
+_LONGEST = 20_000
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -39,6 +42,10 @@ class _Found(msgspec.Struct):
     line: int | None = None
 
 
+class NoVerdict(Exception):
+    """Why a reviewing agent's call counts for nothing."""
+
+
 class _Answer(msgspec.Struct):
     verdict: str
     findings: list[_Found | str] | None = None
@@ -50,8 +57,8 @@ def says_nothing(text: str) -> bool:
 
 
 def is_grave(finding: Finding) -> bool:
-    """Whether it rules out a PASS. Any other finding is deferred by one."""
-    return finding.severity in _GRAVE.split("|")
+    """Whether it rules out a PASS. Any other finding is deferred by one. A severity that we do not know is grave."""
+    return bool(finding.severity) and not re.fullmatch(_SLIGHT, finding.severity)
 
 
 def identity(finding: Finding) -> tuple[str, str]:
@@ -61,13 +68,17 @@ def identity(finding: Finding) -> tuple[str, str]:
 
 def read_finding(text: str, file: str = "") -> Finding:
     """`major: app.py:3 the text`, where the severity and the place are optional and can come in either order."""
-    text = one_line(text, _LONGEST)
+    text = printable(text).strip()[:_LONGEST]
     severity, rest = _severity(text)
     if place := _LEADING_PLACE.match(rest):
         rest = rest[place.end() :]
         if not severity:
             severity, rest = _severity(rest)
     place = place or _ANY_PLACE.search(rest)
+    # A grave label counts wherever it stands, unless it is in the very line that was called slight.
+    is_slight = re.fullmatch(_SLIGHT, severity)
+    if (is_slight or not severity) and (label := _LABEL.search(rest.partition("\n")[2] if is_slight else rest)):
+        severity = (label[1] or label[2]).lower()
     return Finding(rest or text, severity, place["file"] if place else file, int(place["line"]) if place else 0)
 
 
@@ -81,24 +92,35 @@ def _severity(text: str) -> tuple[str, str]:
     return word if word in ("critical", "blocker", "major", "minor") else "", text
 
 
-def read_report(output: str) -> Report | None:
-    """The JSON object that ends a reviewer's output. One that prose goes on to discuss is not its answer."""
+def read_report(output: str) -> Report:
+    """From the JSON object that ends a reviewer's output. One that prose goes on to discuss is not its answer."""
     text = output.strip().removesuffix("```").rstrip()
     for start in reversed([match.end() for match in re.finditer(r"^ *(?=\{)", text, re.MULTILINE)][-200:]):
-        try:
-            answer = msgspec.convert(json.loads(text[start:]), _Answer, strict=False)
-        except (ValueError, RecursionError, msgspec.ValidationError):
-            continue
-        findings = tuple(map(_finding, answer.findings or ()))
-        verdict = next((verdict for verdict in VERDICTS if verdict == answer.verdict.strip().upper()), None)
-        if verdict == "PASS" and any(map(is_grave, findings)):
-            verdict = "WARN"
-        return Report(verdict, findings, answer.back_to or "") if verdict else None
-    return None
+        with suppress(json.JSONDecodeError, RecursionError):
+            return _report(json.loads(text[start:]))
+    raise NoVerdict(f"it printed no verdict as JSON: {one_line(text[-200:]) or 'nothing at all'}")
+
+
+def _report(value: dict[str, object]) -> Report:
+    try:
+        answer = msgspec.convert(value, _Answer, strict=False)
+    except msgspec.ValidationError as error:
+        raise NoVerdict(f"its JSON has another shape: {one_line(str(error), 200)}") from None
+    if not (verdict := next((known for known in VERDICTS if known == answer.verdict.strip().upper()), None)):
+        raise NoVerdict(f"its verdict {one_line(answer.verdict, 40)!r} is not PASS, WARN or FAIL")
+    if answer.findings is None and any(isinstance(other, list) and other for other in value.values()):
+        raise NoVerdict("its JSON has a list, and no `findings`")
+    return weighed(Report(verdict, tuple(map(_finding, answer.findings or ())), answer.back_to or ""))
+
+
+def weighed(report: Report) -> Report:
+    is_overruled = report.verdict == "PASS" and any(map(is_grave, report.findings))
+    return replace(report, verdict="WARN") if is_overruled else report
 
 
 def _finding(found: _Found | str) -> Finding:
     if isinstance(found, str):
         return read_finding(found)
-    severity = one_line(found.severity or "", 20).lower()
-    return Finding(one_line(found.text, _LONGEST), severity, one_line(found.file or "", 300), max(found.line or 0, 0))
+    text = printable(found.text).strip()[:_LONGEST]
+    severity = one_line(found.severity or "", 20).lower() or read_finding(text).severity
+    return Finding(text, severity, one_line(found.file or "", 300), max(found.line or 0, 0))

@@ -64,7 +64,7 @@ class Gate(NamedTuple):
             return f"risk tier {self.tier} needs a person"
         if "agent" not in phase.by and not phase.optional:
             return "the workflow asks for a person"
-        if not self.is_for_agents and (absent := [event for event in self.absences if event.configured]):
+        if not self.is_for_agents and (absent := self.absences):
             return f"the review by {absent[0].reviewer} did not run"
         if is_code and self.state.reopened:
             return "the item was reopened"
@@ -123,8 +123,7 @@ class Gate(NamedTuple):
     @property
     def is_begun(self) -> bool:
         """Once a reviewer has been called on, it takes a PASS to leave."""
-        called = any(isinstance(event, Decided) or event.configured for event in self._events)
-        return called or any(opened.phase == self.phase for opened in self.state.opened.values())
+        return bool(self._events) or any(opened.phase == self.phase for opened in self.state.opened.values())
 
     @property
     def _events(self) -> list[Decided | Absent]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from orchestrator.errors import suggest
 from orchestrator.journal.evidence import Box
 from orchestrator.journal.records import Opened
@@ -18,6 +20,7 @@ from orchestrator.review.sheet import (
     Answers,
     BoxFinder,
     as_item,
+    findings_in,
     fixed_blocks,
 )
 from orchestrator.text import one_line
@@ -38,18 +41,22 @@ class Reading(NamedTuple):
     """The verdict counts only when there are none."""
 
 
+NO_HEADER = Problem(1, f"the header that names this item, round and code is missing or outdated; {_RESTORE}", True)
+
+
+def has_header(text: str, opened: Opened) -> bool:
+    return gist(opened.sheet.partition("\n")[0]) in map(gist, lines_of(text))
+
+
 def read_sheet(text: str, opened: Opened, earlier_phases: Sequence[str] = ()) -> Reading:
     reader = _Reader(opened)
     for section in parse(text):
-        for block in section.blocks:
-            reader.take(section, block)
+        reader.take_section(section)
     answers = reader.answers
-    marker = opened.sheet.partition("\n")[0]
-    if gist(marker) not in map(gist, lines_of(text)):
+    if not has_header(text, opened):
         # Nothing shows which code these ticks were about.
         answers.ticked.clear()
-        lost = f"the header that names this item, round and code is missing or outdated; {_RESTORE}"
-        return Reading(answers, [Problem(1, lost, damage=True)])
+        return Reading(answers, [NO_HEADER])
     return Reading(answers, [*reader.damage(), *reader.unfinished(earlier_phases)])
 
 
@@ -65,14 +72,39 @@ class _Reader:
         self._verdict_section = [section for section in blank if section.line <= verdict_line][-1].key
         free = {gist(title) for title in (FINDINGS, DEVIATIONS, DECISIONS)}
         self._owned = {s.key for s in blank if s.blocks or s.level < 2} - free - {self._verdict_section}
+        self._blank_lines = set(map(gist, lines_of(opened.sheet)))
+        self._under = blank[0]
         self._seen: dict[str, int] = {}
         self._lines: dict[str, int] = {}
         self._intrusions: list[tuple[Section, Block]] = []
         self._prose: list[int] = []
         self._grave: list[int] = []
 
-    def take(self, section: Section, block: Block) -> None:
-        self._seen.setdefault(section.key, section.line)
+    def take_section(self, section: Section) -> None:
+        """What stands under a heading of the reviewer's own is a finding, unless it is in the implementer's part."""
+        if section.key in self._sections:
+            self._under = self._sections[section.key]
+            self._seen.setdefault(section.key, section.line)
+            for block in section.blocks:
+                self._take(section, block)
+        elif self._under.title in (DEVIATIONS, DECISIONS) and section.level > self._under.level:
+            for block in section.blocks:
+                self.answers.add(self._under.title, block.source)
+        else:
+            heading = Block("Paragraph", section.line, section.line, section.title, section.title)
+            for block in section.blocks or ([heading] if self._under.key == gist(FINDINGS) else []):
+                self._take_stray(section, block)
+
+    def _take_stray(self, section: Section, block: Block) -> None:
+        if block.ticked is not None and (box := self._finder.take(block.text)):
+            self._take_box(box, block)
+        elif self._fixed[self._under.key, gist(block.text)] > 0:
+            self._fixed[self._under.key, gist(block.text)] -= 1
+        elif not says_nothing(block.text) and gist(block.text) not in self._blank_lines:
+            text = block.text if block.text == section.title else f"{section.title}: {block.text}"
+            self._take_finding(replace(block, text=text, source=as_item(text)), in_place=True)
+
+    def _take(self, section: Section, block: Block) -> None:
         in_findings = section.key == gist(FINDINGS)
         could_be_box = block.ticked is not None and (not in_findings or section.key == self._verdict_section)
         if could_be_box and (box := self._finder.take(block.text)):
@@ -86,10 +118,10 @@ class _Reader:
             self._take_finding(block, in_place=in_findings)
         elif section.key in self._owned:
             self._intrusions.append((section, block))
-            if block.kind in ("Item", "Paragraph", "BlockQuote"):
-                self.answers.add(FINDINGS, as_item(block.text))
+            if typed := [line for line in block.source.split("\n") if gist(line) not in self._blank_lines]:
+                self.answers.add(FINDINGS, as_item(block.text if block.kind == "Item" else "\n".join(typed)))
         else:
-            self.answers.add(self._sections.get(section.key, section).title, block.source)
+            self.answers.add(self._sections[section.key].title, block.source)
 
     def _take_box(self, box: Box, block: Block) -> None:
         self._lines[box.key] = block.line
@@ -99,14 +131,14 @@ class _Reader:
             self.answers.comments[box.key] = comment
             if box.kind == "verdict":
                 self._prose.append(block.line)
-            elif not block.ticked and is_grave(read_finding(comment.lstrip("-*+ "))):
+            elif any(map(is_grave, findings_in(comment))):
                 self._grave.append(block.line)
 
     def _take_finding(self, block: Block, *, in_place: bool) -> None:
         if says_nothing(block.text):
             return
         self.answers.add(FINDINGS, block.source if in_place else as_item(block.text))
-        if block.kind != "Item" or not in_place:
+        if block.kind not in ("Item", "CodeBlock") or not in_place:
             self._prose.append(block.line)
         elif is_grave(read_finding(block.text)):
             self._grave.append(block.line)

@@ -51,16 +51,27 @@ class Answers(Struct):
         self.added.setdefault(title, []).append(block)
 
     def findings(self, boxes: Iterable[Box]) -> list[Finding]:
-        listed = [
-            block.text for section in parse("\n\n".join(self.added.get(FINDINGS, ()))) for block in section.blocks
-        ]
-        found = [read_finding(text) for text in listed if not says_nothing(text)]
+        found = findings_in("\n\n".join(self.added.get(FINDINGS, ())))
         for box in boxes:
-            if box.key in self.comments and (box.key not in self.ticked or box.kind == "verdict"):
-                finding = read_finding(self.comments[box.key], box.path)
-                about = "" if box.kind in ("file", "verdict") else f" (on: {box.label})"
-                found.append(replace(finding, text=finding.text + about))
+            about = "" if box.kind in ("file", "verdict") else f" (on: {box.label})"
+            for finding in findings_in(self.comments.get(box.key, ""), box.path):
+                # Under a ticked box, words with no severity only say how it was checked.
+                if box.key not in self.ticked or box.kind == "verdict" or finding.severity:
+                    found.append(replace(finding, text=finding.text + about))
         return found
+
+
+def findings_in(text: str, file: str = "") -> list[Finding]:
+    """One for each item or paragraph. Code or a table belongs to what stands above it."""
+    texts: list[str] = []
+    for section in parse(text):
+        texts += [section.title] if section.title else []
+        for block in section.blocks:
+            if texts and block.kind in ("CodeBlock", "Table"):
+                texts[-1] += f"\n{block.text}"
+            else:
+                texts.append(block.text)
+    return [read_finding(each, file) for each in texts if not says_nothing(each)]
 
 
 def header(item: str, round_number: int, code: str) -> str:

@@ -49,6 +49,8 @@ def test_agents_go_first_and_a_person_has_the_last_word(project):
         (f"{verdict('PASS')}; echo 'On second thoughts, no.'", "it printed no verdict"),
         (f"echo mine > 1.txt; {verdict('PASS')}", "it edited 1.txt"),
         (f"echo mine > 1.txt; git commit -qam mine; {verdict('PASS')}", "it edited 1.txt"),
+        ("""echo '{"verdict": "PASS", "issues": ["it leaks"]}'""", "its JSON has a list"),
+        ("""echo '{"verdict": "FAIL", "findings": [{"message": "x"}]}'""", "its JSON has another shape"),
         ("no-such-reviewer", "it exited 127"),
     ],
 )
@@ -88,10 +90,10 @@ def test_an_open_finding_that_a_person_does_not_accept_goes_to_the_fix(project):
 def test_self_review_comes_first_then_each_critic_and_an_undefined_one_is_not_run(project):
     settings(project, {"self": True, "critics": ["ghost", "second"]}, second=verdict("PASS", "a nit", severity="minor"))
     project.plan(front="tier: 2")
-    run(project, script=f"if [ $PHASEGATE_ROLE = reviewer ]; then {verdict('PASS')}; else {FIXES}; fi")
+    run(project, script=f"if [ $PHASEGATE_ROLE = reviewer ]; then {verdict('PASS')}; else {FIXES}; fi", expect=3)
     assert table(project) == [
         ("self", 0, "PASS"),
-        ("critic", 0, "not run: phasegate.yaml does not define it"),
+        ("critic", 0, "not run: this run has no command for it"),
         ("critic", 1, "PASS"),
     ]
     assert project.status()["deferred"][0]["text"] == "a nit"
@@ -127,3 +129,16 @@ def test_each_task_can_be_reviewed_before_it_lands(project):
     assert "too short" in project.brief("1.2")
     assert "+work of 1" in project.brief("review-1")
     assert project.flags() == ["unreviewed"]
+
+
+def test_a_reviewer_that_was_asked_for_is_not_forgotten_by_the_next_run(project):
+    project.plan(front="tier: 2")
+    run(project, "--task", "1", "--reviewer-cmd", verdict("FAIL", "no"))
+    assert "did not run" in run(project, expect=3).out
+
+
+@pytest.mark.parametrize("finding", [{"text": "critical: it leaks"}, {"text": "it leaks", "severity": "error"}])
+def test_an_agents_pass_does_not_stand_with_a_grave_finding(project, finding):
+    project.plan(front="tier: 2")
+    run(project, "--reviewer-cmd", f"echo '{json.dumps({'verdict': 'PASS', 'findings': [finding]})}'", expect=3)
+    assert table(project)[0] == ("critic", 1, "WARN")

@@ -166,3 +166,56 @@ def test_the_implementer_cannot_review_its_own_work(project):
     assert "- [x]" not in text
     assert "CODE_REVIEW.md, which was dropped" in text
     assert "called `phasegate approve`, which was refused" in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("## Findings", "## Findings\n\n### Blockers\n\n- it drops the table"),
+        ("## Findings", "## Findings\n\n### 1.txt leaks the password"),
+        ("## Findings", "## Notes\n\nThis is not approved.\n\n## Findings"),
+        ("## Findings", "## Findings\n\n- 1.txt\n  - critical: it drops the table"),
+        ("## Findings", "## Findings\n\n- nit: a name\n  - critical: it drops the table"),
+        ("## Findings", "## Findings\n\n- Severity: high - it leaks"),
+        ("## Findings", "## Findings\n\n- 🔴 P0: it leaks"),
+        ("- [ ] 1.txt (new, +1 -0)", "- [x] 1.txt (new, +1 -0)\n  - major: it drops the table"),
+        ("- [ ] 1.txt (new, +1 -0)", "- [ ] 1.txt (new, +1 -0)\n  - nit: a name\n  - critical: it leaks"),
+        ("fit together.", "fit together. -- NOT checked, blocker: they do not"),
+    ],
+)
+def test_an_objection_counts_wherever_it_is_written(waiting, old, new):
+    tick_required(waiting)
+    tick(waiting, "PASS")
+    waiting.edit(REVIEW, old, new)
+    assert shut(waiting)[1].startswith("PASS")
+    waiting.edit(REVIEW, "- [x] PASS\n- [ ] WARN", "- [ ] PASS\n- [x] WARN")
+    run(waiting, expect=3)
+    assert new.removesuffix("\n\n## Findings").split()[-1] in waiting.brief("fix-1.1").partition("Answer each")[2]
+
+
+def test_an_editors_copy_of_an_old_sheet_keeps_its_words_and_invents_none(waiting):
+    old = waiting.read(REVIEW).replace("## Findings\n", "## Findings\n\n- minor: late words\n")
+    waiting.phasegate("reject", "-m", "again")
+    waiting.write({REVIEW: old})
+    run(waiting, expect=3)
+    fresh = waiting.read(REVIEW)
+    assert "## Findings\n\n- minor: late words\n\n## Verdict" in fresh
+    waiting.write({REVIEW: old})
+    waiting.phasegate("review")
+    assert waiting.read(REVIEW) == fresh
+
+
+def test_words_in_the_tools_own_table_survive_a_restore(waiting):
+    waiting.edit(REVIEW, "1 check passed |", "1 check passed | but it is too slow")
+    waiting.phasegate("review")
+    assert "but it is too slow" in waiting.read(REVIEW).partition("## Findings")[2]
+
+
+def test_approve_does_not_overrule_a_saved_rejection(waiting):
+    tick(waiting, "FAIL")
+    assert "has FAIL ticked" in waiting.phasegate("approve", expect=2).err
+
+
+def test_an_editor_that_fails_is_not_our_bug(waiting, monkeypatch):
+    monkeypatch.setenv("EDITOR", "false")
+    assert "nothing was acted on" in waiting.phasegate("review", expect=2).err

@@ -164,3 +164,18 @@ def test_clearing_a_broken_check_retires_it(project):
     tick(project, "Flag: task 1", "WARN")
     assert "test -f 1.txt" not in project.run("touch fixed", expect=3).out
     assert project.flags() == []
+
+
+def test_a_finding_reaches_the_fixer_with_its_code(waiting):
+    waiting.edit(REVIEW, "## Findings\n", "## Findings\n\n- Write this:\n\n```\nif a:\n    b()\n```\n")
+    tick(waiting, "FAIL")
+    run(waiting, expect=3)
+    assert "- Write this:\n  ```\n  if a:\n      b()\n  ```" in waiting.brief("fix-1.1")
+
+
+def test_the_findings_of_a_skipped_fix_are_deferred(waiting):
+    waiting.phasegate("reject", "-m", "major: it is broken")
+    waiting.phasegate("skip", "fix-1", "--reason", "no time")
+    run(waiting, expect=3)
+    waiting.phasegate("approve")
+    assert "- major: it is broken" in waiting.document("complete.log")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.reviews.desk import FIXES, REVIEW, reviewer, run, tick, verdict
+from tests.reviews.desk import FIXES, REVIEW, find, reviewer, run, tick, verdict
 from tests.sandbox import WORKS, task
 
 FOLDER = "agent-work/login"
@@ -69,6 +69,14 @@ def test_in_a_pair_only_the_reviewing_agent_finalizes(project):
     assert "- [x] PASS" in project.document("code_review_cloud_G10_1.log")
     assert project.document("plan_cloud_G10_1.log")
     assert not any("CODE_REVIEW" in path for path in project.files())
+
+
+def test_in_a_pair_a_persons_finding_is_not_passed_over(project):
+    project.plan()
+    run(project, workflow="pair", expect=4)
+    find(project, "critical: it leaks")
+    run(project, "--reviewer-cmd", verdict("PASS"), workflow="pair")
+    assert "it leaks" in project.brief("fix-1.1")
 
 
 def test_in_a_pair_a_flag_needs_a_person_as_well(project):
@@ -145,9 +153,18 @@ def test_spec_by_an_agent_and_sent_back_to_the_design(project):
     assert "it fails with two servers" in project.brief("tasks-breakdown.1")
     assert project.landed() == ["1", "2"]
     assert f"two servers | {project.commit_of('2')[:8]}" in project.read(f"{FOLDER}/CODE_REVIEW.md")
+    project.edit(f"{FOLDER}/requirements.md", "- R1", "- R1\n- R2")
+    assert "requirements.md changed after the review" in project.phasegate("approve", expect=3).err
     project.phasegate("approve")
     again = ["design", "tasks-breakdown", "implementation", "verification", "needs-review"]
-    assert phases(project, "login") == ["requirements-definition", *again, *again, "complete"]
+    assert phases(project, "login") == [
+        "requirements-definition",
+        *again,
+        *again,
+        "requirements-definition",
+        *again,
+        "complete",
+    ]
 
 
 def test_an_agent_that_cannot_write_the_document_fails_the_run(project):

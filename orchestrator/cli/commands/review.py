@@ -10,6 +10,7 @@ from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.reviewing import Desk, patch_to_review
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.project import Project
+from orchestrator.errors import InputError
 from orchestrator.text import printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "yellow"}
@@ -39,10 +40,18 @@ def command(target: str | None, diff: bool, full: bool, as_json: bool) -> None:
     if desk.restore():
         terminal.line(f"Restored {path}, with your comments kept.")
     if not as_json and (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-        click.edit(filename=str(desk.file))
+        _edit(desk.file)
     else:
         terminal.line(f"The review is in {path}")
     show_status(desk.go_on(), as_json=as_json, brief=True)
+
+
+def _edit(file: Path) -> None:
+    try:
+        click.edit(filename=str(file))
+    except click.ClickException as error:
+        hint = "What was saved is still in the file. Check $VISUAL and $EDITOR, then: phasegate review"
+        raise InputError("editor-failed", f"{error.message}, so nothing was acted on", hint=hint) from None
 
 
 def _show_patch(patch: str, *, as_json: bool) -> None:

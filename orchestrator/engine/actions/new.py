@@ -26,7 +26,7 @@ def new(project: Project, name: str, workflow_name: str | None, goal: str, say: 
     values = {"title": title, "goal": goal, "workflow": pinned, "example": not workflow.writes_plan}
     data = project.templates.document(OWN_NAME, **values)
     file = PlanFile(path, data, read_plan(data, str(path), may_be_empty=workflow.writes_plan))
-    item = new_item(project, file, workflow=workflow_name)
+    item = new_item(project, file, Options(workflow=workflow_name))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     if not workflow.writes_plan:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.actions.steering import require_active
-from orchestrator.engine.inputs import with_saved_plan
+from orchestrator.engine.inputs import saved_file, with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import finish_cut_off_landing
@@ -39,11 +39,13 @@ class Desk:
             hint = f"Commit or move what is in the way, then: git switch {self._item.branch}"
             raise Paused("other-branch", f"the review is on branch {self._item.branch}", hint=hint)
         self._review, self._changed = self._find(), None
-        if not is_current(self._review) or self._review.item.plan_data != self._item.plan_data:
+        has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
+        if has_edits or not is_current(self._review):
             assert before.opened
-            self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
             self.go_on()
             self._review = self._find()
+            if self._review.opened != before.opened:
+                self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
         self.file: Path = project.root / self._review.path
 
     def restore(self) -> bool:
@@ -66,6 +68,9 @@ class Desk:
         review = self._review
         assert review.opened
         answers = review.read().answers
+        if verdict == "PASS" and (saved := answers.ticked & {"WARN", "FAIL"}):
+            hint = f"Untick it, or act on it: phasegate run {self._item.target}"
+            raise InputError("bad-verdict", f"{review.path} has {' and '.join(sorted(saved))} ticked", hint=hint)
         answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
         if verdict == "PASS":
             answers.ticked |= {box.key for box in self.unticked()}
@@ -77,7 +82,10 @@ class Desk:
             hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
             raise InputError("bad-verdict", f"{review.path}: {problem.text}", hint=hint)
         self.file.write_text(text, encoding="utf-8")
-        return self.go_on()
+        status = self.go_on()
+        if len(self._item.state.decided(review.topic)) == review.round:
+            raise Waiting("review-outdated", f"the verdict has not counted yet: {status.reason}", hint=status.next)
+        return status
 
     def go_on(self) -> Status:
         self._item = go_on(self._item, self._say)

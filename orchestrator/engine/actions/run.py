@@ -72,6 +72,9 @@ def require_agent(item: Item, options: Options) -> None:
 
 
 def _announce_checks(item: Item, say: Listener) -> None:
+    if item.state.rules.reviewers and not any(p.by and not p.optional for p in item.workflow.phases.values()):
+        text = f"the {item.workflow.name} workflow calls its reviewer only for a flag or a raised tier"
+        say(Progress("warn", f"{text}; `reviewed` always does"))
     for check in item.state.rules.project_checks:
         if check.source == "evident":
             say(Progress("info", f"no project check was given, so using this repository's tests: `{check.command}`"))

@@ -1,6 +1,5 @@
 """Makes an item out of a plan, in memory. Nothing is written until its first commit."""
 
-from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import PurePosixPath
 
@@ -8,6 +7,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, source_of
+from orchestrator.engine.options import Options
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.rules import with_current_rules
 from orchestrator.errors import InputError
@@ -16,16 +16,7 @@ from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
 
 
-def new_item(
-    project: Project,
-    file: PlanFile,
-    *,
-    workflow: str | None = None,
-    checks: Sequence[str] = (),
-    infer_parallel: bool = False,
-    here: bool = False,
-    footing: Footing | None = None,
-) -> Item:
+def new_item(project: Project, file: PlanFile, options: Options, footing: Footing | None = None) -> Item:
     """Without a `footing`, it starts from the checked-out commit."""
     tip, current, default = project.head(), project.repo.branch() or "", project.default_branch()
     others = [place.started for place in Catalog(project).places()]
@@ -35,14 +26,14 @@ def new_item(
     folder = own_folder or f"{project.work}/{item_id}"
     own_branch = BRANCH_PREFIX + item_id
     stacked = current not in (default, own_branch) and any(other.branch == current for other in others)
-    branch = own_branch if (stacked or current in (default, "")) and not here else current
+    branch = own_branch if (stacked or current in (default, "")) and not options.here else current
     base_branch = current if stacked else default or current
     if footing:
         tip, branch, base_branch, stacked = footing.tip, own_branch, footing.base_branch, footing.stacked
     in_place = path and (own_folder or not project.repo.is_ignored(path))
     started = Started(
         item=item_id,
-        workflow=project.workflow(workflow or file.plan.front.workflow or project.settings.workflow),
+        workflow=project.workflow(options.workflow or file.plan.front.workflow or project.settings.workflow),
         plan=path if path and in_place else f"{folder}/{OWN_NAME}",
         source=source_of(file.path, project),
         title=file.plan.title,
@@ -60,7 +51,7 @@ def new_item(
     record = new_record(started, clock=0)
     state = fold([record], folder).numbered_by(file.plan)
     item = Item(project, started.branch, tip, folder, state, file.plan, file.data, (record,))
-    return with_current_rules(item, checks, infer_parallel=infer_parallel)
+    return with_current_rules(item, options)
 
 
 def _own_folder(project: Project, path: str | None) -> str | None:

@@ -18,26 +18,18 @@ def item_to_look_at(project: Project, target: str | None) -> Item:
 
 
 def as_it_stands(project: Project, found: Item | PlanFile) -> Item:
-    return new_item(project, found) if isinstance(found, PlanFile) else with_saved_plan(found)
+    return new_item(project, found, Options()) if isinstance(found, PlanFile) else with_saved_plan(found)
 
 
 def item_to_run(project: Project, found: Item | PlanFile, options: Options, footing: Footing | None = None) -> Item:
     """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
     if isinstance(found, PlanFile):
-        item = new_item(
-            project,
-            found,
-            workflow=options.workflow,
-            checks=options.checks,
-            infer_parallel=options.infer_parallel,
-            here=options.here,
-            footing=footing,
-        )
+        item = new_item(project, found, options, footing)
     elif found.state.completed:
         return found
     else:
         _require_same_workflow(found, options)
-        item = with_current_rules(with_saved_plan(found), options.checks, infer_parallel=options.infer_parallel)
+        item = with_current_rules(with_saved_plan(found), options)
     if options.task:
         task = item.board.task(options.task)
         if item.board.state(task) == "waiting":

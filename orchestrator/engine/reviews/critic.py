@@ -8,7 +8,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews import facts
 from orchestrator.repo.worktree import Worktree
-from orchestrator.review.findings import Report, read_report
+from orchestrator.review.findings import NoVerdict, Report, read_report
 from orchestrator.text import listing, one_line, printable
 
 
@@ -18,10 +18,6 @@ class Question(NamedTuple):
     brief: str
     number: int
     task: str = ""
-
-
-class NoVerdict(Exception):
-    pass
 
 
 def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
@@ -38,9 +34,7 @@ def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
         raise NoVerdict(f"it was stopped after {run.shell.timeout:g} s")
     if code := reply.finished.exit_code:
         raise NoVerdict(f"it exited {code}: {one_line(reply.errors or reply.report, 200)}".removesuffix(": "))
-    if not (report := read_report(reply.answer)):
-        raise NoVerdict(f"it printed no verdict as JSON: {one_line(reply.report, 200) or 'nothing at all'}")
-    return report
+    return read_report(reply.answer)
 
 
 def reviewer_brief(item: Item, **values: object) -> str:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.progress import Progress
-from orchestrator.engine.reviews.critic import NoVerdict, Question, ask, reviewer_brief
+from orchestrator.engine.reviews.critic import Question, ask, reviewer_brief
 from orchestrator.journal.evidence import CheckResult, Failure, Finding, Flag
 from orchestrator.journal.records import SELF
 from orchestrator.plan.model import Task
 from orchestrator.repo.history import History
 from orchestrator.repo.worktree import Worktree
+from orchestrator.review.findings import NoVerdict
 from orchestrator.text import count
 
 

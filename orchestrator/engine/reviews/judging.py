@@ -6,12 +6,12 @@ from orchestrator.engine.documents import final_results
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews import facts, rounds
 from orchestrator.engine.reviews.checklist import is_current
-from orchestrator.engine.reviews.critic import NoVerdict, Question, ask, reviewer_brief
+from orchestrator.engine.reviews.critic import Question, ask, reviewer_brief
 from orchestrator.engine.reviews.review import Review
 from orchestrator.errors import Paused
 from orchestrator.journal.records import PERSON, Absent, Decided
 from orchestrator.journal.state import CODE
-from orchestrator.review.findings import Report
+from orchestrator.review.findings import NoVerdict, Report
 from orchestrator.text import count
 
 
@@ -39,16 +39,15 @@ def judge(run: Run) -> Outcome | None:
 
 def _call_on(run: Run, review: Review, name: str) -> bool:
     """False if the agent gave no verdict."""
-    configured = bool(run.reviewers[name] or review.item.project.settings.command_of(name))
     try:
         if not (agent := run.reviewers[name]):
-            raise NoVerdict("this run calls no agent" if configured else "phasegate.yaml does not define it")
+            raise NoVerdict("this run has no command for it")
         question = (name, review.topic, review.round, review.gate.subject.digest)
         # A commit that comes in during the call restarts this step. The answer is not paid for again.
         report = run.reports[question] = run.reports.get(question) or _ask(run, review, name, agent)
     except NoVerdict as reason:
         run.say(Progress("warn", f"review by {name} not run: {reason}"))
-        absent = Absent(review.phase, review.topic, review.round, name, str(reason), configured)
+        absent = Absent(review.phase, review.topic, review.round, name, str(reason))
         if absent not in review.item.state.reviews:
             run.ledger.hold(absent)
         return False

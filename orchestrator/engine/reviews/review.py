@@ -1,17 +1,19 @@
 """One phase's review, as one commit and the user's checkout have it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.reviews import subject
-from orchestrator.journal.evidence import Flag, Subject
+from orchestrator.journal.evidence import Box, Flag, Subject
 from orchestrator.journal.records import PERSON, Decided, Opened
 from orchestrator.journal.state import CODE
 from orchestrator.repo.history import History
 from orchestrator.review.gate import Gate
-from orchestrator.review.reading import Problem, Reading, read_sheet
+from orchestrator.review.reading import NO_HEADER, Problem, Reading, has_header, read_sheet
+from orchestrator.review.sheet import Answers, carry
 from orchestrator.text import decode
 
 
@@ -74,7 +76,7 @@ class Review:
         """The files that make `old` out of date."""
         now = self.gate.subject
         code = subject.differing(old, now) if self.topic == CODE else []
-        return code if old.text == now.text else [*code, self.document]
+        return [*code, *(name for name, digest in now.documents.items() if old.documents.get(name) != digest)]
 
     @cached_property
     def saved(self) -> bytes | None:
@@ -87,11 +89,33 @@ class Review:
 
     def read(self, text: str | None = None) -> Reading:
         assert self.opened
-        reading = read_sheet(self.text or "" if text is None else text, self.opened, self.earlier_phases)
+        text = self.text or "" if text is None else text
+        if (sheet := self._sheet_of(text)) and sheet is not self.opened:
+            return Reading(self.answers_for(self.opened.boxes), [NO_HEADER])
+        reading = read_sheet(text, self.opened, self.earlier_phases)
         if reading.answers.verdict == "PASS" and not self.gate.agent_has_passed(self.gate.rounds):
             line = next(box.line for box in self.opened.boxes if box.key == "PASS")
             reading.problems.insert(0, Problem(line, "on this workflow only the reviewing agent can pass the work"))
         return reading
+
+    def answers_for(self, boxes: Sequence[Box]) -> Answers:
+        """What the file says, moved to other boxes. It may be an editor's copy of a sheet that has been replaced."""
+        if not self.text or not (sheet := self._sheet_of(self.text) or self.opened):
+            return Answers()
+        return carry(read_sheet(self.text, sheet, self.earlier_phases).answers, sheet.boxes, boxes)
+
+    @property
+    def handed(self) -> dict[str, bytes]:
+        """A saved file that was never a sheet of ours is the user's own, and stays in the way."""
+        return (
+            {self.path: self.saved}
+            if self.saved is not None and (self.opened or self._sheet_of(self.text or ""))
+            else {}
+        )
+
+    def _sheet_of(self, text: str) -> Opened | None:
+        sheets = (opened for opened in reversed(self.item.state.events(Opened)) if opened.topic == self.topic)
+        return next((sheet for sheet in sheets if has_header(text, sheet)), None)
 
     @property
     def editor(self) -> str:

@@ -12,16 +12,16 @@ from orchestrator.journal.evidence import Finding, Verdict
 from orchestrator.journal.records import PERSON, SELF, Decided
 from orchestrator.journal.state import CODE
 from orchestrator.render.markdown import escape
-from orchestrator.review.findings import Report
-from orchestrator.review.sheet import FINDINGS, Answers, as_item, carry, fill
+from orchestrator.review.findings import Report, weighed
+from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
 from orchestrator.text import count, listing
 
 
 def open_round(run: Run, review: Review) -> None:
     """Write the review file. One that is out of date hands on its words, and the ticks that still hold."""
     opened, old = blank_sheet(review, run.ledger.commits, review.reader), review.opened
-    answers = carry(review.read().answers, old.boxes, opened.boxes) if old else Answers()
-    edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=_handed(review))
+    answers = review.answers_for(opened.boxes)
+    edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=review.handed)
     run.ledger.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
     if old and (changed := review.changed_since(old.subject)):
         run.say(Progress("warn", f"{listing(changed)} changed, which clears the verdict and the ticks that it affects"))
@@ -48,18 +48,21 @@ def close_for_person(run: Run, review: Review, answers: Answers) -> None:
 
 def close_for_agent(run: Run, review: Review, reviewer: str, report: Report) -> None:
     by = "the implementer" if reviewer == SELF else f"agent {reviewer}"
-    back_to = report.back_to if report.back_to in review.earlier_phases else ""
-    decided = _decided(review, report.verdict, reviewer, by, report.findings, back_to)
-    if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, run.limits.rounds)):
-        decided = replace(decided, escalated=reason, returns_to="")
     present = review.read().answers if review.opened else Answers()
-    decided = replace(decided, notes=present.notes, closes_file=not (present.is_begun and review.is_for_person))
-    sheet = blank_sheet(review, run.ledger.commits, reviewer)
-    # Whatever a person wrote in a file that closes here is kept in its log.
-    answers = carry(present, review.opened.boxes, ()) if review.opened and decided.closes_file else Answers()
-    answers.ticked, answers.back_to = {report.verdict}, back_to
+    closes_file = not (present.is_begun and review.is_for_person)
+    # What a person wrote in a file that closes here stays in its log, and counts.
+    answers = review.answers_for(()) if review.opened and closes_file else Answers()
     for finding in report.findings:
         answers.add(FINDINGS, as_item(escape(str(finding))))
+    typed = present.findings(review.opened.boxes) if review.opened and closes_file else []
+    report = weighed(replace(report, findings=(*report.findings, *typed)))
+    answers.ticked = {report.verdict}
+    answers.back_to = report.back_to if report.back_to in review.earlier_phases else ""
+    decided = _decided(review, report.verdict, reviewer, by, report.findings, answers.back_to)
+    if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, run.limits.rounds)):
+        decided = replace(decided, escalated=reason, returns_to="")
+    decided = replace(decided, notes=present.notes, closes_file=closes_file)
+    sheet = blank_sheet(review, run.ledger.commits, reviewer)
     _close(run, review, decided, fill(sheet.sheet, sheet.boxes, answers))
 
 
@@ -80,14 +83,10 @@ def _close(run: Run, review: Review, decided: Decided, text: str) -> None:
     if review.opened and decided.closes_file:
         files[review.path] = None
     summary = f"close {_name(review)} with {decided.verdict}"
-    run.ledger.commit(summary, review.item.after(decided), Edits(files, handed=_handed(review)))
+    run.ledger.commit(summary, review.item.after(decided), Edits(files, handed=review.handed))
     text = f"{_name(review)}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
     listed = "\n".join(map(str, decided.findings))
     run.say(Progress("good" if decided.verdict == "PASS" else "warn", text, output=listed))
-
-
-def _handed(review: Review) -> dict[str, bytes]:
-    return {} if review.saved is None else {review.path: review.saved}
 
 
 def _name(review: Review) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from posixpath import basename
 from typing import NamedTuple
 
 from orchestrator.engine.item import Item
@@ -44,14 +45,14 @@ def commit_of(item: Item, record: Record) -> str | None:
 
 
 def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
-    text = digest(item.plan_data)
-    return Subject(stamp(files, text), files, text)
+    documents = {basename(path): digest(item.read(path) or b"") for path in item.documents}
+    documents[basename(item.plan_path)] = digest(item.plan_data)
+    return Subject(stamp(files, "".join(documents.values())), files, documents)
 
 
 def document_subject(item: Item, path: str) -> Subject:
-    objects = item.project.repo.objects
-    text = digest(objects.blob(f"{item.tip}:{path}") or b"")
-    return Subject(text, (Change(path, "", objects.id(f"{item.tip}:{path}") or "", "", ""),), text)
+    text, blob = digest(item.read(path) or b""), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
+    return Subject(text, (Change(path, "", blob, "", ""),), {basename(path): text})
 
 
 def stamp(files: Iterable[Change], text: str = "") -> str:
