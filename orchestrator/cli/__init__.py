@@ -12,7 +12,7 @@ from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
 
 _COMMANDS = {
-    "Plan": ("new", "show", "graph", "next"),
+    "Plan": ("new", "add", "show", "graph", "next"),
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen"),
     "Look": ("status", "log", "index"),

@@ -14,7 +14,10 @@ from orchestrator.plan.ids import GROUP
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Parent, Task
 from orchestrator.plan.patterns import pattern
-from orchestrator.plan.sentences import read_title, with_prose
+from orchestrator.plan.sentences import inline_fields, read_title, with_prose
+
+_LONGEST_CONTEXT = 8_000
+"""Of a parent's text, which each of its tasks carries."""
 
 _NUMBERED_HEADING = pattern(r"\W{0,4}\d")
 _ALL_TASKS = pattern(r"\W*+(?:\w++ )?(?:tasks?|plan|steps|to-?do)(?: list)?\W*+$", re.IGNORECASE)
@@ -100,14 +103,16 @@ def _draft(document: Document, entry: Entry, end: int, group: str) -> Draft:
     title, sentence, parallel = read_title(entry)
     text = "" if title == sentence else sentence
     body = blocks[entry.position + 1 : end]
-    boxes = () if head.box is None else (head.box,)
+    fields = inline_fields(sentence, head) if "**" in sentence else []
     if body:
         lines = document.lines[body[0].line - 1 : blocks[end].line - 1 if end < len(blocks) else None]
         margin = " " * body[0].indent
-        below = "\n".join([line.removeprefix(margin) for line in lines]).rstrip().removesuffix("\n---")
-        draft = read_task(entry.id, title, f"{text}\n{below}".strip(), head, body, group)
+        text = "\n".join([text, *[line.removeprefix(margin) for line in lines]]).strip().removesuffix("\n---").rstrip()
+    if body or fields:
+        draft = read_task(entry.id, title, text, head, fields + body, group)
         draft.task = replace(draft.task, done=entry.done, optional=entry.optional)
     else:
+        boxes = () if head.box is None else (head.box,)
         task = Task(entry.id, title, head.line, text, entry.done, boxes, group=group, optional=entry.optional)
         draft = Draft(task, None)
     if parallel:
@@ -128,7 +133,10 @@ def _parent(entry: Entry, latest: dict[str, _Node]) -> _Node | None:
     parent = latest.get(entry.id.rpartition(".")[0])
     if parent and parent.entry.family != UNNUMBERED:
         return parent
-    return latest.get(entry.under.id) if entry.under and entry.under.family == UNNUMBERED else None
+    outer = entry.under
+    if outer and (outer.family == UNNUMBERED or (entry.id[:-1] == outer.id and entry.id[-1].isalpha())):
+        return latest.get(outer.id)
+    return None
 
 
 def _name(node: _Node) -> str:
@@ -154,8 +162,7 @@ def _hand_down(node: _Node, children: Sequence[_Node]) -> None:
     if not node.gathers:
         node.draft.task = replace(own, group=children[0].draft.task.group)
     required = [child.draft for child in children if not child.entry.optional] or [children[-1].draft]
-    members = tuple(box for draft in required for box in draft.task.boxes[:1])
-    parent = Parent(_name(node), own.text, own.boxes if node.gathers else (), members)
+    parent = Parent(own.id, _name(node), own.text[:_LONGEST_CONTEXT], own.boxes if node.gathers else (), own.optional)
     for child in children:
         draft = child.draft
         optional = draft.task.optional or own.optional

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 
+from orchestrator.plan.draft import Draft
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.headings import STEP
 from orchestrator.plan.markdown import Block, Document
 
-_RALPHEX_SECTIONS = {"validation commands", "implementation steps", "development approach"}
+_RALPHEX_SECTIONS = {"implementation steps", "development approach"}
 
 
-def of_headings(document: Document, outside: Sequence[Block]) -> str:
+def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> str:
+    second_task = drafts[1].task.line if len(drafts) > 1 else len(document.lines) + 1
     labels = {block.label for block in document.blocks if block.box is None}
     if "workItem:" in document.front:
         return "the-loop"
     if any("superpowers:" in line for line in document.lines[:20]):
         return "superpowers"
-    if labels & {"check", "falsifier", "manual"} or ("after" in labels and "before" not in labels):
+    # Only the first task counts here, since `add` writes `Check:` into a plan of any kind.
+    if _is_ours({block.label for block in document.blocks if block.line < second_task and block.box is None}):
         return "phasegate"
     if any(block.level and ("[US" in block.text or "[P]" in block.text) for block in document.blocks):
         return "speckit"
@@ -24,8 +27,16 @@ def of_headings(document: Document, outside: Sequence[Block]) -> str:
     sections = {block.text.lower() for block in outside if block.level}
     if sections & _RALPHEX_SECTIONS and not labels & {"goal", "commit"}:
         return "ralphex"
+    if _is_ours(labels) or "review focus" in sections:
+        return "phasegate"
+    if "validation commands" in sections and not labels & {"goal", "commit"}:
+        return "ralphex"
     bold_files = any(block.text.startswith("**File") and not block.bullet for block in document.blocks)
     return "superpowers" if bold_files else "phasegate"
+
+
+def _is_ours(labels: set[str]) -> bool:
+    return bool(labels & {"check", "falsifier", "manual"}) or ("after" in labels and "before" not in labels)
 
 
 def of_checkboxes(document: Document, entries: Sequence[Entry]) -> str:

@@ -23,7 +23,8 @@ _ITEM = pattern(
     (.*)""",
     re.VERBOSE,
 )
-_DRAWN_BOX = pattern(r"(?:\[.{0,2}\]|[^\x00-\u2000\w]{1,2}) ++")
+DONE = pattern(r"[\s*_\[]*+(?:[✅✔✓☑]|(?:x|done|completed?)\b)", re.IGNORECASE)
+_DRAWN_BOX = pattern(r"(?:\[[^\]]{0,9}\]|[^\x00-\u2000\w]{1,2}) ++")
 
 
 class Entry(Struct, gc=False):
@@ -67,7 +68,7 @@ def read_entries(blocks: Sequence[Block]) -> list[Entry]:
             if block.box is None and not (id and (drawn or letters)):
                 continue
             family = letters.rstrip("-") or ("T" if id[:1] == "T" else "")
-            done = block.ticked or bool(drawn and not set(drawn[0]).isdisjoint("xX✅✔✓☑"))
+            done = block.ticked or bool(drawn and DONE.match(drawn[0]))
             optional = bool(star or (late_star and "*" not in lead.replace("**", "")))
             entry = Entry(position, block, id, family, sentence, lead, optional, done, outer, headings, caption)
             entries.append(entry)

@@ -13,6 +13,7 @@ from orchestrator.plan.patterns import pattern
 
 _MARKER = pattern(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
 _HEADING = pattern(r" {0,3}(#{1,6})\s++(.*)")
+_BOX = pattern(r"()[-*+] \[.\]\*? \**(T?-?\d{1,9}(?:\.\d{1,9}){0,5}[a-z]?)\b")
 _RESUMES = pattern(r"\s*+(?:$|[-*+] \[.\]|\**(?:Step|Run|Expected)\b)")
 
 
@@ -106,13 +107,13 @@ def _opens_comment(line: str) -> bool:
 
 
 def _hidden_tasks(lines: Sequence[str], found: Sequence[Region]) -> set[int]:
-    """The lines of task headings that a broken fence swallowed: those that carry on the numbering."""
+    """The lines of tasks that a broken fence swallowed: those that carry on the numbering."""
     inside = {index: region for region in found for index in range(region.start, region.end)}
     headings = [
         (index, match[1], title[0])
         for index, line in enumerate(lines)
         if (match := _HEADING.match(line)) and (title := task_title(match[2]))
-    ]
+    ] or [(index, match[1], match[2]) for index, line in enumerate(lines) if (match := _BOX.match(line))]
     visible = [heading for heading in headings if heading[0] not in inside]
     level = visible[0][1] if visible else next((marks for _, marks, _ in headings), "")
     headings = [heading for heading in headings if heading[1] == level]

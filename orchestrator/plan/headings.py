@@ -8,12 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
+from orchestrator.plan.entries import DONE
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.ids import GROUP, short_title, task_title
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.patterns import pattern
 from orchestrator.plan.prerequisites import in_prose
-from orchestrator.plan.sentences import with_prose
+from orchestrator.plan.sentences import with_prose, without_tags
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 
@@ -76,8 +77,9 @@ def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block |
     if "[P]" in head.text:
         draft.beside = group.line if group else 0
     if draft.task.id[0] == "T" and short_title(head.text):
-        if "✅" in head.text and not draft.task.boxes:
-            draft.task = replace(draft.task, done=True)
+        status = [block.value for block in body if block.label == "status"]
+        done = draft.task.done if draft.task.boxes else "✅" in head.text or any(map(DONE.match, status))
+        draft.task = replace(draft.task, title=without_tags(draft.task.title) or draft.task.title, done=done)
         return with_prose(draft, draft.task.title, body)
     if head.text.endswith(")") and (references := in_prose(head.text, head.line)) is not None:
         draft.references = (*(draft.references or ()), *references)

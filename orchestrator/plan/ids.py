@@ -15,7 +15,9 @@ _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
 _NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
 _NAMED = pattern(r"Task ([a-z][a-z0-9_-]*+)(:) (.+)")
-_SHORT = pattern(r"[\W_]{0,8}((?:T|TASK)-?\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,3})(?![A-Za-z0-9])[*_\]\s:：.)—–-]*+(.*)")
+_SHORT = pattern(
+    r"[\W_]{0,8}(?:\d{1,4}\. )?((?:T|TASK)-?\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,3})(?![A-Za-z0-9])[*_\]\s:：.)—–-]*+(.*)"
+)
 _ABOUT_TASKS = {"breakdown", "dependencies", "format", "graph", "list", "order", "overview", "summary"}
 _NUMBER = pattern(r"\d{1,9}")
 

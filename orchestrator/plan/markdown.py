@@ -17,7 +17,7 @@ from orchestrator.text import decode, printable
 # The groups: indent, bullet or heading marks, the mark in a box, then the text with its label and value.
 _LINE = pattern(
     r"""(\s*+)
-    (?: (\#{1,6}|[-*+•]|\d{1,9}[.)]) (?:\s++|$) (?: \[([ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
+    (?: (\#{1,6}|[-*+•]|\d{1,9}[.)]) (?:\s++|$) (?: (?:(?<=\#\ )-\ )? \[([ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
     (
         (?: [*_]{0,3}+ ([^\W\d_][^:：`*_]{0,40}+) [*_]{0,3}+ \s?[:：] (?:[*_]{1,3}+(?!\S)|\*\*)? \s*+ )?
         (.*)

@@ -21,11 +21,12 @@ class FrontMatter(Struct, frozen=True):
 class Parent(Struct, frozen=True):
     """A list item that gathers tasks."""
 
+    id: str
     title: str
     text: str
     boxes: tuple[int, ...]
-    """They are ticked once the boxes of all its `members` are."""
-    members: tuple[int, ...]
+    """They are ticked with the last of its tasks that is not optional."""
+    optional: bool
 
 
 class Task(Struct, frozen=True, gc=False):

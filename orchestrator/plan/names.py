@@ -82,12 +82,14 @@ class Names:
 
     @cached_property
     def _groups(self) -> dict[str, list[str]]:
-        """`3` stands for 3.1 and 3.2, and `Phase 2` for the tasks under that heading."""
+        """`3` stands for its children 3.1 or 3a, and `Phase 2` for the tasks under that heading."""
         found: dict[str, list[str]] = {}
         for task in self._tasks:
             alias = _plain(task.id)
             while alias := alias.rpartition(".")[0]:
                 found.setdefault(alias, []).append(task.id)
+            if task.parents and task.id[:-1] == task.parents[-1].id:
+                found.setdefault(_plain(task.id[:-1]), []).append(task.id)
             if group := GROUP.match(task.group):
                 found.setdefault(_plain(f"{group[1]} {group[2]}"), []).append(task.id)
         return found

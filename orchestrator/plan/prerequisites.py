@@ -26,9 +26,12 @@ _ITEM = (
 _JOINER = r"(?:[\s,;，、+&/]|and\b|和|と)*+"
 _LISTED = pattern(rf"{_JOINER}(?:all (?:of )?)?{_ITEM}", re.IGNORECASE)
 _AND_THE_REST = pattern(rf"{_JOINER}all (?:prior|previous|preceding|earlier|(?:of )?(?:the )?above)\b", re.IGNORECASE)
-_NAMED = pattern(rf"\b(?:{TASK_WORD}\s?#?|(?-i:T-?))\d", re.IGNORECASE)
+# A bare id after another word, as in "billing T012", may be that of another plan.
+_NAMED = pattern(
+    rf"\b(?:{TASK_WORD}\s?#?|(?:(?<=\bfrom )|(?<=\band )|(?<=\bin )|(?<=\bof )|(?<=, ))T-?)\d", re.IGNORECASE
+)
 _CUE = pattern(
-    r"""(?: (?<![a-z])(?<!not\ )(?<!longer\ )(?<!\d\ ) (?:depends\ +on|dependent\ on|blocked\ by)
+    r"""(?: (?<![a-z])(?<!not\ )(?<!longer\ )(?<!\d\ ) (?:depends[\ _]+on|dependent\ on|blocked\ by)
           | (?<![a-z]) (?:depends|dependenc(?:y|ies)|deps?) (?=[*_]*+\s?[:：]|\ T-?\d)
           | (?<=[(\[（]) (?:after|requires|needs) | 依赖于? | 依存(?=[:：]) )
         [*_]*+ \s?([:：])? [*_\s]*+""",
@@ -57,6 +60,7 @@ def read_references(value: str, line: int, *, only_tasks: bool) -> list[Referenc
         return []
     if _EVERYTHING.match(text):
         return [Reference(EVERY_EARLIER_TASK, line)]
+    asides = _ASIDE.findall(text)
     text = _ASIDE.sub(" ", _ASIDE.sub(" ", text))
     references, position = _listed(text, 0, line)
     if only_tasks and not text[position:].strip(". "):
@@ -70,6 +74,10 @@ def read_references(value: str, line: int, *, only_tasks: bool) -> list[Referenc
         more, position = _listed(text, named.start(), line)
         references += more
         position = max(position, named.end())
+    if not references:
+        # "The models (T010-T012)" keeps its ids in the brackets.
+        found = (reference for aside in asides for reference in _listed(aside, 1, line)[0])
+        references = [replace(each, certain=False) for each in found if each.name.startswith("T")]
     return references or None
 
 

@@ -51,8 +51,8 @@ def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]
     numbered = sifting.numbered(entries)
     titled = titled or headings.task_headings(blocks, short_title)
     boxed = [entry for entry in numbered if entry.block.box is not None]
-    # Numbers that start again under each heading are its steps.
-    if titled and (len(boxed) <= len(titled) or len({entry.id for entry in boxed}) * 3 < len(boxed) * 2):
+    # Plain numbers under a task's heading are its steps.
+    if titled and not (len(boxed) > len(titled) and (boxed[0].family == "T" or boxed[0].position < titled[0].position)):
         return titled, []
     return [], sifting.with_unnumbered(numbered, entries)
 
@@ -70,7 +70,7 @@ def _read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block]
     if entries:
         return *checkboxes.read_tasks(document, entries, name), dialects.of_checkboxes(document, entries)
     drafts, outside = headings.read_tasks(document, titled, name)
-    return drafts, outside, dialects.of_headings(document, outside)
+    return drafts, outside, dialects.of_headings(document, drafts, outside)
 
 
 def _refuse_conflict(document: Document, name: str) -> None:

@@ -15,6 +15,7 @@ from orchestrator.plan.prerequisites import in_prose
 from orchestrator.plan.runs import tests_named
 
 _TAGS = pattern(r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?!\()|\(P\))(?:[*`]{1,2}(?=\s))?)*+")
+_BOLD_LABEL = pattern(r"(?<= )\*\*([A-Z][\w ]{1,20}+)(?::\*\*|\*\*:)")
 _PARALLEL = ("[P]", "(P)")
 _ORDER = pattern(r" [(\[](?:depends|after|blocked by)\b[^()\[\]]*+[)\]]\.?$", re.IGNORECASE)
 
@@ -28,9 +29,7 @@ def read_title(entry: Entry) -> tuple[str, str, bool]:
     if opened and sentence.startswith(opened[::-1]):
         sentence, opened = sentence[len(opened) :], ""
     parallel = "P" in lead or "[P]" in sentence or "(P)" in sentence
-    sentence = sentence.lstrip()
-    if not sentence[:1].isalnum() and (tags := _TAGS.match(sentence)):
-        sentence = sentence[tags.end() :]
+    sentence = without_tags(sentence)
     if parallel and "`" in sentence:
         start = f"{lead}{entry.sentence}".partition("`")[0]
         parallel = any(tag in start or sentence.endswith(tag) for tag in _PARALLEL)
@@ -39,9 +38,27 @@ def read_title(entry: Entry) -> tuple[str, str, bool]:
         bold, _, rest = sentence[2:].partition("**")
         is_whole = bold.endswith(".") or not rest.strip(" .") or (opened and " " in bold)
         title = bold.rstrip(".:： ") if is_whole else (bold + rest).strip()
+    if "**" in title and (label := _BOLD_LABEL.search(title)):
+        title = title[: label.start()].rstrip(" .—–-")
     if title.endswith((")", "]", ").")):
         title = _ORDER.sub("", title)
     return title or f"Task {entry.id}", sentence, parallel
+
+
+def without_tags(sentence: str) -> str:
+    sentence = sentence.lstrip()
+    tags = None if sentence[:1].isalnum() else _TAGS.match(sentence)
+    return sentence[tags.end() :] if tags else sentence
+
+
+def inline_fields(sentence: str, head: Block) -> list[Block]:
+    """The fields that follow one another on the task's own line, each with a bold label."""
+    pieces = _BOLD_LABEL.split(sentence)
+    fields = (
+        Block(head.line, f"{label}: {value}", label.lower(), value.strip(), head.indent + 2, bullet=True)
+        for label, value in zip(pieces[1::2], pieces[2::2], strict=True)
+    )
+    return list(filter(is_field, fields))
 
 
 def with_prose(draft: Draft, sentence: str, body: Sequence[Block]) -> Draft:

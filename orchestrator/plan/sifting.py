@@ -90,8 +90,10 @@ def _families(with_ids: Sequence[Entry], entries: Sequence[Entry]) -> set[str]:
     """The letters of real ids. `S3 bucket` and `404 page` start sentences, and nothing counts on from them."""
     counts = Counter(entry.family for entry in with_ids)
     found = counts.keys() & {"T"}
-    if len(counts) == 1 and len(with_ids) == len(entries) and with_ids[0].sentence[:1] in " *":
-        return set(counts) if len(with_ids) > 1 or not with_ids[0].id.isdecimal() or with_ids[0].id == "1" else found
+    if counts.keys() == found:
+        return found
+    if counts.keys() == {""} and len(with_ids) == len(entries) and (with_ids[0].id == "1" or "." in with_ids[0].id):
+        return {""}
     for before, entry in pairwise(sorted(with_ids, key=lambda entry: entry.family)):
         if entry.family not in found and entry.family == before.family and follows(entry.id, before.id):
             found.add(entry.family)

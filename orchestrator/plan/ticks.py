@@ -1,7 +1,7 @@
 """A plan's boxes: the only bytes of it that phasegate changes."""
 
 from orchestrator.plan.markdown import read_document
-from orchestrator.plan.model import Task
+from orchestrator.plan.model import Parent, Task
 from orchestrator.text import decode
 
 
@@ -12,18 +12,25 @@ def tick(data: bytes, task: Task) -> bytes:
     """
     ticked = bytearray(data)
     _cross(ticked, task.boxes)
-    for parent in task.parents:
-        if parent.members and all(ticked[offset] in b"xX" for offset in parent.members):
-            _cross(ticked, parent.boxes)
+    if task.parents:
+        from orchestrator.plan.reader import read_plan
+
+        left = (other for other in read_plan(bytes(ticked), "the plan").tasks if other.boxes and not other.done)
+        unfinished = {parent.id for other in left for parent in _needing(other)}
+        _cross(ticked, tuple(box for parent in task.parents if parent.id not in unfinished for box in parent.boxes))
     return bytes(ticked)
 
 
 def untick(data: bytes, task: Task) -> bytes:
     blank = bytearray(data)
-    parents = (parent for parent in task.parents if not set(task.boxes).isdisjoint(parent.members))
-    for offset in (*task.boxes, *(box for parent in parents for box in parent.boxes)):
+    for offset in (*task.boxes, *(box for parent in _needing(task) for box in parent.boxes)):
         blank[offset] = ord(" ")
     return bytes(blank)
+
+
+def _needing(task: Task) -> list[Parent]:
+    """The parents that are not finished without it."""
+    return [parent for parent in task.parents if parent.optional or not task.optional]
 
 
 def _cross(data: bytearray, boxes: tuple[int, ...]) -> None:

@@ -51,6 +51,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
 @new_item_options
 @click.option("--task", metavar="ID", help="Run this task alone.")
+@click.option("--infer-parallel", is_flag=True, help="Also run tasks at once that share no file. Stays with the item.")
 @click.option("--by-group", is_flag=True, help="Give the tasks of one phase or heading to one agent call.")
 @click.option("--jobs", type=_POSITIVE, metavar="N", help="Tasks at once. 4 by default.")
 @click.option("--attempts", type=_POSITIVE, metavar="N", help="Attempts before a task is blocked. 3 by default.")

@@ -1,0 +1,82 @@
+"""Plans of every dialect, on real git."""
+
+import pytest
+
+from tests.sandbox import WORKS
+
+PLANS = {
+    "phasegate": "### Task 1: A\n- Check: `test -f 1.txt`\n- [ ] a\n### Task 2: B\n- [ ] b\n",
+    "superpowers": "### Task 1: A\n- [ ] **Step 1: a**\n\nRun: `test -f 1.txt`\nExpected: PASS\n",
+    "ralphex": "## Implementation Steps\n### Task 1: A\n- [ ] a\n### Task 2: B\n- [ ] b\n",
+    "speckit": "## Phase 1\n- [ ] T001 [P] A\n- [ ] T002 [P] B\n## Phase 2\n- [ ] T003 C (depends on T001)\n",
+    "kiro": "- [ ] 1. A\n  - Keep it small\n  - [ ] 1.1 a\n  - [ ] 1.2 b\n- [ ] 2. B\n  - [ ]* 2.1 c\n",
+    "openspec": "## 1. Core\n- [ ] 1.1 A\n  - [ ] detail\n- [ ] 1.2 B\n",
+    "the-loop": "---\nworkItem: a\n---\n- [ ] 1. A\n  - _Test:_ `test -f 1.txt`\n- [ ] 2. B\n  - _Depends on:_ 1\n",
+    "checklist": "- [ ] A\n- [ ] B\n",
+}
+SPEC = "specs/login/tasks.md"
+
+
+@pytest.mark.parametrize("dialect", PLANS)
+def test_a_plan_is_added_to_and_run_to_the_archive_with_only_its_boxes_changed(project, dialect):
+    project.commit({SPEC: PLANS[dialect]})
+    project.phasegate("add", "One more", "--item", SPEC, "--check", "test -f README.md")
+    written, shown = project.read(SPEC), project.phasegate("show", SPEC, "--json").json
+    assert shown["dialect"] == dialect
+    project.run(WORKS, "--check", "true", target=SPEC)
+    assert sorted(project.landed()) == sorted(task["id"] for task in shown["tasks"])
+    assert "/archive/" in project.status("login")["folder"]
+    assert project.read(SPEC) == written.replace("[ ]", "[x]")
+
+
+def test_a_child_is_told_what_its_parent_says(project):
+    project.commit({"plan.md": PLANS["kiro"]})
+    project.run(WORKS, "--task", "1.1")
+    assert "It is part of: 1. A\n\n- Keep it small" in project.brief("1.1.1")
+
+
+def test_add_replaces_the_placeholder_of_a_new_plan(project):
+    project.phasegate("new", "login")
+    project.phasegate("add", "First")
+    project.phasegate("add", "Second", "--after", "none", "--files", "a.py,b.py")
+    tasks = project.phasegate("show", "--json").json["tasks"]
+    assert [(t["id"], t["title"], t["after"], t["files"]) for t in tasks] == [
+        ("1", "First", [], []),
+        ("2", "Second", [], ["a.py", "b.py"]),
+    ]
+
+
+def test_a_refused_task_changes_nothing(project):
+    project.commit({"plan.md": PLANS["speckit"]})
+    before = project.snapshot()
+    assert "T003" in project.phasegate("add", "D", "--item", "plan.md", "--after", "T033", expect=2).text
+    assert project.snapshot() == before
+
+
+@pytest.mark.parametrize("edit", ["  - Check: `true`\n", ""])
+def test_an_edit_mid_run_is_recorded_and_a_lost_check_flagged(project, edit):
+    check = "  - Check: `test -f T2.txt`\n"
+    project.commit({"plan.md": f"- [ ] T1 A\n- [ ] T2 B\n{check}"})
+    project.run(WORKS, "--task", "T1", "--check", "test -f README.md")
+    project.edit("plan.md", check, edit)
+    added = project.phasegate("add", "C", "--json").json
+    assert (added["task"]["id"], len(added["flags"]), project.flags()) == ("T3", 1, ["check-changed"])
+    assert project.git("status", "--porcelain") == ""
+    assert "Plan or checks changed" in project.document("EXECUTION_LOG.md")
+    assert project.states() == {"T1": "done", "T2": "ready", "T3": "waiting"}
+
+
+def test_a_task_with_no_id_stays_done_when_another_is_put_above_it(project):
+    project.commit({"plan.md": PLANS["checklist"]})
+    project.run(WORKS, "--task", "1")
+    project.write({"plan.md": "- [ ] Sooner\n" + project.read("plan.md")})
+    assert [state == "done" for state in project.states().values()] == [False, True, False]
+
+
+def test_inferred_order_stays_with_the_item(project):
+    project.commit({"plan.md": "- [ ] T1 Write a.py\n- [ ] T2 Write b.py\n- [ ] T3 Write c.py\n- [ ] T4 Fix b.py\n"})
+    assert "T2  (both name b.py)" in project.phasegate("show", "plan.md", "--infer-parallel").out
+    project.run(WORKS, "--infer-parallel", "--task", "T3")
+    assert project.clone().states() == {"T1": "ready", "T2": "ready", "T3": "done", "T4": "waiting"}
+    project.run(WORKS, "--task", "T2")
+    assert project.states()["T4"] == "ready"
