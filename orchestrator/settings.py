@@ -65,6 +65,10 @@ _SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEO
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     checks: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    """Where test runners other than pytest and Node write JUnit XML, as glob patterns."""
+    tests: tuple[str, ...] = ()
+    """Test files that the usual conventions miss, as .gitignore would spell them."""
     workflow: str = "reviewed"
     default_branch: str = ""
     limits: Limits = Limits()
@@ -95,7 +99,7 @@ def read_settings(data: bytes) -> Settings:
 
     file = YamlFile(decode(data, FILE), FILE, code="bad-settings")
     settings = file.read(Settings)
-    for rule in (_check_folders, _check_commits, _check_names):
+    for rule in (_check_folders, _check_reports, _check_commits, _check_names):
         rule(file, settings)
     return replace(settings, folders=Folders(*(str(PurePosixPath(path)) for path in astuple(settings.folders))))
 
@@ -106,6 +110,14 @@ def _check_folders(file: "YamlFile", settings: Settings) -> None:
         if folder.is_absolute() or not folder.parts or {"..", ".git", LOCAL} & set(folder.parts):
             problem = f"'folders.{key}' must be a folder inside the repository"
             raise file.error(("folders", key), problem, "Give a relative path, such as docs/work.")
+
+
+def _check_reports(file: "YamlFile", settings: Settings) -> None:
+    for index, pattern in enumerate(settings.junit):
+        path = PurePosixPath(pattern)
+        if path.is_absolute() or not path.parts or any(part == ".." or "**" in part != "**" for part in path.parts):
+            problem = f"{pattern!r} is not a pattern of files inside the repository"
+            raise file.error(("junit", index), problem, "Give one such as build/test-results/**/*.xml.")
 
 
 def _check_commits(file: "YamlFile", settings: Settings) -> None:

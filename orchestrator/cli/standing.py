@@ -2,6 +2,7 @@
 
 from orchestrator.cli.output import emit
 from orchestrator.engine.status import Status
+from orchestrator.text import listing
 
 
 def show_status(status: Status, *, as_json: bool, headline: str = "", brief: bool = False) -> None:
@@ -25,6 +26,10 @@ def show_status(status: Status, *, as_json: bool, headline: str = "", brief: boo
     if not headline:
         for flag in status.flags:
             terminal.line(("flag: ", "yellow"), str(flag))
+        if status.owed:
+            terminal.line(("owed: ", "yellow"), listing([str(debt) for debt in status.owed]))
+        for rerun in status.reruns:
+            terminal.line(("to run again: ", "yellow"), f"`{rerun.command}`, because {rerun.reason}")
         for finding in status.deferred:
             terminal.line(("deferred: ", "yellow"), str(finding))
         if status.completion and status.completion.roadmap:

@@ -14,6 +14,11 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 as_option = click.option("--as", "by", default="", metavar="NAME", help="Who takes it. By default, git's user.")
 
 
+baseline_option = click.option(
+    "--accept-baseline", is_flag=True, help="Carry on, flagged, past a project check that was red before the work."
+)
+
+
 def new_item_options(command: Command) -> Command:
     """For the first task of a plan, which starts its item."""
     for option in (

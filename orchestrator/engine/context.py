@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator.checks.memory import Memory
 from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
@@ -38,6 +39,7 @@ class Run:
         self.agent, self.reviewers = crew_for(item, options)
         self.shell = Shell(self.limits.timeout)
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
+        self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
         self.reports: dict[tuple[object, ...], Report] = {}

@@ -23,6 +23,7 @@ class Options:
     jobs: int | None = None
     attempts: int | None = None
     timeout: float | None = None
+    accept_baseline: bool = False
     by_group: bool = False
     infer_parallel: bool = False
     here: bool = False

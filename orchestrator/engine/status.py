@@ -10,8 +10,10 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import is_due
 from orchestrator.engine.presence import is_cut_off, running_tasks
 from orchestrator.journal.board import TaskState
-from orchestrator.journal.evidence import Finding, Flag
+from orchestrator.journal.evidence import CheckResult, Debt, Finding, Flag
+from orchestrator.journal.records import Checked, Landed
 from orchestrator.plan.ref import read_ref
+from orchestrator.proof.allowance import Allowance
 from orchestrator.text import count, listing
 
 Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
@@ -26,6 +28,11 @@ class TaskRow(Struct):
     attempts: int
     commit: str | None
     detail: str
+
+
+class Rerun(Struct):
+    command: str
+    reason: str
 
 
 class Completion(Struct):
@@ -53,6 +60,8 @@ class Status(Struct):
     checks: list[str]
     flags: list[Flag]
     tasks: list[TaskRow]
+    owed: tuple[Debt, ...]
+    reruns: list[Rerun]
     deferred: list[Finding]
     completion: Completion | None
 
@@ -75,6 +84,8 @@ def status_of(item: Item) -> Status:
         checks=item.project_checks,
         flags=item.state.flags,
         tasks=task_rows(item, item.commits() if item.state.landed else {}, running or (), claims_on(item)),
+        owed=Allowance(item.state).debts,
+        reruns=[] if item.state.completed else _reruns(item),
         deferred=item.state.deferred,
         completion=_completion(item) if item.state.completed else None,
     )
@@ -104,8 +115,7 @@ def _detail(item: Item, task_id: str, state: TaskState) -> str:
     if state == "done":
         if task_id in item.board.unproved:
             return "unproved: ticked before the start"
-        checks = item.state.landed[task_id].checks
-        return f"{count(len(checks), 'check')} passed" if checks else "unproved: no check"
+        return _evidence(item.state.landed[task_id])
     if state == "blocked":
         return item.state.blocked[task_id].reason
     if state == "skipped":
@@ -113,6 +123,34 @@ def _detail(item: Item, task_id: str, state: TaskState) -> str:
     if state == "waiting":
         return f"needs {listing(item.board.waits_for(task), 4)}"
     return "ticked by hand, not yet checked" if task.done else ""
+
+
+def _evidence(landed: Landed) -> str:
+    checks, owed = landed.checks, sum(debt.task == landed.task for debt in landed.debts)
+    if owed:
+        return f"red: left {count(owed, 'failure')} for later tasks"
+    if not any(result.proves for result in checks):
+        return f"unproved: `{checks[0].command}` {checks[0].outcome}" if checks else "unproved: no check"
+    passed, falsified = sum(r.passed and r.proves for r in checks), sum(not r.proves for r in landed.falsified)
+    facts = [f"{count(passed, 'check')} passed" if passed else "no new failure"]
+    return ", ".join([*facts, f"{falsified} failed without the change"] if falsified else facts)
+
+
+def _reruns(item: Item) -> list[Rerun]:
+    """The checks whose last result is not for the code as it is, once the tasks have no more to change."""
+    if item.board.open() or not item.is_started:
+        return []
+    code, last = item.code(), dict[str, tuple[CheckResult | None, str]]()
+    for record in item.state.records:
+        if isinstance(event := record.event, Landed | Checked):
+            when = f"when task {event.task} landed" if isinstance(event, Landed) else f"in {event.phase}"
+            last |= {result.command: (result, when) for result in event.checks}
+    reruns = []
+    for command in item.final_checks():
+        result, when = last.get(command, (None, ""))
+        if not result or result.code != code:
+            reruns.append(Rerun(command, f"the code has changed since it ran {when}" if result else "it has never run"))
+    return reruns
 
 
 def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
@@ -135,6 +173,9 @@ def _standing(item: Item, running: Collection[str] | None) -> tuple[Standing, st
     if ready := item.board.ready():
         return "ready", f"{count(len(ready), 'task')} can start", run
     if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
+        if item.state.blocked[blocked[0]].is_for_baseline:
+            reason = f"task {blocked[0]} leaves a check red that was red before; mend that and retry, or accept it"
+            return "blocked", reason, f"{run} --accept-baseline"
         reason = f"task {listing(blocked)} cannot land; `phasegate log {item.target} --task {blocked[0]}` says why"
         return "blocked", reason, item.command("retry", blocked[0])
     return "ready", "every task is done or skipped", run

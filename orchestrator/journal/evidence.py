@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from orchestrator.text import one_line
 
@@ -18,6 +19,48 @@ class ProjectCheck(Fact, frozen=True):
     source: Literal["option", "settings", "plan", "evident"]
 
 
+class CaseDiff(Fact, frozen=True):
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] = ()
+    newly_passing: tuple[str, ...] = ()
+    newly_skipped: tuple[str, ...] = ()
+
+    def kinds(self) -> dict[str, tuple[str, ...]]:
+        """Those that have any case, by the words for them."""
+        return {kind.replace("_", " "): cases for kind, cases in asdict(self).items() if cases}
+
+
+class Cases(Fact, frozen=True):
+    """What a test runner reported, case by case."""
+
+    passed: int
+    skipped: int
+    failing: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    """Those that failed, and then passed on the same tree."""
+    diff: CaseDiff | None = None
+
+    def __str__(self) -> str:
+        counts = {"passed": self.passed, "failed": len(self.failing), "skipped": self.skipped, "flaky": len(self.flaky)}
+        counts |= {kind: len(cases) for kind, cases in (self.diff.kinds() if self.diff else {}).items()}
+        return ", ".join(f"{number} {kind}" for kind, number in counts.items() if number) or "no test"
+
+
+class Debt(Fact, frozen=True):
+    """A failure that a red task brought, and that a later task has to end."""
+
+    command: str
+    case: str
+    """Empty where the check has no per-case results."""
+    task: str
+    group: str
+    """It is due when the last task of this group lands."""
+
+    def __str__(self) -> str:
+        return self.case or f"`{self.command}`"
+
+
 class CheckResult(Fact, frozen=True):
     command: str
     exit_code: int
@@ -28,6 +71,24 @@ class CheckResult(Fact, frozen=True):
     """The digest of the code tree that it ran on."""
     fault: str = ""
     """Why it has not passed, whatever its exit code."""
+    cases: Cases | None = None
+    excuse: str = ""
+    """Why its failure is not held against the work."""
+    reused: bool = False
+    """Whether it had already run on this very code."""
+
+    @property
+    def holds(self) -> bool:
+        return self.passed or bool(self.excuse)
+
+    @property
+    def is_hollow(self) -> bool:
+        """Whether it is a suite that ran no test."""
+        return self.cases is not None and not (self.cases.passed or self.cases.failing)
+
+    @property
+    def proves(self) -> bool:
+        return self.holds and not self.is_hollow and (self.passed or bool(self.cases and self.cases.passed))
 
     @property
     def passed(self) -> bool:
@@ -40,13 +101,15 @@ class CheckResult(Fact, frozen=True):
 
     @property
     def outcome(self) -> str:
-        return self.fault or ("passed" if self.passed else f"failed with exit {self.exit_code}")
+        if self.is_hollow and self.holds:
+            return "ran no test"
+        return self.fault or self.excuse or ("passed" if self.passed else f"failed with exit {self.exit_code}")
 
 
 class Failure(Fact, frozen=True):
     """Why an attempt did not land. The next attempt is told."""
 
-    kind: Literal["check", "conflict", "crash", "hook", "no-change", "review", "timeout"]
+    kind: Literal["baseline", "check", "conflict", "falsifier", "crash", "hook", "no-change", "review", "timeout"]
     summary: str
     output: str = ""
 
@@ -59,6 +122,8 @@ class Flag(Struct, frozen=True):
     task: str = ""
     check: str = ""
     path: str = ""
+    lines: str = ""
+    """What a reviewer has to see in order to judge it."""
 
     def __str__(self) -> str:
         return f"task {self.task}: {self.text}" if self.task else self.text

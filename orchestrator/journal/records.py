@@ -2,7 +2,18 @@
 
 from msgspec import Struct
 
-from orchestrator.journal.evidence import Attempt, Box, CheckResult, Finding, Flag, Mark, ProjectCheck, Subject, Verdict
+from orchestrator.journal.evidence import (
+    Attempt,
+    Box,
+    CheckResult,
+    Debt,
+    Finding,
+    Flag,
+    Mark,
+    ProjectCheck,
+    Subject,
+    Verdict,
+)
 from orchestrator.workflow.model import Workflow
 
 PERSON = "person"
@@ -70,6 +81,10 @@ class Landed(OnTask, frozen=True):
     passed_by: tuple[str, ...] = ()
     """The critics that passed this task alone, where tasks are reviewed one by one."""
     deferred: tuple[Finding, ...] = ()
+    falsified: tuple[CheckResult, ...] = ()
+    """Each falsifier's result with the task's tests, and without the rest of its change."""
+    debts: tuple[Debt, ...] = ()
+    """All that the item owes once this has landed."""
     landed_with: str = ""
     """The task whose record has the attempts, where one agent call did several."""
 
@@ -79,6 +94,11 @@ class Blocked(OnTask, frozen=True):
     reason: str
     attempts: tuple[Attempt, ...] = ()
     flags: tuple[Flag, ...] = ()
+
+    @property
+    def is_for_baseline(self) -> bool:
+        failure = self.attempts[-1].failure if self.attempts else None
+        return bool(failure and failure.kind == "baseline")
 
 
 class Retried(OnTask, frozen=True):
@@ -114,6 +134,21 @@ class Checked(Event, frozen=True):
     checks: tuple[CheckResult, ...]
     passed: bool
     flags: tuple[Flag, ...] = ()
+
+
+class Baselined(Event, frozen=True):
+    """The project checks on the code that the item builds on. A first run that is all green is not recorded."""
+
+    code: str
+    checks: tuple[CheckResult, ...]
+
+
+class Accepted(Event, frozen=True):
+    """A person lets the work go on past checks that were red before it."""
+
+    commands: tuple[str, ...]
+    by: str
+    flags: tuple[Flag, ...]
 
 
 class Added(Event, frozen=True):
@@ -197,7 +232,8 @@ class Reopened(Event, frozen=True):
 MarkedEvent = Landed | Blocked | Retried | Skipped | Undone
 TaskEvent = Added | MarkedEvent
 ReviewEvent = Wrote | Opened | Decided | Absent
-AnyEvent = Started | Planned | Moved | Noted | Checked | Completed | Reopened | TaskEvent | ReviewEvent
+CheckEvent = Checked | Baselined | Accepted
+AnyEvent = Started | Planned | Moved | Noted | CheckEvent | Completed | Reopened | TaskEvent | ReviewEvent
 
 
 class Record(Struct, frozen=True):

@@ -78,6 +78,7 @@ class State:
             *(flag for blocked in self.events(records.Blocked) for flag in blocked.flags),
             *(Flag("skipped", f"skipped by {s.by}: {s.reason}", s.task) for s in self.skipped.values()),
             *(flag for planned in self.events(records.Planned) for flag in planned.flags),
+            *(flag for accepted in self.events(records.Accepted) for flag in accepted.flags),
             *(flag for checked in self.checked.values() for flag in checked.flags),
         ]
 

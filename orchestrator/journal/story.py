@@ -35,6 +35,7 @@ class Entry(Struct):
     task: str = ""
     commit: str = ""
     checks: tuple[CheckResult, ...] = ()
+    falsified: tuple[CheckResult, ...] = ()
     flags: list[str] = []
     blockers: list[str] = []
     output: str = ""
@@ -132,8 +133,10 @@ class _Narrator:
             did = [f"Landed with task {event.landed_with}, from the same agent call."]
         did += _attempts(event.attempts)
         did += [f"Its own review by {critic} passed." for critic in event.passed_by]
+        if owed := [str(debt) for debt in event.debts]:
+            did.append(f"Still owed: {listing(owed)}.")
         commit = self._commits.get(event.task, "")
-        return Entry(self._title(event.task, "landed"), did, event.task, commit, event.checks)
+        return Entry(self._title(event.task, "landed"), did, event.task, commit, event.checks, event.falsified)
 
     def _blocked(self, event: records.Blocked) -> Entry:
         self._ready.pop(event.task, None)
@@ -161,12 +164,19 @@ class _Narrator:
         return Entry(f"{event.kind.capitalize()} from {event.by}{about}", [event.text], event.task)
 
     def _checked(self, event: records.Checked) -> Entry:
-        failed = [result for result in event.checks if not result.passed]
+        failed = [result for result in event.checks if not result.holds]
         title = ("Checks passed" if event.passed else "Checks failed") if event.checks else "No check to run"
         entry = Entry(title, [f"Ran {count(len(event.checks), 'check')} on the whole change."], checks=event.checks)
         entry.output = failed[0].output if failed else ""
         entry.next = self._workflow.phases[event.phase].next["pass" if event.passed else "fail"]
         return entry
+
+    def _baselined(self, event: records.Baselined) -> Entry:
+        red = count(sum(not result.passed for result in event.checks), "check")
+        return Entry("Baseline", [f"Before any of the work, {red} failed."], checks=event.checks)
+
+    def _accepted(self, event: records.Accepted) -> Entry:
+        return Entry("Baseline accepted", [f"{event.by} let the work go on past checks that were already red."])
 
     def _added(self, event: records.Added) -> Entry:
         self._waits[event.task], self._ready[event.task] = set(), None

@@ -46,6 +46,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
                 commit = stated_message(entries[0]) or commit
             case "after" | "depends":
                 references = _add_references(references, entries, only_tasks=field == "after")
+    stated = len(checks.falsifiers)
     add_runs(checks, rest)
     changes = _changes(files, checks.manual)
     boxed = {block.box: block.ticked for block in (head, *body) if block.box is not None}
@@ -61,6 +62,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         changes=_unique(changes),
         checks=_unique(checks.commands),
         falsifiers=_unique(checks.falsifiers),
+        inferred=tuple([each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated]]),
         manual=_unique(checks.manual),
         commit=commit or scripted_message(rest),
         group=group,

@@ -50,6 +50,8 @@ class Task(Struct, frozen=True, gc=False):
     checks: tuple[str, ...] = ()
     """Commands that must pass, its falsifiers included."""
     falsifiers: tuple[str, ...] = ()
+    inferred: tuple[str, ...] = ()
+    """Those of `falsifiers` that the plan only implies, by expecting a failure and then a pass."""
     manual: tuple[str, ...] = ()
     """Steps that only a person can confirm. They never reach a shell."""
     commit: str | None = None

@@ -26,7 +26,15 @@ class Templates:
             auto_reload=False,
         )
         self._plain.filters.update(
-            listing=listing, yaml=_yaml, code=code, fence=fence, counted=count, line=one_line, when=when, short=_short
+            listing=listing,
+            yaml=_yaml,
+            verbatim=Markdown,
+            code=code,
+            fence=fence,
+            counted=count,
+            line=one_line,
+            when=when,
+            short=_short,
         )
         # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
         self._markdown = self._plain.overlay(finalize=_escaped)

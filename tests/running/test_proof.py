@@ -144,17 +144,17 @@ def test_a_check_that_a_later_task_broke_is_flagged(project):
 
 def test_fix_tasks_stop_at_the_round_limit(project):
     project.commit({"phasegate.yaml": "limits: {rounds: 2}\n"})
-    # A change is staged when it lands, and committed when the whole is checked.
-    project.plan(task(1, check=None))
-    project.run(WORKS, "--check", "! git diff --cached --quiet", expect=1)
-    assert project.states() == {"1": "done", "fix-1": "done", "fix-2": "done", "fix-3": "blocked"}
+    project.plan(task(1).replace("[ ]", "[x]"), task(2, check="test ! -f 1.txt").replace("[ ]", "[x]"))
+    project.run("rm 1.txt || touch 1.txt", expect=1)
+    assert list(project.states().values()) == ["done"] * 4 + ["blocked"]
 
 
 def test_a_commit_after_the_checks_makes_them_run_again(project):
-    project.plan()
     sneak = f"git -C {project.root} rm -q 1.txt && git -C {project.root} commit -qm sneak"
-    once = f"if git diff --cached --quiet && mkdir {project.scratch}/once; then {sneak}; fi"
-    project.run(f"{WORKS}; touch 1.txt", "--check", f"test -f 1.txt && {once}")
+    project.plan(
+        task(1, check=None), task(2, check=f"if mkdir {project.scratch}/once; then {sneak}; fi").replace("[ ]", "[x]")
+    )
+    project.run(f"{WORKS}; touch 1.txt", "--check", "test -f 1.txt")
     assert project.landed() == ["1", "fix-1"]
     assert "1.txt" in project.files()
 

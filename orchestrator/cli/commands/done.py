@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from orchestrator.cli.output import item_option, json_option
 from orchestrator.cli.standing import show_status
-from orchestrator.cli.taking import new_item_options
+from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.finish import Handover
 from orchestrator.engine.options import Options
@@ -22,6 +22,7 @@ from orchestrator.engine.status import status_of
 @click.option("-m", "--message", default="", help="A report for the reviewer, as an agent would give.")
 @item_option
 @new_item_options
+@baseline_option
 @json_option
 def command(
     task: str, paths: tuple[Path, ...], everything: bool, message: str, target: str | None, as_json: bool, **given: Any

@@ -44,9 +44,11 @@ def _show(terminal: Terminal, entry: story.Entry) -> None:
     for check in entry.checks:
         terminal.line(
             f"  $ {check.command}  ",
-            (check.outcome, "green" if check.passed else "red"),
-            f" in {check.seconds} s",
+            (check.outcome, "green" if check.passed else "yellow" if check.holds else "red"),
+            f" in {check.seconds} s" + (f": {check.cases}" if check.cases else ""),
         )
+    for check in entry.falsified:
+        terminal.line(f"  $ {check.command}  {check.outcome} without the change")
     for flag in entry.flags:
         terminal.line(("  flag: ", "yellow"), flag)
     for blocker in entry.blockers:

@@ -14,7 +14,9 @@ from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
-from orchestrator.engine.tasks.landing import Rejected, land
+from orchestrator.engine.proving.baseline import take_baseline
+from orchestrator.engine.proving.task import Rejected
+from orchestrator.engine.tasks.landing import land
 from orchestrator.engine.tasks.ticked import names
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import Attempt
@@ -56,6 +58,7 @@ class Handover:
             run = open_by_hand(self._opening, self._say)
         while self._task.id not in run.item.board.settled:
             with suppress(BranchMoved):
+                take_baseline(run)
                 self._land(run, run.item.board.task(self._task.id), paths, report)
             run.catch_up()
         drop_claim(run.item, self._task.id)
@@ -78,6 +81,7 @@ class Handover:
             failure = rejected.failure
             message = f"task {task.id} is not done: {failure.summary}\n{failure.output}".rstrip()
             hint = f"Your work is where you left it. Mend it, then again: {item.command('done', task.id)}"
+            hint += " (or add --accept-baseline)" if failure.kind == "baseline" else ""
             raise Failed("not-done", message, hint=hint) from None
 
     def _under(self, file: Path) -> list[str]:

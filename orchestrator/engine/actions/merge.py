@@ -8,7 +8,6 @@ from dataclasses import replace
 from msgspec import Struct
 
 from orchestrator.engine.actions.run import holding
-from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import destination, is_unmerged
@@ -22,6 +21,7 @@ from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
+from orchestrator.engine.proving.whole import check_whole
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.repo.publish import BranchMoved
@@ -105,9 +105,8 @@ def _prove(run: Run, item: Item, items: Sequence[Item], commit: str) -> list[Che
     """The commit is made first, so that the checks see whatever the user's hooks did to it."""
     into, commands = run.item.branch, dict.fromkeys(command for each in items for command in each.final_checks())
     run.ledger.item = replace(run.item, tip=commit)
-    with run.ledger.pool.lease(commit) as worktree:
-        results = list(run_checks(run, worktree, commit, commands))
-    if failed := [f"`{result.command}` {result.outcome}" for result in results if not result.passed]:
+    results = list(check_whole(run, commit, commands))
+    if failed := [f"`{result.command}` {result.outcome}" for result in results if not result.holds]:
         message = f"with {item.id} merged into {into}, {listing(failed, 3)}; {into} stays as it was"
         raise Failed("check-failed", message, hint=_remedy(item, into, "make the checks pass"))
     return results

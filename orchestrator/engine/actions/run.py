@@ -37,6 +37,7 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
         drive(run)
     if run.item.state.completed:
         run.ledger.pool.clear()
+        run.memory.clear()
     elif not run.false_ticks:
         require_agent(run.item, options)
     return ending_of(run.item, options, run.false_ticks)

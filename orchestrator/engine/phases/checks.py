@@ -1,10 +1,12 @@
 """The `checks` phase: the project's checks and every task's, on the final tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
+from orchestrator.engine.proving.baseline import lost_cases, take_baseline
+from orchestrator.engine.proving.whole import check_whole
+from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.fixes import add_fix
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Checked
@@ -12,19 +14,22 @@ from orchestrator.text import count
 
 
 def advance(run: Run) -> Outcome:
+    take_baseline(run)
     item = run.item
-    with run.ledger.pool.lease(item.tip) as worktree:
-        results = tuple(run_checks(run, worktree, item.tip, item.final_checks()))
-    flags, failures = _judge(item, results)
-    manual = tuple(Flag("manual", f"manual step: {step}") for step in item.plan.manual)
-    run.ledger.hold(Checked(item.state.phase, item.code(), results, not failures, flags + manual))
+    results = check_whole(run, item.tip, item.final_checks(), own_change(item).start)
+    broken, failures = _judge(item, results)
+    run.ledger.hold(Checked(item.state.phase, item.code(), results, not failures, (*broken, *_flags(item, results))))
     if failures:
         text = item.project.templates.prompt("fix.md", checks=failures)
-        add_fix(run, "make the failing checks pass", text, [result.command for result in failures])
+        own = [result.command for result in failures if result.command not in item.project_checks]
+        add_fix(run, "make the failing checks pass", text, own)
         return Outcome("fail", f"{len(failures)} of {count(len(results), 'check')} failed")
     if not results:
         return Outcome("pass", "there was no check to run")
-    return Outcome("pass", f"{len(results) - len(flags)} of {count(len(results), 'check')} passed")
+    passed, excused = sum(result.proves and result.passed for result in results), sum(bool(r.excuse) for r in results)
+    return Outcome(
+        "pass", f"{passed} of {count(len(results), 'check')} passed" + f", {excused} excused" * bool(excused)
+    )
 
 
 def why_stale(item: Item, phase: str) -> str | None:
@@ -40,12 +45,21 @@ def why_stale(item: Item, phase: str) -> str | None:
     return None
 
 
+def _flags(item: Item, results: Sequence[CheckResult]) -> Iterator[Flag]:
+    yield from lost_cases(item, results)
+    for result in results:
+        if result.holds and result.cases and not result.proves and result.command in item.project_checks:
+            yield Flag("no-tests", f"`{result.command}` passed no test on the final code")
+    for step in item.plan.manual:
+        yield Flag("manual", f"manual step: {step}")
+
+
 def _judge(item: Item, results: Sequence[CheckResult]) -> tuple[tuple[Flag, ...], list[CheckResult]]:
     """A task's check that passed when it landed may have been outdated on purpose, and only a person can tell."""
     once_passed = {result.command: task for task, landed in item.state.landed.items() for result in landed.checks}
     flags, failures = [], []
     for result in results:
-        if result.passed:
+        if result.holds:
             continue
         task = once_passed.get(result.command)
         if task and task not in item.state.fixes and result.command not in item.project_checks:

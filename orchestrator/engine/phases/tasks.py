@@ -2,6 +2,7 @@
 
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
+from orchestrator.engine.proving.baseline import take_baseline
 from orchestrator.engine.tasks.fixes import answer_findings
 from orchestrator.engine.tasks.scheduler import Scheduler
 from orchestrator.text import count, listing
@@ -11,6 +12,8 @@ def advance(run: Run) -> Outcome | None:
     answer_findings(run)
     if run.item.unsaved:
         run.ledger.commit(f"enter {run.item.state.phase}")
+    if run.item.board.open():
+        take_baseline(run)
     Scheduler(run).drain()
     item = run.item
     if item.board.open() or run.options.task:

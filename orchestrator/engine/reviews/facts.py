@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.reviews.review import Review
-from orchestrator.journal.evidence import Finding
+from orchestrator.journal.evidence import CheckResult, Finding
 from orchestrator.journal.records import PERSON, Decided, Landed, Noted
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import parse
@@ -45,6 +45,18 @@ def remarks(item: Item) -> Remarks:
             typed = parse("\n\n".join(decided.notes.get(title, ())))
             entries += [block.text for section in typed for block in section.blocks]
     return Remarks(*(list(dict.fromkeys(entries)) for entries in found))
+
+
+def falsifiers(item: Item) -> Iterator[tuple[str, CheckResult, CheckResult]]:
+    """Each one's task, and its results without the change and with it."""
+    for task, landed in item.state.landed.items():
+        after = {result.command: result for result in landed.checks}
+        yield from ((task, before, after[before.command]) for before in landed.falsified)
+
+
+def flaky(item: Item) -> list[str]:
+    results = (result for landed in item.state.events(Landed) for result in landed.checks)
+    return list(dict.fromkeys(case for result in results if result.cases for case in result.cases.flaky))
 
 
 def oversteps(item: Item) -> Iterator[str]:

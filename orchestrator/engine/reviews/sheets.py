@@ -22,6 +22,7 @@ def blank_sheet(review: Review, commits: Mapping[str, str], reader: str | None) 
     """`reader` is the reviewer that it is for, if that is known."""
     item, gate, scope = review.item, review.gate, review.scope(reader)
     required, files = checklist.required_boxes(review, scope), checklist.file_boxes(review, scope)
+    asked = {box.key for box in required}
     template = "CODE_REVIEW.md" if review.topic == CODE else "DOCUMENT_REVIEW.md"
     values = common(item) | {
         "topic": review.topic,
@@ -43,6 +44,9 @@ def blank_sheet(review: Review, commits: Mapping[str, str], reader: str | None) 
         "tasks": task_rows(item, commits),
         "oversteps": list(facts.oversteps(item)),
         "checks": final_results(item),
+        "falsifiers": list(facts.falsifiers(item)),
+        "flaky": facts.flaky(item),
+        "flags_with_lines": [flag for flag in gate.flags if flag.lines and checklist.flag_key(flag) in asked],
         "remarks": facts.remarks(item),
         "required": required,
         "files": files,

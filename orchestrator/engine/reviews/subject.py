@@ -20,6 +20,8 @@ from orchestrator.text import printable
 class OwnChange(NamedTuple):
     base: str
     files: tuple[Change, ...]
+    start: str
+    """The code that its tasks build on. That has what the branch held before the item, which `base` may lack."""
 
 
 def own_change(item: Item) -> OwnChange:
@@ -34,9 +36,12 @@ def own_change(item: Item) -> OwnChange:
     if first and history.is_ancestor(first, fork):
         # Merging the work does not review it. What others have merged meanwhile is not the item's.
         ours = {change.path for change in history.changes(fork)} | _paths_on_record(item)
-        return OwnChange(before, _code(item, (change for change in history.changes(before) if change.path in ours)))
-    base = before if started.stacked and history.is_ancestor(fork, before) else fork
-    return OwnChange(base, _code(item, history.changes(base)))
+        return OwnChange(
+            before, _code(item, (change for change in history.changes(before) if change.path in ours)), before
+        )
+    start = before if history.is_ancestor(fork, before) else fork
+    base = start if started.stacked else fork
+    return OwnChange(base, _code(item, history.changes(base)), start)
 
 
 def commit_of(item: Item, record: Record) -> str | None:

@@ -40,5 +40,6 @@ def _joined(tasks: Sequence[Task]) -> Task:
         changes=every(lambda task: task.changes),
         checks=every(lambda task: task.checks),
         falsifiers=every(lambda task: task.falsifiers),
+        inferred=every(lambda task: task.inferred),
         group=tasks[0].group,
     )

@@ -6,6 +6,7 @@ from orchestrator.engine.item import Item
 from orchestrator.journal.evidence import Attempt
 from orchestrator.journal.records import Blocked, Noted, Retried
 from orchestrator.plan.model import Task
+from orchestrator.proof.allowance import Allowance
 
 _MOST_PREREQUISITES = 20
 
@@ -15,7 +16,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
 
     `finish_with` is the command that hands the work in, for someone who does it in their own checkout.
     """
-    state = item.state
+    state, allowance = item.state, Allowance(item.state)
     events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
     own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
     blocked = [attempt for event in own if isinstance(event, Blocked) for attempt in event.attempts]
@@ -44,5 +45,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         last=failed[-1] if failed else None,
         carried_on=bool(earlier),
         lost=lost,
+        known=sorted(set().union(*allowance.known.values())),
+        debts=allowance.debts,
         finish_with=finish_with,
     )

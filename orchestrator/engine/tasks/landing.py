@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from orchestrator.engine.checking import run_checks
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.ledger import Edits
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.proving.task import Proof, Prover, Rejected
 from orchestrator.engine.reviews.each_task import TaskReview, review_task
+from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.batches import members
 from orchestrator.engine.tasks.ticked import names_untouched_files
 from orchestrator.errors import Paused
@@ -22,13 +23,6 @@ from orchestrator.repo.worktree import HookRefused, Worktree
 from orchestrator.text import count, listing, printable
 
 _HOOK_ROUNDS = 3
-
-
-class Rejected(Exception):
-    """The work is at fault, and goes back to whoever did it."""
-
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
 
 
 def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, bytes] = {}) -> None:
@@ -55,15 +49,16 @@ def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, byt
 def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence[Draft], edits: Edits) -> bool:
     """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
-    results = _prove(run, worktree, tree, task)
+    # Where the work is on the branch already, only the item's base is known to lack it.
+    proof = Prover(run, task, item.tip if drafts else own_change(item).start, tree).prove(worktree)
     files = tuple(printable(change.path) for change in repo.changes(item.tip, tree))
     attempts = tuple(draft.attempt for draft in drafts)
-    review = review_task(run, worktree, tree, task, attempts[-1].number, results) if attempts else TaskReview()
+    review = review_task(run, worktree, tree, task, attempts[-1].number, proof.checks) if attempts else TaskReview()
     if review.failure:
         raise Rejected(review.failure)
-    first, *others = records = [_record(item, each, drafts, results, files) for each in members(item, task)]
-    flags = (*(flag for record in records for flag in record.flags), *review.flags)
-    raised = (*first.flags, *review.flags, *(flag for attempt in attempts for flag in attempt.flags))
+    first, *others = records = [_record(item, each, drafts, proof, files) for each in members(item, task)]
+    flags = (*(flag for record in records for flag in record.flags), *proof.flags, *review.flags)
+    raised = (*first.flags, *proof.flags, *review.flags, *(flag for attempt in attempts for flag in attempt.flags))
     landed = item.after(
         replace(first, attempts=attempts, flags=raised, passed_by=review.passed_by, deferred=review.deferred),
         *(replace(record, landed_with=first.task) for record in others),
@@ -87,15 +82,6 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     return True
 
 
-def _prove(run: Run, worktree: Worktree, tree: str, task: Task) -> tuple[CheckResult, ...]:
-    results = []
-    for result in run_checks(run, worktree, tree, run.item.checks_for(task), task.id):
-        if not result.passed:
-            raise Rejected(Failure("check", f"`{result.command}` {result.outcome}", result.output))
-        results.append(result)
-    return tuple(results)
-
-
 def _require_change(run: Run, task: Task, draft: Draft) -> None:
     objects = run.item.project.repo.objects
     unchanged = objects.id(f"{draft.commit}^{{tree}}") == objects.id(f"{draft.commit}^^{{tree}}")
@@ -114,11 +100,11 @@ def _untouched(task: Task) -> str:
     return f"no commit of yours changes {listing(task.changes, 4)}, which it names"
 
 
-def _record(
-    item: Item, task: Task, drafts: Sequence[Draft], results: Sequence[CheckResult], files: tuple[str, ...]
-) -> Landed:
-    own = tuple(result for result in results if result.command in item.checks_for(task))
-    return Landed(task.id, (), own, files, tuple(_flags(item, task, drafts, own, files)))
+def _record(item: Item, task: Task, drafts: Sequence[Draft], proof: Proof, files: tuple[str, ...]) -> Landed:
+    own = tuple(result for result in proof.checks if result.command in item.checks_for(task))
+    falsified = tuple(result for result in proof.falsified if result.command in task.falsifiers)
+    flags = tuple(_flags(item, task, drafts, own, files))
+    return Landed(task.id, (), own, files, flags, falsified=falsified, debts=proof.debts)
 
 
 def _flags(
@@ -126,6 +112,10 @@ def _flags(
 ) -> Iterator[Flag]:
     if not results:
         yield Flag("no-check", "it has no check, so nothing shows that it works", task.id)
+    is_proved = any(result.proves for result in results)
+    for result in results:
+        if result.is_hollow and (result.command in task.checks or not is_proved):
+            yield Flag("no-tests", f"`{result.command}` ran no test, so it shows nothing", task.id)
     if drafts and not files:
         yield Flag("no-change", "it changed nothing", task.id)
     if not drafts and names_untouched_files(item, task):

@@ -16,13 +16,16 @@ from orchestrator.engine.claims import claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.proving.task import Rejected
 from orchestrator.engine.tasks.attempt import attempt
 from orchestrator.engine.tasks.batches import batch_of, ids_in
-from orchestrator.engine.tasks.landing import Rejected, land
+from orchestrator.engine.tasks.landing import land
 from orchestrator.errors import Paused
+from orchestrator.journal.evidence import Attempt
 from orchestrator.journal.records import Blocked
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Plan, Task
+from orchestrator.proof.allowance import Allowance
 from orchestrator.repo.publish import BranchMoved, InTheWay
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.text import count, listing
@@ -41,6 +44,7 @@ class Scheduler:
 
     def drain(self) -> None:
         """Work until no task can move."""
+        self._revive()
         with ThreadPoolExecutor(self._run.limits.jobs) as threads:
             try:
                 self._work(threads)
@@ -117,7 +121,8 @@ class Scheduler:
             return "check-tick"
         if task.id in self._run.item.state.blocked:
             return None
-        if len(self._failed(task)) >= self._run.limits.attempts:
+        failed = self._failed(task)
+        if len(failed) >= self._run.limits.attempts or (failed and _is_for_baseline(failed[-1])):
             return "block"
         return "attempt" if self._run.agent else None
 
@@ -130,6 +135,14 @@ class Scheduler:
         """The task's attempts that no record has accounted for yet."""
         recorded = self._run.item.state.attempts.get(task.id, 0)
         return [draft for draft in self._drafts[label_of(task)] if draft.attempt.number > recorded]
+
+    def _revive(self) -> None:
+        """Work that only a red baseline kept out is not paid for again once that is accepted."""
+        run, allowance = self._run, Allowance(self._run.item.state)
+        for task in run.item.board.ready() if allowance.accepted and allowance.red <= allowance.accepted else ():
+            for draft in filter(_is_for_baseline, self._drafts[label_of(task)][-1:]):
+                again = Attempt(draft.attempt.number + 1, 0, 0, draft.attempt.report)
+                self._keep(run.shelf.revise(draft, again))
 
     def _failed(self, task: Task) -> list[Draft]:
         return [draft for draft in self._pending(task) if draft.attempt.failure]
@@ -180,7 +193,7 @@ class Scheduler:
         except Rejected as rejected:
             failure = rejected.failure
             self._keep(run.shelf.revise(drafts[-1], replace(drafts[-1].attempt, failure=failure)))
-            if failure.kind != "check":
+            if failure.kind not in ("check", "baseline"):
                 run.say(Progress("bad", failure.summary, task.id, failure.output))
         except InTheWay as blocked:
             # The plan was edited while the checks ran. The next turn takes that in, and lands again.
@@ -208,3 +221,7 @@ class Scheduler:
         self._run.say(
             Progress("bad", f"blocked after {count(len(attempts), 'attempt')}; the last is on {ref}", task.id)
         )
+
+
+def _is_for_baseline(draft: Draft) -> bool:
+    return bool(draft.attempt.failure and draft.attempt.failure.kind == "baseline")

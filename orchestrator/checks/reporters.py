@@ -1,0 +1,43 @@
+"""Has pytest and `node --test` write JUnit XML, with no change to the command."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_NODE_TEST = re.compile(r"\b(?:node|tsx)\b[^&|;\n]*\s--test(?![\w-])")
+_SCRIPT_RUNNER = re.compile(r"\b(?:npm|pnpm|yarn)\b")
+_FIRST_NODE_WITH_JUNIT = (20, 8)
+
+
+def reporting_to(report: Path, command: str, folder: Path) -> dict[str, str]:
+    """The environment in which `command` writes its cases to `report`."""
+    # Otherwise one file that cannot be imported would hide every other case.
+    pytest = shlex.join([f"--junitxml={report}", "--continue-on-collection-errors"])
+    options = {} if "no:junitxml" in command else {"PYTEST_ADDOPTS": pytest}
+    if _takes_node_reporter(command, folder):
+        reporters = {"spec": "stdout", "junit": json.dumps(str(report), ensure_ascii=False)}
+        options["NODE_OPTIONS"] = " ".join(
+            f"--test-reporter={name} --test-reporter-destination={place}" for name, place in reporters.items()
+        )
+    env = {name: f"{os.environ.get(name, '')} {value}".strip() for name, value in options.items()}
+    return {**env, "PHASEGATE_JUNIT": str(report)}
+
+
+def _takes_node_reporter(command: str, folder: Path) -> bool:
+    """Node refuses to start if a command with a reporter of its own is given ours as well."""
+    text = f"{command}\n{os.environ.get('NODE_OPTIONS', '')}"
+    if _SCRIPT_RUNNER.search(command):
+        with suppress(OSError):
+            text += (folder / "package.json").read_text(errors="replace")
+    return bool(_NODE_TEST.search(text)) and "--test-reporter" not in text and _node() >= _FIRST_NODE_WITH_JUNIT
+
+
+@cache
+def _node() -> tuple[int, ...]:
+    answer = subprocess.run("node --version", shell=True, capture_output=True, text=True, check=False)
+    return tuple(map(int, re.findall(r"\d+", answer.stdout)))

@@ -1,0 +1,93 @@
+"""The project checks on the code that the item builds on."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.item import Item
+from orchestrator.engine.progress import Progress
+from orchestrator.engine.proving.bench import Bench
+from orchestrator.engine.reviews.subject import own_change
+from orchestrator.journal.evidence import CheckResult, Flag
+from orchestrator.journal.records import Accepted, AnyEvent, Baselined, Landed, Retried
+from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.cases import Observation, difference
+from orchestrator.text import count, listing
+
+
+def take_baseline(run: Run) -> None:
+    """Say what is already red, before any agent is paid for, and record it."""
+    item = run.item
+    if not item.project_checks:
+        return
+    base, allowance = own_change(item).start, Allowance(item.state)
+    code, recorded = item.code(base), allowance.baseline
+    if not recorded or (recorded.code, [r.command for r in recorded.checks]) != (code, item.project_checks):
+        results = tuple(seen.result for seen in _observed(run, base, "on the base"))
+        if recorded or not all(result.passed for result in results):
+            run.ledger.commit("record the baseline", item.after(Baselined(code, results)))
+            _announce(run, results)
+    if run.options.accept_baseline and (events := list(_acceptance(run.item))):
+        run.ledger.commit("accept the baseline", run.item.after(*events))
+
+
+def compared(run: Run, seen: Observation, before: str) -> CheckResult:
+    """A project check's result, with how its cases differ from those of the commit `before`."""
+    result = seen.result
+    if result.cases is None or seen.outcomes is None:
+        return result
+    earlier = next(
+        each for each in _observed(run, before, "before the change") if each.result.command == result.command
+    )
+    return replace(result, cases=replace(result.cases, diff=difference(earlier.outcomes or {}, seen.outcomes)))
+
+
+def lost_cases(item: Item, results: Sequence[CheckResult], task: str = "") -> Iterator[Flag]:
+    """Flags for the cases that no longer run, unless an earlier task's flag has named them."""
+    earlier = [result for landed in item.state.events(Landed) for result in landed.checks]
+    named = {case for result in earlier for cases in _lost(result).values() for case in cases}
+    for result in results:
+        for how, lost in _lost(result).items():
+            if cases := [case for case in lost if case not in named]:
+                text = f"{count(len(cases), 'test case')} that ran before {how}: {listing(cases, 3)}"
+                yield Flag("cases-lost", text, task, lines="\n".join(cases[:100]) if len(cases) > 3 else "")
+                named.update(cases)
+
+
+def _lost(result: CheckResult) -> dict[str, tuple[str, ...]]:
+    diff = result.cases.diff if result.cases else None
+    return {"vanished": diff.removed, "became skipped": diff.newly_skipped} if diff else {}
+
+
+def _observed(run: Run, commit: str, aside: str) -> list[Observation]:
+    """Pass or fail, what is known of a commit that the work is only compared with is not found out again."""
+    code, commands = run.item.code(commit), run.item.project_checks
+    if all(known := [run.memory.recall(code, command) for command in commands]):
+        return list(filter(None, known))
+    run.say(Progress("info", f"running {count(len(commands), 'project check')} {aside}"))
+    with run.ledger.pool.lease(commit) as worktree:
+        bench = Bench(run, worktree, commit, aside=aside)
+        return [bench.observe(command) for command in commands]
+
+
+def _announce(run: Run, results: Sequence[CheckResult]) -> None:
+    allowance = Allowance(run.item.state)
+    for result in results:
+        known = sorted(allowance.known.get(result.command, ()))
+        if known and result.command in allowance.red:
+            run.say(Progress("warn", f"no case of `{result.command}` passes yet, and a task lands only once one does"))
+        elif known:
+            text = f"{count(len(known), 'case')} of `{result.command}` already fail, and only new failures will count"
+            run.say(Progress("warn", f"{text}: {listing(known, 4)}"))
+        elif result.command in allowance.red and not run.options.accept_baseline:
+            text = f"`{result.command}` is already red, so a task that leaves it red is blocked at once"
+            run.say(Progress("warn", f"{text}; --accept-baseline carries on, flagged", output=result.output))
+
+
+def _acceptance(item: Item) -> Iterator[AnyEvent]:
+    allowance, by = Allowance(item.state), item.project.repo.user()
+    if commands := tuple(sorted(allowance.red - allowance.accepted)):
+        texts = (f"`{command}` was red before the work, so its failures were not counted" for command in commands)
+        yield Accepted(commands, by, tuple(Flag("baseline", text) for text in texts))
+        yield from (Retried(task, by) for task, blocked in item.state.blocked.items() if blocked.is_for_baseline)

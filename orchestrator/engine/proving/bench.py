@@ -1,0 +1,93 @@
+"""Runs checks on the exact tree that a worktree holds, and none that has already held on it."""
+
+import re
+from collections.abc import Callable
+from itertools import count
+
+from msgspec.structs import replace
+
+from orchestrator.checks.runner import run_check
+from orchestrator.engine.context import Run
+from orchestrator.engine.faults import require_no_local_file
+from orchestrator.engine.progress import Progress
+from orchestrator.journal.evidence import CheckResult
+from orchestrator.proof.cases import Observation
+from orchestrator.repo.worktree import Worktree
+from orchestrator.shell.process import NOT_FOUND
+from orchestrator.text import listing
+
+Weigh = Callable[[Observation], CheckResult]
+"""Adds to a result what the tree alone cannot tell: how it differs from before, and any excuse."""
+
+
+def as_it_is(seen: Observation) -> CheckResult:
+    return seen.result
+
+
+class Bench:
+    def __init__(self, run: Run, worktree: Worktree, tree: str, task: str = "", *, aside: str = "") -> None:
+        """`aside` names a tree that is not the work itself, and on which a failure may be what is wanted."""
+        self._run, self._worktree, self._tree, self._task, self._aside = run, worktree, tree, task, aside
+        self._code = run.item.code(tree)
+        self._numbers = count(1)
+        self._passed_over: list[str] = []
+
+    def check(self, command: str, weigh: Weigh = as_it_is) -> CheckResult:
+        known = self._run.memory.recall(self._code, command)
+        if known and (result := weigh(known)).holds:
+            self._passed_over.append(command)
+            return self._say(replace(result, reused=True))
+        result = weigh(self.observe(command))
+        if not result.holds and self._passed_over:
+            # It may need what an earlier check would have built.
+            while self._passed_over:
+                self.observe(self._passed_over.pop(0))
+            result = weigh(self.observe(command))
+        if not result.holds and _could_be_flaky(result):
+            self._run.say(
+                Progress("info", f"`{command}` runs again, to tell a flaky case from a broken one", self._task)
+            )
+            result = weigh(self.observe(command))
+        return self._say(result)
+
+    def observe(self, command: str) -> Observation:
+        run, worktree = self._run, self._worktree
+        name = "-".join(filter(None, [*self._aside.split(), "check", str(next(self._numbers))]))
+        transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
+        junit = run.item.project.settings.junit
+        result, outcomes = run_check(run.shell, command, worktree.folder, self._code, transcript, junit)
+        if result.exit_code and not self._aside:
+            # What a later part of the command reads may be a file that an earlier part should have built.
+            needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
+            require_no_local_file(run.item, worktree.folder, f"the check `{command}`", needs, result.output)
+        if changed := worktree.differs_from(self._tree):
+            result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
+            worktree.restore(self._tree, run.item.tip)
+        earlier = run.memory.recall(self._code, command)
+        if outcomes and result.cases and earlier and (was := earlier.result.cases):
+            flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
+            result = replace(result, cases=replace(result.cases, flaky=flaky))
+        seen = Observation(result, outcomes)
+        if not run.shell.stopped:
+            run.memory.keep(seen)
+        return seen
+
+    def _say(self, result: CheckResult) -> CheckResult:
+        cases = [str(result.cases)] if result.cases and not result.is_hollow else []
+        facts = "; ".join([*cases, "reused: the code is the same" if result.reused else f"{result.seconds:.1f} s"])
+        text = f"`{result.command}` {result.outcome} ({facts})"
+        if self._aside:
+            self._run.say(Progress("info", f"{self._aside}: {text}", self._task))
+        elif result.holds:
+            self._run.say(Progress("info", text, self._task))
+        else:
+            self._run.say(Progress("bad", text, self._task, result.output))
+        if result.cases and result.cases.flaky and not result.reused:
+            self._run.say(Progress("warn", f"flaky: {listing(result.cases.flaky)}", self._task))
+        return result
+
+
+def _could_be_flaky(result: CheckResult) -> bool:
+    """Whether all that newly fails has passed before. A new case gets no second chance."""
+    diff = result.cases.diff if result.cases else None
+    return bool(diff and diff.newly_failing and set(diff.newly_failing).isdisjoint(diff.added))

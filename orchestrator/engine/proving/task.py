@@ -1,0 +1,99 @@
+"""All that one task's change has to show before it lands."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from orchestrator.engine.context import Run
+from orchestrator.engine.proving.baseline import compared, lost_cases
+from orchestrator.engine.proving.bench import Bench
+from orchestrator.engine.proving.falsifiers import falsify
+from orchestrator.engine.tasks.batches import members
+from orchestrator.journal.evidence import CheckResult, Debt, Failure, Flag
+from orchestrator.plan.model import Task
+from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.cases import Observation
+from orchestrator.proof.red import debts_after, licence_for, not_due
+from orchestrator.proof.testfiles import tests_among
+from orchestrator.repo.worktree import Worktree
+from orchestrator.text import count, listing
+
+
+class Rejected(Exception):
+    """The work is at fault, and goes back to whoever did it."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Proof(NamedTuple):
+    checks: tuple[CheckResult, ...]
+    falsified: tuple[CheckResult, ...]
+    debts: tuple[Debt, ...]
+    flags: tuple[Flag, ...]
+
+
+class Prover:
+    def __init__(self, run: Run, task: Task, before: str, tree: str) -> None:
+        """`before` is the commit that lacks the task's change, and `tree` has it."""
+        item = run.item
+        self._run, self._task, self._before, self._tree = run, task, before, tree
+        self._allowance = Allowance(item.state)
+        self._landing = members(item, task)
+        self._others = [other for other in item.board.open() if other not in self._landing]
+        changes = item.project.repo.changes(before, tree) if item.project_checks else []
+        paths = [change.path for change in changes if not item.owns(change.path)]
+        only_tests = bool(paths) and paths == tests_among(paths, item.project.settings.tests)
+        licences = [licence_for(each, self._others, only_tests=only_tests) for each in self._landing]
+        self._licence = licences[0] if all(licences) else None
+
+    def prove(self, worktree: Worktree) -> Proof:
+        run, task, results = self._run, self._task, []
+        bench = Bench(run, worktree, self._tree, task.id)
+        for command in run.item.checks_for(task):
+            if not (result := bench.check(command, self._weigh)).holds:
+                raise Rejected(self._failure(result))
+            results.append(result)
+        falsified = falsify(run, task, self._before, self._tree)
+        flags = (*self._early_passes(falsified), *lost_cases(run.item, results, self._landing[0].id))
+        return Proof(
+            tuple(results), falsified, tuple(debt for result in results for debt in self._debts(result)), flags
+        )
+
+    def _weigh(self, seen: Observation) -> CheckResult:
+        command = seen.result.command
+        if command not in self._run.item.project_checks:
+            return seen.result
+        result = compared(self._run, seen, self._before)
+        # A task's own checks pass outright, or not at all.
+        if command in self._task.checks:
+            return result
+        return replace(result, excuse=self._allowance.excuse(result, self._debts(result)))
+
+    def _debts(self, result: CheckResult) -> list[Debt]:
+        if self._task.id in self._run.item.state.fixes:
+            return []
+        return not_due(debts_after(result, self._allowance, self._licence), self._landing, self._others)
+
+    def _failure(self, result: CheckResult) -> Failure:
+        summary = f"`{result.command}` {result.outcome}"
+        if result.command in self._task.checks or result.fault:
+            return Failure("check", summary, result.output)
+        if result.command in self._allowance.red - self._allowance.known.keys():
+            return Failure("baseline", f"{summary}, and was red before the work too", result.output)
+        owed, allowed = debts_after(result, self._allowance, self._licence), self._debts(result)
+        if new := self._allowance.new_failures(result, owed):
+            summary += f", with {count(len(new), 'new failure')}: {listing(new)}"
+        elif due := [str(debt) for debt in owed if debt not in allowed]:
+            summary += f"; this task ends its group, so what task {owed[0].task} left failing is due: {listing(due)}"
+        return Failure("check", summary, result.output)
+
+    def _early_passes(self, falsified: Sequence[CheckResult]) -> Iterator[Flag]:
+        for result in falsified:
+            if not result.passed or result.is_hollow:
+                continue
+            text = f"the falsifier `{result.command}` passes without the change, so it proves nothing"
+            if result.command not in self._task.inferred:
+                raise Rejected(Failure("falsifier", text, result.output))
+            yield Flag("falsifier", f"{text}, though the plan expects it to fail first", self._landing[0].id)
