@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.fields import is_field, read_task
-from orchestrator.plan.ids import GROUP
+from orchestrator.plan.ids import GROUP, TASK_WORD
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Parent, Task
 from orchestrator.plan.patterns import pattern
@@ -34,9 +34,12 @@ class _Node(Struct, gc=False):
 
 def refuse_too_many(data: bytes, name: str) -> None:
     """A glance, so that a huge plan is refused without being read. Up to half of its boxes may be parents."""
-    if data.count(b"\n- [") > 2 * MAX_TASKS and not re.search(rb"(?m)^#++ T(?:ask )?\d", data):
-        extra = next(islice(re.finditer(rb"\n- \[", data), MAX_TASKS, None))
-        raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
+    if data.count(b"]") > 2 * MAX_TASKS and not re.search(
+        rf"(?im)^#++ \W{{0,8}}(?:{TASK_WORD}|T-?) ?\d".encode(), data
+    ):
+        boxes = re.finditer(rb"\n(?:[-*+] \[.\]|\d++\. \[.\]|[ \t]++[-*+] \[.\]\*? \d++\.\d)", data)
+        if extra := next(islice(boxes, 2 * MAX_TASKS, None), None):
+            raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
 
 
 def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple[list[Draft], list[Block]]:

@@ -18,7 +18,7 @@ def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[B
     if any("superpowers:" in line for line in document.lines[:20]):
         return "superpowers"
     # Only the first task counts here, since `add` writes `Check:` into a plan of any kind.
-    if _is_ours({block.label for block in document.blocks if block.line < second_task and block.box is None}):
+    if _is_ours(document, second_task):
         return "phasegate"
     if any(block.level and ("[US" in block.text or "[P]" in block.text) for block in document.blocks):
         return "speckit"
@@ -27,7 +27,7 @@ def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[B
     sections = {block.text.lower() for block in outside if block.level}
     if sections & _RALPHEX_SECTIONS and not labels & {"goal", "commit"}:
         return "ralphex"
-    if _is_ours(labels) or "review focus" in sections:
+    if (drafts and _is_ours(document, drafts[-1].task.line)) or "review focus" in sections:
         return "phasegate"
     if "validation commands" in sections and not labels & {"goal", "commit"}:
         return "ralphex"
@@ -35,7 +35,9 @@ def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[B
     return "superpowers" if bold_files else "phasegate"
 
 
-def _is_ours(labels: set[str]) -> bool:
+def _is_ours(document: Document, end: int) -> bool:
+    """Whether our own fields stand above that line."""
+    labels = {block.label for block in document.blocks if block.line < end and block.box is None}
     return bool(labels & {"check", "falsifier", "manual"}) or ("after" in labels and "before" not in labels)
 
 

@@ -35,7 +35,8 @@ def mentioned(text: str) -> tuple[str, ...]:
         if slash:
             is_path = path[0] != "/" and (not name or name == "*" or (dot and extension.isalpha()))
         else:
-            is_path = extension in _FILE_TYPES and stem and not (extension == "js" and stem.istitle())
+            is_file = extension in _FILE_TYPES and not (extension == "js" and stem.istitle())
+            is_path = is_file if stem else extension.endswith(("rc", "ignore", "env"))
         if is_path and not folder.startswith(".."):
             found.append(path)
     return tuple(dict.fromkeys(found) if len(found) > 1 else found)

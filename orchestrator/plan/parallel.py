@@ -26,6 +26,10 @@ _NOTHING = pattern(r"\W*+(?:none|nothing|n/a)\b|\W*+$", re.IGNORECASE)
 _TASK_NAME = pattern(rf"\b(?:{TASK_WORD} ?#?|(?-i:T-?))\d[^\n]{{0,60}}?(?=[^\w\s,.–-]|$|\b{TASK_WORD})", re.I | re.M)
 _IMPORT = pattern(r"^[ \t]*+(?:from|import|use|#include)\b.*|\brequire\(.{0,200}", re.MULTILINE)
 _NAME = pattern(r"[A-Za-z_][\w-]{2,}+")
+_LOOKS_BACK = pattern(
+    r"^\W*+(?:run|verify|validate|confirm|review|final|full|manual)|checkpoint|verification|验证|検証|確認",
+    re.IGNORECASE,
+)
 _WILDCARD = pattern(r"[*?{].*")
 
 _Ties = list[tuple[int, str]]
@@ -90,6 +94,8 @@ class _Known:
         """The tasks that it must not overtake, each set with its reason."""
         if not task.files:
             return [(-1, "this task names no files, so it keeps its place")]
+        if _LOOKS_BACK.search(task.title):
+            return [(-1, "this task checks the work before it")]
         text = "\n".join([task.title, task.text])
         ties = [(self._touching(path), f"both name {path}") for path in dict.fromkeys([*task.files, *mentioned(text)])]
         ties.append((self._named_in(text), "this task refers to it"))

@@ -29,6 +29,11 @@ def test_why_a_task_still_waits(read, body, reason):
     assert infer_parallel(read(FIRST + body)).tasks[1].why() == ({"1": reason} if reason else {})
 
 
+def test_a_task_that_checks_earlier_work_keeps_its_place(read):
+    plan = infer_parallel(read("- [ ] T1 Write a.py\n- [ ] T2 Write b.py\n- [ ] T3 Run the steps in quickstart.md"))
+    assert [set(task.after) for task in plan.tasks] == [set(), set(), {"T1", "T2"}]
+
+
 def above(plan):
     found = {}
     for task in plan.tasks:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.plan.append import NewTask, append_task
+from orchestrator.plan.parallel import infer_parallel
 from orchestrator.plan.reader import read_plan
 
 PLANS = Path(__file__).resolve().parents[3] / "shared" / "plans"
@@ -21,3 +23,20 @@ def test_a_public_plan_gives_its_labelled_tasks(file):
     assert [task.id for task in plan.tasks] == label["ids"]
     assert [task.id for task in plan.tasks if task.done] == label["done"]
     assert sorted([task.id, id] for task in plan.tasks for id in task.stated) == sorted(label["edges"])
+
+
+@pytest.mark.skipif(not READABLE, reason="the public plans are not beside this checkout")
+@pytest.mark.parametrize("file", READABLE)
+def test_a_public_plan_takes_a_new_task(file):
+    data, task = append_task((PLANS / file).read_bytes(), file, NewTask("New", ["all"], ["true"], ["a.py"]))
+    assert (task.title, list(task.stated)) == ("New", READABLE[file]["ids"])
+    assert read_plan(data, file).dialect == READABLE[file]["dialect"]
+
+
+@pytest.mark.skipif(not READABLE, reason="the public plans are not beside this checkout")
+@pytest.mark.parametrize("file", [file for file, label in READABLE.items() if "consumes" in label])
+def test_a_freed_task_still_waits_for_what_it_consumes(file):
+    above = {}
+    for task in infer_parallel(read_plan((PLANS / file).read_bytes(), file)).tasks:
+        above[task.id] = set(task.after).union(*(above[id] for id in task.after))
+    assert all(source in above[consumer] for consumer, source in READABLE[file]["consumes"])
