@@ -10,7 +10,26 @@ Edges = Mapping[str, Sequence[str]]
 
 def remaining_path(tasks: Sequence[Task]) -> dict[str, int]:
     """The number of tasks on the longest chain that starts at each task, itself included."""
-    return _depths(_reverse(_edges(tasks)))
+    return _heights(tasks) or _depths(_reverse(_edges(tasks)))
+
+
+def _heights(tasks: Sequence[Task]) -> dict[str, int] | None:
+    """In one pass from the end, for the usual plan, in which no task waits for a later one. Otherwise None."""
+    heights: dict[str, int] = {}
+    below: dict[str, int] = {}
+    last: tuple[str, ...] = ()
+    last_height = 0
+    for task in reversed(tasks):
+        height = heights[task.id] = below.get(task.id, 0) + 1
+        # Tasks that run together share their prerequisites, which need to hear only of the highest.
+        if task.after and (height > last_height or task.after != last):
+            for id in task.after:
+                if id in heights:
+                    return None
+                if below.get(id, 0) < height:
+                    below[id] = height
+            last, last_height = task.after, height
+    return heights
 
 
 def waves(tasks: Sequence[Task]) -> list[list[Task]]:

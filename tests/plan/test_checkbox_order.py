@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.plan.graph import waves
+from orchestrator.plan.graph import remaining_path, waves
 
 
 def after(plan):
@@ -98,3 +98,8 @@ def test_wide_phases_need_few_edges_and_keep_their_order(read):
 def test_a_long_chain_needs_no_stack(read):
     plan = read("- [ ] T1 A (depends on T10000)\n" + "".join(f"- [ ] T{n} A\n" for n in range(2, 10_001)))
     assert len(waves(plan.tasks)) == 10_000
+
+
+def test_the_longest_path_goes_through_the_deepest_of_a_parallel_run(read):
+    plan = read("- [ ] T1 A\n- [ ] T2 [P] B\n- [ ] T3 [P] C\n- [ ] T4 D (depends on T2)")
+    assert remaining_path(plan.tasks) == {"T1": 3, "T2": 2, "T3": 1, "T4": 1}
