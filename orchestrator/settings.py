@@ -25,6 +25,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     timeout: Positive = 3600
     """Seconds for one agent call, and for one check."""
     rounds: Positive = 3
+    mutation: Positive = 300
+    """Seconds for all automatic mutants together."""
 
 
 class Folders(Struct, frozen=True, forbid_unknown_fields=True):

@@ -73,5 +73,6 @@ def common(item: Item) -> dict[str, object]:
         "workflow": item.workflow.name,
         "phase": item.state.phase,
         "round": item.state.round,
+        "mutants": [result for checked in item.state.checked.values() for result in checked.mutants],
         "flags": item.state.flags,
     }

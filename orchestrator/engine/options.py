@@ -24,6 +24,7 @@ class Options:
     attempts: int | None = None
     timeout: float | None = None
     accept_baseline: bool = False
+    mutate: bool = False
     by_group: bool = False
     infer_parallel: bool = False
     here: bool = False

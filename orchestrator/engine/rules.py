@@ -14,6 +14,8 @@ from orchestrator.journal.records import Planned
 from orchestrator.plan.ticks import digest
 from orchestrator.text import listing
 
+_INPUTS = ("digest", "project_checks", "reviewers", "infer_parallel", "mutate")
+
 
 def with_current_rules(item: Item, options: Options) -> Item:
     """The item, with a new record if its plan or its checks are not those that the journal has."""
@@ -29,10 +31,11 @@ def with_current_rules(item: Item, options: Options) -> Item:
         reviewers=options.critics or old.reviewers,
         focus=item.plan.focus,
         infer_parallel=options.infer_parallel or old.infer_parallel,
+        mutants=tuple(map(str, item.plan.every_mutant)),
+        mutate=options.mutate or old.mutate,
     )
-    if all(
-        getattr(new, key) == getattr(old, key) for key in ("digest", "project_checks", "reviewers", "infer_parallel")
-    ):
+    # What follows from the plan's text is the same while its digest is.
+    if all(getattr(new, key) == getattr(old, key) for key in _INPUTS):
         return item
     item = item.after(replace(new, flags=tuple(_weakenings(old, new))))
     return item.reordered() if new.infer_parallel != old.infer_parallel else item
@@ -60,6 +63,9 @@ def _evident(item: Item) -> list[ProjectCheck]:
 
 
 def _weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
+    for mutant in old.mutants:
+        if mutant not in new.mutants:
+            yield Flag("check-changed", f"the mutant {mutant} was changed or removed")
     if len(new.focus) < len(old.focus):
         gone = listing([focus for focus in old.focus if focus not in new.focus])
         yield Flag("check-changed", f"this was removed from the Review Focus: {gone}")

@@ -106,6 +106,15 @@ class CheckResult(Fact, frozen=True):
         return self.fault or self.excuse or ("passed" if self.passed else f"failed with exit {self.exit_code}")
 
 
+class MutantResult(Fact, frozen=True):
+    name: str
+    outcome: Literal["killed", "survived", "not applied", "not tried"]
+    detail: str = ""
+    """The check that killed it, or why it was not put to the test."""
+    task: str = ""
+    listed: bool = False
+
+
 class Failure(Fact, frozen=True):
     """Why an attempt did not land. The next attempt is told."""
 

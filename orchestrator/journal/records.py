@@ -10,6 +10,7 @@ from orchestrator.journal.evidence import (
     Finding,
     Flag,
     Mark,
+    MutantResult,
     ProjectCheck,
     Subject,
     Verdict,
@@ -55,6 +56,8 @@ class Planned(Event, frozen=True):
     focus: tuple[str, ...] = ()
     flags: tuple[Flag, ...] = ()
     infer_parallel: bool = False
+    mutants: tuple[str, ...] = ()
+    mutate: bool = False
 
 
 class Moved(Event, frozen=True):
@@ -134,6 +137,9 @@ class Checked(Event, frozen=True):
     checks: tuple[CheckResult, ...]
     passed: bool
     flags: tuple[Flag, ...] = ()
+    mutants: tuple[MutantResult, ...] = ()
+    mutated: bool = False
+    """Whether automatic mutants were tried."""
 
 
 class Baselined(Event, frozen=True):
@@ -186,6 +192,7 @@ class Opened(Round, frozen=True):
     boxes: tuple[Box, ...]
     for_person: bool
     flags: tuple[Flag, ...] = ()
+    mutated: bool = False
 
 
 class Decided(Round, frozen=True):

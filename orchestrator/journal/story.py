@@ -167,6 +167,7 @@ class _Narrator:
         failed = [result for result in event.checks if not result.holds]
         title = ("Checks passed" if event.passed else "Checks failed") if event.checks else "No check to run"
         entry = Entry(title, [f"Ran {count(len(event.checks), 'check')} on the whole change."], checks=event.checks)
+        entry.did += [f"Mutant {mutant.name}: {mutant.outcome}." for mutant in event.mutants if mutant.listed]
         entry.output = failed[0].output if failed else ""
         entry.next = self._workflow.phases[event.phase].next["pass" if event.passed else "fail"]
         return entry

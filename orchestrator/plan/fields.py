@@ -9,7 +9,8 @@ from orchestrator.plan.commits import scripted_message, stated_message
 from orchestrator.plan.draft import Draft, Reference
 from orchestrator.plan.files import is_outside, read_files
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.model import Task
+from orchestrator.plan.model import Mutant, Task
+from orchestrator.plan.mutants import read_mutants
 from orchestrator.plan.runs import add_runs
 
 _FIELDS = {
@@ -18,6 +19,7 @@ _FIELDS = {
     **dict.fromkeys(("files", "file", "file(s)", "files to modify", "files to create", "文件", "涉及文件"), "files"),
     **dict.fromkeys(("check", "checks", "validation commands"), "check"),
     **dict.fromkeys(("falsifier", "falsifiers"), "falsifier"),
+    **dict.fromkeys(("mutant", "mutants"), "mutant"),
     **dict.fromkeys(("commit", "commit message"), "commit"),
     **dict.fromkeys(("manual", "manual check", "manual step"), "manual"),
 }
@@ -33,6 +35,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
     checks = Checks()
     files: list[tuple[str, bool]] = []
     references: list[Reference] | None = None
+    mutants: tuple[Mutant, ...] = ()
     commit = None
     for field, entries in fields:
         match field:
@@ -40,6 +43,8 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
                 checks.add(entries, falsifier=field == "falsifier")
             case "manual":
                 checks.manual += (entry.text for entry in entries)
+            case "mutant":
+                mutants += read_mutants(entries, checks.manual)
             case "files":
                 files += read_files(entries)
             case "commit" if entries:
@@ -64,6 +69,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         falsifiers=_unique(checks.falsifiers),
         inferred=tuple([each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated]]),
         manual=_unique(checks.manual),
+        mutants=mutants,
         commit=commit or scripted_message(rest),
         group=group,
     )

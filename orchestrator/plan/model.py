@@ -18,6 +18,21 @@ class FrontMatter(Struct, frozen=True):
     tag: str = ""
 
 
+class Mutant(Struct, frozen=True):
+    """A small break in the code, which a check should notice."""
+
+    file: str
+    old: str
+    new: str
+    line: int = 0
+    """Where to look for `old`, if the file has it more than once."""
+    check: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place}: `{self.old}` to {f'`{self.new}`' if self.new else 'nothing'}"
+
+
 class Parent(Struct, frozen=True):
     """A list item that gathers tasks."""
 
@@ -54,6 +69,7 @@ class Task(Struct, frozen=True, gc=False):
     """Those of `falsifiers` that the plan only implies, by expecting a failure and then a pass."""
     manual: tuple[str, ...] = ()
     """Steps that only a person can confirm. They never reach a shell."""
+    mutants: tuple[Mutant, ...] = ()
     commit: str | None = None
     group: str = ""
     """The heading or parent that it stands under, as the plan words it, such as `Phase 2: Routes`."""
@@ -80,4 +96,9 @@ class Plan(Struct, frozen=True):
     checks: tuple[str, ...] = ()
     manual: tuple[str, ...] = ()
     """Validation steps that are not commands."""
+    mutants: tuple[Mutant, ...] = ()
     front: FrontMatter = FrontMatter()
+
+    @property
+    def every_mutant(self) -> list[Mutant]:
+        return [*self.mutants, *(mutant for task in self.tasks for mutant in task.mutants)]

@@ -28,6 +28,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
         problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
         raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
     validation = sections.validation(outside)
+    mutants = sections.mutants(outside, validation.manual)
     return Plan(
         title=sections.title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
         dialect=dialect,
@@ -37,6 +38,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
         focus=sections.focus(outside),
         checks=tuple(dict.fromkeys(validation.commands)),
         manual=tuple(validation.manual),
+        mutants=mutants,
         front=front,
     )
 

@@ -6,6 +6,8 @@ from itertools import takewhile
 from orchestrator.plan.checks import Checks
 from orchestrator.plan.fields import entries_under
 from orchestrator.plan.markdown import Block
+from orchestrator.plan.model import Mutant
+from orchestrator.plan.mutants import read_mutants
 
 
 def title(blocks: Sequence[Block]) -> str:
@@ -37,6 +39,11 @@ def validation(blocks: Sequence[Block]) -> Checks:
         if len(entries) > 1 and not entry.bullet and entry.language is None:
             del checks.manual[manual:]
     return checks
+
+
+def mutants(blocks: Sequence[Block], manual: list[str]) -> tuple[Mutant, ...]:
+    entries = _section(blocks, "mutants", "mutant")
+    return read_mutants((entry for entry in entries if entry.bullet or len(entries) == 1), manual)
 
 
 def _section(blocks: Sequence[Block], *names: str) -> list[Block]:

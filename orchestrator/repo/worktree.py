@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import stat
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -146,6 +147,14 @@ class Worktree:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
         self._git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=join(files))
+
+    def rewrite(self, path: str, content: bytes | None) -> None:
+        """As `write`, for a file that is there and keeps its mode."""
+        mode = (self.folder / path).lstat().st_mode
+        self.write({path: content})
+        if content is not None and stat.S_ISREG(mode) and mode & stat.S_IXUSR:
+            (self.folder / path).chmod(mode)
+            self._git.run("update-index", "--", path)
 
     def move(self, source: str, target: str) -> None:
         (self.folder / target).parent.mkdir(parents=True, exist_ok=True)

@@ -151,9 +151,8 @@ def test_fix_tasks_stop_at_the_round_limit(project):
 
 def test_a_commit_after_the_checks_makes_them_run_again(project):
     sneak = f"git -C {project.root} rm -q 1.txt && git -C {project.root} commit -qm sneak"
-    project.plan(
-        task(1, check=None), task(2, check=f"if mkdir {project.scratch}/once; then {sneak}; fi").replace("[ ]", "[x]")
-    )
+    (project.scratch / "sneak").write_text(f"if mkdir {project.scratch}/once; then {sneak}; fi")
+    project.plan(task(1, check=None), task(2, check=f"sh {project.scratch}/sneak").replace("[ ]", "[x]"))
     project.run(f"{WORKS}; touch 1.txt", "--check", "test -f 1.txt")
     assert project.landed() == ["1", "fix-1"]
     assert "1.txt" in project.files()

@@ -54,6 +54,9 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--task", metavar="ID", help="Run this task alone.")
 @click.option("--infer-parallel", is_flag=True, help="Also run tasks at once that share no file. Stays with the item.")
 @click.option("--by-group", is_flag=True, help="Give the tasks of one phase or heading to one agent call.")
+@click.option(
+    "--mutate", is_flag=True, help="At verification, undo each hunk of code in turn and see if a check notices."
+)
 @click.option("--jobs", type=_POSITIVE, metavar="N", help="Tasks at once. 4 by default.")
 @click.option("--attempts", type=_POSITIVE, metavar="N", help="Attempts before a task is blocked. 3 by default.")
 @click.option(

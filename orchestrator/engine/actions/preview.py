@@ -60,6 +60,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
     agent, reviewers = crew_for(item, options)
+    hunters = [mutant.check for mutant in item.plan.every_mutant if mutant.check]
     return Preview(
         item=item.id,
         branch=item.branch,
@@ -71,5 +72,5 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         project_checks=item.state.rules.project_checks,
         tasks=planned,
         held=[task.id for task in tasks if task.id in held],
-        final_checks=item.final_checks() if verifies else [],
+        final_checks=list(dict.fromkeys([*item.final_checks(), *hunters])) if verifies else [],
     )

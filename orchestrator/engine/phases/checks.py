@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.proving.baseline import lost_cases, take_baseline
+from orchestrator.engine.proving.mutants import listed_mutants, mutant_flags, try_mutants
 from orchestrator.engine.proving.whole import check_whole
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.fixes import add_fix
@@ -18,7 +19,11 @@ def advance(run: Run) -> Outcome:
     item = run.item
     results = check_whole(run, item.tip, item.final_checks(), own_change(item).start)
     broken, failures = _judge(item, results)
-    run.ledger.hold(Checked(item.state.phase, item.code(), results, not failures, (*broken, *_flags(item, results))))
+    mutants = () if failures else try_mutants(run, results)
+    flags = (*broken, *_flags(item, results), *mutant_flags(mutants))
+    run.ledger.hold(
+        Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate)
+    )
     if failures:
         text = item.project.templates.prompt("fix.md", checks=failures)
         own = [result.command for result in failures if result.command not in item.project_checks]
@@ -40,6 +45,10 @@ def why_stale(item: Item, phase: str) -> str | None:
         return "the code changed after it was checked"
     if not set(item.final_checks()) <= {result.command for result in checked.checks}:
         return "a check was added"
+    if {str(mutant) for mutant, _ in listed_mutants(item)} - {result.name for result in checked.mutants}:
+        return "a mutant was added"
+    if item.state.rules.mutate and not checked.mutated:
+        return "automatic mutants were asked for"
     if sum(flag.kind == "manual" for flag in checked.flags) < len(item.plan.manual):
         return "a manual step was added"
     return None

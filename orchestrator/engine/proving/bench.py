@@ -13,7 +13,7 @@ from orchestrator.engine.progress import Progress
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.proof.cases import Observation
 from orchestrator.repo.worktree import Worktree
-from orchestrator.shell.process import NOT_FOUND
+from orchestrator.shell.process import NOT_FOUND, Shell
 from orchestrator.text import listing
 
 Weigh = Callable[[Observation], CheckResult]
@@ -25,15 +25,18 @@ def as_it_is(seen: Observation) -> CheckResult:
 
 
 class Bench:
-    def __init__(self, run: Run, worktree: Worktree, tree: str, task: str = "", *, aside: str = "") -> None:
+    def __init__(
+        self, run: Run, worktree: Worktree, tree: str, task: str = "", *, aside: str = "", shell: Shell | None = None
+    ) -> None:
         """`aside` names a tree that is not the work itself, and on which a failure may be what is wanted."""
         self._run, self._worktree, self._tree, self._task, self._aside = run, worktree, tree, task, aside
         self._code = run.item.code(tree)
+        self._shell = shell or run.shell
         self._numbers = count(1)
         self._passed_over: list[str] = []
 
     def check(self, command: str, weigh: Weigh = as_it_is) -> CheckResult:
-        known = self._run.memory.recall(self._code, command)
+        known = self.recall(command)
         if known and (result := weigh(known)).holds:
             self._passed_over.append(command)
             return self._say(replace(result, reused=True))
@@ -50,12 +53,15 @@ class Bench:
             result = weigh(self.observe(command))
         return self._say(result)
 
+    def recall(self, command: str) -> Observation | None:
+        return self._run.memory.recall(self._code, command)
+
     def observe(self, command: str) -> Observation:
         run, worktree = self._run, self._worktree
         name = "-".join(filter(None, [*self._aside.split(), "check", str(next(self._numbers))]))
         transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
         junit = run.item.project.settings.junit
-        result, outcomes = run_check(run.shell, command, worktree.folder, self._code, transcript, junit)
+        result, outcomes = run_check(self._shell, command, worktree.folder, self._code, transcript, junit)
         if result.exit_code and not self._aside:
             # What a later part of the command reads may be a file that an earlier part should have built.
             needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
@@ -63,7 +69,7 @@ class Bench:
         if changed := worktree.differs_from(self._tree):
             result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
             worktree.restore(self._tree, run.item.tip)
-        earlier = run.memory.recall(self._code, command)
+        earlier = self.recall(command)
         if outcomes and result.cases and earlier and (was := earlier.result.cases):
             flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
             result = replace(result, cases=replace(result.cases, flaky=flaky))

@@ -49,8 +49,8 @@ def is_current(review: Review) -> bool:
     """Whether the file that is out still asks the right reviewer everything about the right change."""
     if not (opened := review.opened) or review.text is None:
         return False
-    asked = opened.subject.digest, opened.round, opened.for_person
-    if asked != (review.gate.subject.digest, review.round, review.is_for_person):
+    asked = opened.subject.digest, opened.round, opened.for_person, opened.mutated
+    if asked != (review.gate.subject.digest, review.round, review.is_for_person, review.item.state.rules.mutate):
         return False
     return {box.key for box in required_boxes(review, review.scope(review.reader))} <= {b.key for b in opened.boxes}
 

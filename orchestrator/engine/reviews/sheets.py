@@ -58,7 +58,17 @@ def blank_sheet(review: Review, commits: Mapping[str, str], reader: str | None) 
     boxes = boxes_in(sheet, [*required, *files], gate.subject.digest[:16])
     _require_boxes(template, boxes, required)
     sensitive = tuple(flag for flag in gate.flags if flag not in item.state.raised)
-    return Opened(review.phase, review.topic, review.round, gate.subject, sheet, boxes, reader == PERSON, sensitive)
+    return Opened(
+        review.phase,
+        review.topic,
+        review.round,
+        gate.subject,
+        sheet,
+        boxes,
+        reader == PERSON,
+        sensitive,
+        item.state.rules.mutate,
+    )
 
 
 def _what_changed(review: Review) -> list[str]:

@@ -41,5 +41,6 @@ def _joined(tasks: Sequence[Task]) -> Task:
         checks=every(lambda task: task.checks),
         falsifiers=every(lambda task: task.falsifiers),
         inferred=every(lambda task: task.inferred),
+        mutants=tuple(mutant for task in tasks for mutant in task.mutants),
         group=tasks[0].group,
     )
