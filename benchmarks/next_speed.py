@@ -1,7 +1,8 @@
 """`phasegate next --json` as a whole process, as a ratio to `python -c pass`.
 
 Both run in one fresh environment that holds only the wheel, and take turns, so that other load falls on both.
-Exits 1 if a ratio of median wall times is over its limit.
+Exits 1 if a ratio of median wall times is over its limit. The first call after an edit, which must read the whole
+plan, is reported and has no limit.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -45,11 +47,15 @@ def timed(command: list[str | Path], folder: Path) -> tuple[float, float]:
     return wall * 1000, (now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime) * 1000
 
 
-def compare(programs: Path, folder: Path, label: str, repeats: int) -> float:
+def compare(programs: Path, folder: Path, label: str, repeats: int, *, cold: bool = False) -> float:
     bare, ours = [programs / "python", "-c", "pass"], [programs / "phasegate", "next", "plan.md", "--json"]
     if not json.loads(subprocess.check_output(ours, cwd=folder))["ready"]:
         sys.exit("no task is ready")
-    runs = [(*timed(bare, folder), *timed(ours, folder)) for _ in range(repeats)]
+    runs = []
+    for _ in range(repeats):
+        if cold:
+            shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"], "phasegate", "plans"))
+        runs.append((*timed(bare, folder), *timed(ours, folder)))
     bare_wall, bare_cpu, wall, cpu = map(statistics.median, zip(*runs, strict=True))
     ratios = f"ratio {wall / bare_wall:.1f}x, CPU ratio {cpu / bare_cpu:.1f}x"
     print(f"{label}: python {bare_wall:.0f} ms, next {wall:.0f} ms, {ratios}")
@@ -71,6 +77,7 @@ def main() -> None:
             start = [programs / "phasegate", "run", "plan.md", "--task", "1", "--agent-cmd", AGENT]
             subprocess.run(start, cwd=folder, check=True, capture_output=True)
             within.append(compare(programs, folder, f"{tasks:>6} tasks, started", repeats) <= limit)
+            compare(programs, folder, f"{tasks:>6} tasks, first call after an edit", repeats, cold=True)
     sys.exit(0 if all(within) else 1)
 
 

@@ -12,7 +12,7 @@ from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
 
 _COMMANDS = {
-    "Plan": ("new", "add", "show", "graph", "next"),
+    "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen"),
     "Look": ("status", "log", "index"),
@@ -22,24 +22,28 @@ _COMMANDS = {
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
 
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"orchestrator.cli.commands.{name}").command
+    return command
+
+
 class _Commands(click.Group):
     """Imports only the command that was asked for. Agents call `status` many times an hour."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in _COMMANDS.values() for name in names]
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (names := self.list_commands(ctx)):
+            if ctx.resilient_parsing:
+                return None
             raise click.UsageError(f"there is no command {cmd_name!r}. {suggest(cmd_name, names)}", ctx)
-        command: click.Command = import_module(f"orchestrator.cli.commands.{cmd_name}").command
-        return command
+        return _command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for purpose, names in _COMMANDS.items():
             with formatter.section(purpose):
-                formatter.write_dl(
-                    [(name.ljust(7), self.get_command(ctx, name).get_short_help_str(68)) for name in names]
-                )
+                formatter.write_dl([(name.ljust(7), _command(name).get_short_help_str(68)) for name in names])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

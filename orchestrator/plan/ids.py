@@ -14,6 +14,9 @@ GROUP = pattern(
 _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
 _NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
+TICKET = r"(?=[a-z]|\w[\w-]*?[\dA-Z])[A-Za-z]\w*+(?:-\w++)++(?:\.\d++)*+"
+"""An id as issue trackers give them: `task-7`, `my-app-a3f8.1`."""
+_TICKETED = pattern(rf"Task ({TICKET})(:) (.+)")
 _NAMED = pattern(r"Task ([a-z][a-z0-9_-]*+)(:) (.+)")
 _SHORT = pattern(
     r"[\W_]{0,8}(?:\d{1,4}\. )?((?:T|TASK)-?\d{1,9}[A-Za-z]?(?:\.\d{1,9}){0,3})(?![A-Za-z0-9])[*_\]\s:：.)—–-]*+(.*)"
@@ -24,7 +27,7 @@ _NUMBER = pattern(r"\d{1,9}")
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:
     """The id and title in a heading, and whether punctuation sets them apart as in `Task 3: Title`."""
-    match = _NUMBERED.match(heading) or _NAMED.match(heading)
+    match = _TICKETED.match(heading) or _NUMBERED.match(heading) or _NAMED.match(heading)
     if match is None or match[1] in _ABOUT_TASKS:
         return None
     id, separator, title = match.groups()

@@ -1,8 +1,10 @@
 """What every dialect of plan is read into."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+
+Held = Literal["running", "blocked", "skipped"]
 
 
 class FrontMatter(Struct, frozen=True):
@@ -76,6 +78,8 @@ class Task(Struct, frozen=True, gc=False):
     parents: tuple[Parent, ...] = ()
     """Outermost first."""
     optional: bool = False
+    held: Held | None = None
+    """What another tool's status says of a task that is neither done nor free to start."""
     reasons: tuple[tuple[str, str], ...] = ()
     """Why it waits for a task, where that is neither stated on it nor the order of the document."""
 

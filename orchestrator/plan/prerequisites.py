@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from orchestrator.plan.draft import EVERY_EARLIER_TASK, Reference
-from orchestrator.plan.ids import GROUP_WORD, ID, TASK_WORD
+from orchestrator.plan.ids import GROUP_WORD, ID, TASK_WORD, TICKET
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.patterns import pattern
 
@@ -45,6 +45,7 @@ _PLAIN_WORD = pattern(
 _CUE_WORDS = pattern(r"ep(?:end|s?\W)|locked by|fter |equires |eeds |依|後|后")
 _LONGEST_CLAUSE = 400
 _WORDS = pattern(r"\w++(?:(?:[.-]|, ?)\w++)*+", re.ASCII)
+_TICKETS = pattern(rf"{TICKET}(?:, {TICKET})*+")
 _REMARK = pattern(r"[.;]\s|\s[—–-]\s|\b(?:not|but|parallel|independent)\b", re.IGNORECASE)
 
 
@@ -55,6 +56,8 @@ def read_references(value: str, line: int, *, only_tasks: bool) -> list[Referenc
     """
     if value.isdecimal():
         return [Reference(value, line)]
+    if only_tasks and _TICKETS.fullmatch(value):
+        return [Reference(id, line) for id in value.split(", ")]
     text = _EMPHASIS.sub("", value.translate(_MARKUP)).strip()
     if _NOTHING.match(text) or value == "[]":
         return []

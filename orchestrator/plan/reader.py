@@ -1,19 +1,23 @@
 """From a plan's bytes to a `Plan`."""
 
+from collections.abc import Callable, Sequence
+
 from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
 from orchestrator.plan.draft import MAX_BYTES, Draft, bad_plan, too_large
 from orchestrator.plan.entries import Entry, read_entries
 from orchestrator.plan.front import read_front_matter
 from orchestrator.plan.ids import short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import Plan
+from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.order import put_in_order
 from orchestrator.plan.patterns import pattern
+
+Order = Callable[[Sequence[Draft], Sequence[Block], str], tuple[Task, ...]]
 
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
 
 
-def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
+def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Order = put_in_order) -> Plan:
     """`name` is only for messages, and for the title of a plan that has none."""
     if len(data) > MAX_BYTES:
         raise too_large(name, 1, f"{MAX_BYTES >> 20} MB of text")
@@ -32,7 +36,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
     return Plan(
         title=sections.title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
         dialect=dialect,
-        tasks=put_in_order(drafts, outside, name),
+        tasks=order(drafts, outside, name),
         goal=sections.goal(outside),
         constraints=sections.constraints(outside),
         focus=sections.focus(outside),

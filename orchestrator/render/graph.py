@@ -19,6 +19,7 @@ class Node(Struct, frozen=True):
     name: str
     detail: str
     state: str = ""
+    critical: bool = False
 
 
 class Edge(Struct, frozen=True):
@@ -27,6 +28,7 @@ class Edge(Struct, frozen=True):
     label: str = ""
     back: bool = False
     """Whether it runs against the flow, as a rejection does."""
+    critical: bool = False
 
 
 class Graph(Struct, frozen=True):

@@ -34,7 +34,7 @@ def flowchart(graph: Graph) -> str:
 
 
 def fits(graph: str) -> bool:
-    return len(graph) <= _MOST_CHARACTERS and graph.count("-->") <= _MOST_EDGES
+    return len(graph) <= _MOST_CHARACTERS and graph.count("-->") + graph.count("==>") <= _MOST_EDGES
 
 
 @lru_cache(maxsize=8192)
@@ -48,4 +48,6 @@ def _box(node: Node) -> str:
 
 
 def _arrow(edge: Edge) -> str:
-    return ("-.->" if edge.back else "-->") + (f'|"{label(edge.label)}"|' if edge.label else "")
+    return ("-.->" if edge.back else "==>" if edge.critical else "-->") + (
+        f'|"{label(edge.label)}"|' if edge.label else ""
+    )

@@ -59,9 +59,11 @@ def test_a_users_workflow_is_drawn(project, form):
 def test_an_items_workflow_shows_where_it_is(project):
     project.plan(task(1), task(2))
     project.run(WORKS, "--task", "1")
-    assert "● implementation" in project.phasegate("graph").out
+    assert "● implementation" in project.phasegate("graph", "--workflow").out
     project.run()
-    assert {node["state"] for node in project.phasegate("graph", "plan", "--json").json["nodes"]} == {"done"}
+    assert {node["state"] for node in project.phasegate("graph", "plan", "--workflow", "--json").json["nodes"]} == {
+        "done"
+    }
 
 
 def test_an_unknown_workflow_names_the_near_miss(project):

@@ -4,7 +4,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.output import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
@@ -16,7 +16,7 @@ from orchestrator.engine.status import status_of
 
 
 @click.command("done")
-@click.argument("task")
+@task_argument
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--all", "everything", is_flag=True, help="Take every uncommitted change.")
 @click.option("-m", "--message", default="", help="A report for the reviewer, as an agent would give.")

@@ -4,9 +4,12 @@ import click
 
 from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.engine.actions.graph import named_workflow, workflow_of
+from orchestrator.engine.actions.survey import survey
+from orchestrator.engine.actions.taskgraph import task_graph
 from orchestrator.engine.project import Project
 from orchestrator.render.dot import digraph
-from orchestrator.render.mermaid import flowchart
+from orchestrator.render.graph import Graph
+from orchestrator.render.mermaid import fits, flowchart
 from orchestrator.render.sketch import sketch
 
 _FORMATS = {"text": sketch, "mermaid": flowchart, "dot": digraph}
@@ -14,22 +17,44 @@ _FORMATS = {"text": sketch, "mermaid": flowchart, "dot": digraph}
 
 @click.command("graph")
 @target_argument
-@click.option("--workflow", metavar="NAME", help="The workflow to draw: a name, or a YAML file.")
+@click.option(
+    "--workflow",
+    metavar="[NAME]",
+    is_flag=False,
+    flag_value="",
+    help="Draw a workflow: a name, a YAML file or, with neither, the one that TARGET follows.",
+)
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text", help="text by default.")
 @json_option
 def command(target: str | None, workflow: str | None, form: str, as_json: bool) -> None:
-    """Draw a workflow: one by name, or the one that TARGET follows.
+    """Draw a plan's tasks and critical path, or a workflow.
 
     \b
     Examples:
-      phasegate graph --workflow spec
+      phasegate graph plan.md
       phasegate graph plan.md --format dot | dot -Tsvg > plan.svg
+      phasegate graph plan.md --workflow
+      phasegate graph --workflow spec
     """
     if target and workflow:
-        raise click.UsageError("give TARGET or --workflow, not both")
-    project = Project(Path.cwd())
-    graph = named_workflow(project, workflow) if workflow else workflow_of(project, target)
+        raise click.UsageError("give TARGET or a workflow's name, not both")
+    if workflow is not None:
+        project = Project(Path.cwd())
+        _print(named_workflow(project, workflow) if workflow else workflow_of(project, target), form, as_json)
+        return
+    tasks = survey(Path.cwd(), target)
+    if form == "text" and not as_json:
+        from orchestrator.cli.drawing import draw
+
+        draw(tasks, task_graph(tasks))
+    else:
+        _print(task_graph(tasks), form, as_json)
+
+
+def _print(graph: Graph, form: str, as_json: bool) -> None:
     if as_json:
         emit(graph)
-    else:
-        click.echo(_FORMATS[form](graph))
+        return
+    click.echo(text := _FORMATS[form](graph))
+    if form == "mermaid" and not fits(text):
+        click.echo("warning: this is more than Mermaid draws by default. Try --format dot.", err=True)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.output import complete_task, emit, json_option, target_argument
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.project import Project
@@ -12,7 +12,7 @@ from orchestrator.text import when
 
 @click.command("log")
 @target_argument
-@click.option("--task", metavar="ID", help="Only what happened to this task.")
+@click.option("--task", metavar="ID", shell_complete=complete_task, help="Only what happened to this task.")
 @json_option
 def command(target: str | None, task: str | None, as_json: bool) -> None:
     """Tell what has happened to an item, oldest first.

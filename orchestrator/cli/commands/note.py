@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.output import complete_task, item_option, json_option
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.actions.steering import note
 from orchestrator.engine.project import Project
@@ -13,7 +13,7 @@ from orchestrator.engine.status import status_of
 @click.argument("text")
 @click.option("--decision", is_flag=True, help="It is a decision. Later agents are told of it.")
 @click.option("--question", is_flag=True, help="It is an open question.")
-@click.option("--task", metavar="ID", help="The task that it is about.")
+@click.option("--task", metavar="ID", shell_complete=complete_task, help="The task that it is about.")
 @item_option
 @json_option
 def command(text: str, decision: bool, question: bool, task: str | None, target: str | None, as_json: bool) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.listing import show_rows
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.output import complete_task, emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
@@ -51,7 +51,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
 @new_item_options
 @baseline_option
-@click.option("--task", metavar="ID", help="Run this task alone.")
+@click.option("--task", metavar="ID", shell_complete=complete_task, help="Run this task alone.")
 @click.option("--infer-parallel", is_flag=True, help="Also run tasks at once that share no file. Stays with the item.")
 @click.option("--by-group", is_flag=True, help="Give the tasks of one phase or heading to one agent call.")
 @click.option(

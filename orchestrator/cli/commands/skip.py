@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.output import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.actions.steering import skip
 from orchestrator.engine.project import Project
@@ -10,7 +10,7 @@ from orchestrator.engine.status import status_of
 
 
 @click.command("skip")
-@click.argument("task")
+@task_argument
 @click.option("--reason", required=True, help="Why. It goes in the log, as a flag.")
 @item_option
 @json_option

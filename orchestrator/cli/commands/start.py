@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import item_option, json_option
+from orchestrator.cli.output import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.taking import as_option, new_item_options, take_and_brief
 from orchestrator.engine.actions.take import release
@@ -12,7 +12,7 @@ from orchestrator.engine.status import status_of
 
 
 @click.command("start")
-@click.argument("task")
+@task_argument
 @as_option
 @click.option("--release", "releasing", is_flag=True, help="Give the task back. Your files stay as they are.")
 @item_option

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from orchestrator.cli.output import emit, item_option, json_option
+from orchestrator.cli.output import emit, item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.undo import undo
@@ -13,7 +13,7 @@ from orchestrator.text import listing
 
 
 @click.command("undo")
-@click.argument("task")
+@task_argument
 @item_option
 @json_option
 def command(task: str, target: str | None, as_json: bool) -> None:

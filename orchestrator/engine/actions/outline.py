@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.planfile import PlanFile, item_name, open_plan, plan_in
+from orchestrator.engine.items.planfile import NotImported, PlanFile, item_name, open_plan, plan_in
 from orchestrator.engine.items.target import resolve
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError
@@ -43,7 +43,7 @@ class Outline(Struct):
 
 
 def outline(folder: Path, target: str | None, *, infer_parallel: bool = False) -> Outline:
-    found, project = find_plan(folder, target)
+    found, project = find_any(folder, target)
     plan = found.plan
     if infer_parallel:
         from orchestrator.plan import parallel
@@ -52,6 +52,16 @@ def outline(folder: Path, target: str | None, *, infer_parallel: bool = False) -
     if isinstance(found, PlanFile):
         return _outline(item_name(found.path, project), plan, set())
     return _outline(found.id, plan, set(found.state.landed))
+
+
+def find_any(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:
+    """As `find_plan`, for commands that only look. They read another tool's tasks too."""
+    try:
+        return find_plan(folder, target)
+    except NotImported as other:
+        from orchestrator.engine.items.sources import open_source
+
+        return PlanFile(other.path, b"", open_source(other.path)), None
 
 
 def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from orchestrator.engine.actions.outline import find_plan
+from orchestrator.engine.actions.outline import find_any
 from orchestrator.engine.claims import claims_on
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import PlanFile, item_name
@@ -33,7 +33,7 @@ class Survey(Struct, frozen=True):
 
 def survey(folder: Path, target: str | None) -> Survey:
     with recalling():
-        return survey_of(*find_plan(folder, target))
+        return survey_of(*find_any(folder, target))
 
 
 def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:
@@ -45,8 +45,8 @@ def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:
 
 def _as_written(file: PlanFile) -> dict[str, TaskState]:
     """With no journal, the plan's own word is all that there is."""
-    done = {task.id for task in file.plan.tasks if task.done}
+    settled = {task.id for task in file.plan.tasks if task.done or task.held == "skipped"}
     return {
-        task.id: "done" if task.done else "ready" if done.issuperset(task.after) else "waiting"
+        task.id: "done" if task.done else task.held or ("ready" if settled.issuperset(task.after) else "waiting")
         for task in file.plan.tasks
     }

@@ -10,6 +10,7 @@ from orchestrator.engine.actions.survey import Survey
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile
 from orchestrator.plan.graph import remaining_path
+from orchestrator.plan.imports.detect import TOOLS
 from orchestrator.plan.model import Task
 from orchestrator.text import count, listing
 
@@ -74,13 +75,17 @@ def _held_back(survey: Survey) -> tuple[str, str] | None:
 def _outlook(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
     found = survey.found
     target = shlex.quote(str(found.path)) if isinstance(found, PlanFile) else found.target
+    importing = f"phasegate import {target}" if found.plan.dialect in TOOLS else ""
     if ready:
-        return f"{count(len(ready), 'task')} can start", f"phasegate next {target} --start"
+        return f"{count(len(ready), 'task')} can start", importing or f"phasegate next {target} --start"
     if running := survey.ids("running"):
         return f"work is under way on task {listing(running)}", f"phasegate graph {target}"
-    if isinstance(found, PlanFile):
-        return "every task is ticked", f"phasegate run {target}"
-    return _standing(found)
+    if not isinstance(found, PlanFile):
+        return _standing(found)
+    if blocked := survey.ids("blocked"):
+        return f"task {listing(blocked)} is blocked", f"phasegate graph {target}"
+    reason = "no task is open" if survey.tasks else "the plan has no tasks yet"
+    return reason, importing or f"phasegate run {target}"
 
 
 def _standing(item: Item) -> tuple[str, str]:

@@ -3,13 +3,16 @@
 import hashlib
 import os
 import re
+import shlex
 from pathlib import Path
 
 from msgspec import Struct
 
+from orchestrator.engine.items.formats import format_at
 from orchestrator.engine.project import Project
 from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
+from orchestrator.plan.imports.detect import TOOLS, Format
 from orchestrator.plan.model import Plan
 
 OWN_NAME = "PLAN.md"
@@ -23,7 +26,18 @@ class PlanFile(Struct, frozen=True):
     plan: Plan
 
 
+class NotImported(InputError):
+    """Another tool's tasks, which can be looked at but have no boxes to tick."""
+
+    def __init__(self, path: Path, kind: Format) -> None:
+        message = f"{path} holds {TOOLS[kind]} tasks, which must be imported as a plan first"
+        super().__init__("not-imported", message, hint=f"phasegate import {shlex.quote(str(path))}")
+        self.path = path
+
+
 def open_plan(path: Path) -> PlanFile:
+    if kind := format_at(path):
+        raise NotImported(path, kind)
     try:
         data = path.read_bytes()
     except OSError as error:

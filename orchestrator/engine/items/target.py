@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.formats import format_at
 from orchestrator.engine.items.planfile import (
     OWN_NAME,
     PlanFile,
@@ -38,7 +39,7 @@ def resolve_in(catalog: Catalog, target: str | None) -> Item | PlanFile:
         path = next((file for file in plans_in_work_folder(project) if file.parent.name == target), path)
     if place := place_of(catalog, path):
         return catalog.load(place)
-    if not path.is_file() and not path.suffix:
+    if not path.is_file() and not path.suffix and not format_at(path):
         known = [*(place.started.item for place in catalog.all), *(file.parent.name for file in unstarted(catalog))]
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)

@@ -1,0 +1,47 @@
+"""The files and settings around a plan, as `lint` asks about them."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.items.target import place_of
+from orchestrator.engine.project import Project
+from orchestrator.errors import InputError
+from orchestrator.plan.draft import MAX_BYTES
+
+
+class Checkout:
+    def __init__(self, plan: Path, project: Project | None) -> None:
+        self._plan = plan
+        self._project = project
+        self.checks = (*project.settings.checks, *_given_at_start(plan, project)) if project else ()
+
+    def lacks(self, path: str) -> bool:
+        """Plans often give a path from some folder further in, so the end of a tracked path will do."""
+        if not self._project:
+            return False
+        path = os.path.normpath(path.replace("\\", "/"))
+        return not os.path.lexists(self._project.root / path) and path not in self._endings
+
+    def read(self, path: str, *, beside: bool = False) -> tuple[str, bytes] | None:
+        root = self._project.root if self._project else Path()
+        for folder in [self._plan.parent] if beside else [root, self._plan.parent]:
+            with suppress(OSError, ValueError):
+                if (file := folder / path).is_file() and file.stat().st_size <= MAX_BYTES:
+                    return os.path.relpath(file), file.read_bytes()
+        return None
+
+    @cached_property
+    def _endings(self) -> set[str]:
+        paths = self._project.repo.paths("HEAD") if self._project else []
+        return {path.split("/", depth)[-1] for path in paths for depth in range(1, path.count("/") + 1)}
+
+
+def _given_at_start(plan: Path, project: Project) -> list[str]:
+    with suppress(InputError):
+        catalog = Catalog(project)
+        if place := place_of(catalog, plan):
+            return catalog.load(place).project_checks
+    return []

@@ -1,0 +1,1 @@
+"""Task lists that other tools keep as data: Task Master, beads and Backlog.md. They are read, and never ticked."""
