@@ -29,6 +29,13 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 3].rstrip() + "..."
 
 
+def sha256(data: bytes) -> str:
+    # Loading OpenSSL is a noticeable part of a command that only looks, and most of those hash nothing.
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest()
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 

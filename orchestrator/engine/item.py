@@ -12,7 +12,6 @@ from orchestrator.journal.board import Board
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
-from orchestrator.plan.ticks import tick
 from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
 
 ITEM_TRAILER = "Phasegate-Item"
@@ -130,6 +129,8 @@ class Item:
         return replace(self, plan=infer_parallel(self.plan))
 
     def with_ticked(self, task: Task) -> "Item":
+        from orchestrator.plan.ticks import tick
+
         return replace(self, plan_data=tick(self.plan_data, task))
 
 

@@ -1,9 +1,10 @@
 """Where worktrees are kept. It is outside the checkout, since test runners look for files in parent folders."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
+
+from orchestrator.text import sha256
 
 OWNER = "checkout"
 """A file in each pool that holds the path of the checkout. Its time is that of the pool's last use."""
@@ -30,4 +31,4 @@ def owner_of(pool: Path) -> Path | None:
 def _name(checkout: Path) -> str:
     # Tools are less careful with odd characters in a path than git is.
     plain = "".join(filter(str.isalnum, checkout.name))[:40]
-    return f"{plain}-{hashlib.sha256(os.fsencode(checkout)).hexdigest()[:12]}"
+    return f"{plain}-{sha256(os.fsencode(checkout))[:12]}"

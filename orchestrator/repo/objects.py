@@ -1,6 +1,5 @@
 """Reads commits, trees and blobs through one long-lived `git cat-file`."""
 
-import hashlib
 import os
 import threading
 import weakref
@@ -8,6 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from orchestrator.repo.git import Git, GitError, Result
+from orchestrator.text import sha256
 
 
 class Entry(NamedTuple):
@@ -47,7 +47,7 @@ class Objects:
     def digest(self, revision: str, without: Collection[str]) -> str:
         """Names the content of a tree, leaving out some paths."""
         lines = "\0".join(self._outline(f"{revision}:", "", without))
-        return hashlib.sha256(os.fsencode(lines)).hexdigest()
+        return sha256(os.fsencode(lines))
 
     def _outline(self, tree: str, prefix: str, without: Collection[str]) -> Iterator[str]:
         for name, entry in self.tree(tree).items():

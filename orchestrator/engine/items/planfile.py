@@ -1,6 +1,5 @@
 """A plan as a file on disk, before it belongs to an item."""
 
-import hashlib
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
 from orchestrator.plan.imports.detect import TOOLS, Format
 from orchestrator.plan.model import Plan
+from orchestrator.text import sha256
 
 OWN_NAME = "PLAN.md"
 SPEC_NAME = "tasks.md"
@@ -70,4 +70,4 @@ def stays_in_place(plan: str) -> bool:
 
 def source_of(path: Path, project: Project) -> str:
     """What an item remembers of where its plan came from. It never holds a path of this machine."""
-    return project.relative(path) or f"outside:{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
+    return project.relative(path) or f"outside:{sha256(os.fsencode(path.resolve()))[:12]}"
