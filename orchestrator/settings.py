@@ -24,9 +24,25 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     jobs: Positive = 4
     timeout: Positive = 3600
     """Seconds for one agent call, and for one check."""
+    idle: Positive = 1800
+    """Seconds for which one may print nothing."""
+    wait: int = 6 * 3600
+    """Seconds for which one call sits out rate limits."""
     rounds: Positive = 3
     mutation: Positive = 300
     """Seconds for all automatic mutants together."""
+
+
+class Budget(Struct, frozen=True, forbid_unknown_fields=True):
+    attempts: Positive | None = None
+    seconds: Positive | None = None
+    tokens: Positive | None = None
+    dollars: float | None = None
+
+
+class Budgets(Struct, frozen=True, forbid_unknown_fields=True):
+    task: Budget = Budget()
+    item: Budget = Budget()
 
 
 class Folders(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,6 +94,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     commits: Commits = Commits()
     agents: dict[str, str | Agent] = {}
     agent: str = ""
+    fallback: tuple[str, ...] = ()
+    """Agents to turn to while another is rate-limited."""
+    budget: Budgets = Budgets()
+    notify: str = ""
     review: Review = Review()
     routes: tuple[Route, ...] = ()
     tiers: dict[str, tuple[str, ...]] = field(default_factory=lambda: {"4": _SENSITIVE})
@@ -138,7 +158,8 @@ def _check_names(file: "YamlFile", settings: Settings) -> None:
         raise file.error(("agents", name), f"the agent {name!r} has no command", "Give one, or remove the line.")
     # A critic that is not defined is logged as not run. An implementer that is not defined can do nothing.
     routed = [(("routes", index, "agent"), route.agent) for index, route in enumerate(settings.routes)]
-    for keys, name in [(("agent",), settings.agent), *routed]:
+    spare = [(("fallback", index), name) for index, name in enumerate(settings.fallback)]
+    for keys, name in [(("agent",), settings.agent), *routed, *spare]:
         if name and name not in settings.agents:
             hint = suggest(name, settings.agents) if settings.agents else "Define it under `agents:`."
             raise file.error(keys, f"there is no agent {name!r}", hint)

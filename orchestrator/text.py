@@ -48,3 +48,14 @@ def listing(names: Collection[str], most: int = 8) -> str:
 def when(stamp: str) -> str:
     """A record's time, for people."""
     return f"{stamp[:10]} {stamp[11:16]} UTC"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60} h {minutes % 60} min"
+        if minutes >= 60
+        else f"{minutes} min {rest} s"
+        if minutes
+        else f"{rest} s"
+    )

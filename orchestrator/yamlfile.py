@@ -3,6 +3,7 @@
 Scalars stay text until a type asks for a number, so `1.10`, `010` and `no` mean what was typed.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -107,6 +108,10 @@ class YamlFile:
                     span = f"from {low or 0}" + (f" to {high}" if high else " up")
                     raise self.error(keys, f"{_label(keys)} cannot be {text!r}", f"Give a whole number {span}.")
                 return number
+            case inspect.FloatType():
+                if not re.fullmatch(r"\$?(?:\d{1,9}(?:\.\d*)?|\.\d+)", text):
+                    raise self.error(keys, f"{_label(keys)} cannot be {text!r}", "Give a number such as 2.50.")
+                return float(text.lstrip("$"))
             case inspect.BoolType():
                 yes, no = ("true", "yes", "on"), ("false", "no", "off")
                 return self._choice(text, (*yes, *no), keys) in yes

@@ -1,71 +1,62 @@
 """An agent that is a shell command, with its brief on stdin."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from orchestrator.errors import Paused
-from orchestrator.shell.output import tail
-from orchestrator.shell.process import NOT_FOUND, Finished, Shell, Streams
+import msgspec
+
+from orchestrator.agents.model import Call, Reply, Trouble
+from orchestrator.journal.evidence import Usage
+from orchestrator.shell.output import read_end, scrub, tail
+from orchestrator.shell.process import Shell, Streams, Watch
 from orchestrator.text import one_line
 
-_NOT_EXECUTABLE = 126
-_LONGEST_ANSWER = 250_000
-
-
-@dataclass(frozen=True)
-class Call:
-    item: str
-    role: str
-    task: str
-    attempt: int
-    brief: str
-    folder: Path
-    transcript: Path
-    """The folder for this call's brief and output."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    finished: Finished
-    report: str
-    errors: str
-    answer: str
-    """Much more of its output than `report` holds, for a reply that must be parsed."""
-    refused: tuple[str, ...]
-    """The commands of ours that it called and had no right to."""
-
-    def require_started(self) -> None:
-        """For a call that produced nothing: a command that could not start is not an attempt."""
-        if self.finished.exit_code in (NOT_FOUND, _NOT_EXECUTABLE):
-            raise Paused(
-                "no-agent",
-                f"the agent command could not start: {one_line(self.errors, 200)}",
-                hint="Correct the command. It runs in a worktree, so give a script by its absolute path.",
-            )
+OUTPUT, ERRORS = "stdout.txt", "stderr.txt"
+LONGEST_ANSWER = 250_000
 
 
 @dataclass(frozen=True)
 class CommandAgent:
     command: str
+    name: str = "command"
 
     def call(self, shell: Shell, call: Call) -> Reply:
-        call.transcript.mkdir(parents=True, exist_ok=True)
-        brief, output, errors = (call.transcript / name for name in ("brief.md", "stdout.txt", "stderr.txt"))
-        brief.write_text(call.brief, encoding="utf-8")
-        refusals = call.transcript / "refused.txt"
-        refusals.write_text("")
-        env = {
-            "PHASEGATE_REFUSALS": str(refusals),
-            "PHASEGATE_ITEM": call.item,
-            "PHASEGATE_TASK": call.task,
-            "PHASEGATE_ATTEMPT": str(call.attempt),
-            "PHASEGATE_ROLE": call.role,
-        }
-        finished = shell.run(self.command, call.folder, Streams(output, errors, brief), env)
-        return Reply(
-            finished,
-            report=tail(output, call.folder),
-            errors=tail(errors, call.folder),
-            answer=tail(output, call.folder, _LONGEST_ANSWER),
-            refused=tuple(dict.fromkeys(tail(refusals, call.folder).splitlines())),
-        )
+        usage = call.transcript / "usage.json"
+        usage.unlink(missing_ok=True)
+
+        def watch() -> bool:
+            latest = max((call.transcript / name for name in (ERRORS, OUTPUT)), key=lambda path: path.stat().st_mtime)
+            call.on_activity(scrub(read_end(latest, 4096), call.folder).rstrip().rpartition("\n")[2])
+            return False
+
+        reply = launch(shell, self.command, call, {"PHASEGATE_USAGE": str(usage)}, watch)
+        with suppress(OSError, msgspec.DecodeError):
+            reply = replace(reply, usage=msgspec.json.decode(usage.read_bytes(), type=Usage))
+        said = one_line(reply.errors or reply.report)[-200:]
+        troubles = {os.EX_TEMPFAIL: Trouble("rate-limit", said), os.EX_NOPERM: Trouble("key", said)}
+        return replace(reply, trouble=troubles.get(reply.finished.exit_code))
+
+
+def launch(shell: Shell, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
+    """Run an agent's command, and take the end of its output for its report."""
+    call.transcript.mkdir(parents=True, exist_ok=True)
+    brief, output, errors, refusals = (call.transcript / name for name in ("brief.md", OUTPUT, ERRORS, "refused.txt"))
+    brief.write_text(call.brief, encoding="utf-8")
+    for file in (output, errors, refusals):
+        file.write_bytes(b"")
+    ours = {
+        "PHASEGATE_ITEM": call.item,
+        "PHASEGATE_TASK": call.task,
+        "PHASEGATE_ATTEMPT": str(call.attempt),
+        "PHASEGATE_ROLE": call.role,
+        "PHASEGATE_REFUSALS": str(refusals),
+    }
+    return Reply(
+        shell.run(command, call.folder, Streams(output, errors, brief), {**env, **ours}, watch),
+        report=tail(output, call.folder),
+        errors=tail(errors, call.folder),
+        answer=tail(output, call.folder, LONGEST_ANSWER),
+        refused=tuple(dict.fromkeys(tail(refusals, call.folder).splitlines())),
+    )

@@ -35,10 +35,10 @@ def run_check(
         )
     reports = [report] if report.is_file() else [path for path, _ in sorted(_reports(folder, junit) - stale)]
     try:
-        outcomes = read_outcomes(reports, folder) if reports and not finished.timed_out else None
+        outcomes = read_outcomes(reports, folder) if reports and not finished.expired else None
     except ParseError as error:
         outcomes, output = None, f"{output}\nphasegate could not read the JUnit report: {error}".strip()
-    fault = f"timed out after {shell.timeout:g} s" if finished.timed_out else ""
+    fault = finished.expired and f"timed out {finished.expired}"
     cases = None if outcomes is None else summary(outcomes)
     return Observation(CheckResult(command, finished.exit_code, finished.seconds, output, code, fault, cases), outcomes)
 

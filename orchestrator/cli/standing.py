@@ -1,5 +1,7 @@
 """Shows where an item stands. Every command that changes one ends this way."""
 
+from collections.abc import Iterator
+
 from orchestrator.cli.output import emit
 from orchestrator.engine.status import Status
 from orchestrator.text import listing
@@ -24,15 +26,19 @@ def show_status(status: Status, *, as_json: bool, headline: str = "", brief: boo
         )
         terminal.line()
     if not headline:
-        for flag in status.flags:
-            terminal.line(("flag: ", "yellow"), str(flag))
-        if status.owed:
-            terminal.line(("owed: ", "yellow"), listing([str(debt) for debt in status.owed]))
-        for rerun in status.reruns:
-            terminal.line(("to run again: ", "yellow"), f"`{rerun.command}`, because {rerun.reason}")
-        for finding in status.deferred:
-            terminal.line(("deferred: ", "yellow"), str(finding))
-        if status.completion and status.completion.roadmap:
-            terminal.line(("roadmap: ", "green"), f"{', '.join(status.completion.roadmap)} can be closed")
+        for label, text in _remarks(status):
+            terminal.line((f"{label}: ", "dim" if label == "spent" else "yellow"), text)
         terminal.line(styled(status.standing), f": {status.reason}")
     terminal.line("next: ", (status.next, "bold"))
+
+
+def _remarks(status: Status) -> Iterator[tuple[str, str]]:
+    yield from (("flag", str(flag)) for flag in status.flags)
+    if status.owed:
+        yield "owed", listing([str(debt) for debt in status.owed])
+    yield from (("to run again", f"`{rerun.command}`, because {rerun.reason}") for rerun in status.reruns)
+    yield from (("deferred", str(finding)) for finding in status.deferred)
+    if status.completion and status.completion.roadmap:
+        yield "roadmap", f"{', '.join(status.completion.roadmap)} can be closed"
+    if status.spending.calls:
+        yield "spent", str(status.spending)

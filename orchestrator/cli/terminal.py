@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from orchestrator.engine.progress import Progress
+from orchestrator.engine.progress import Progress, Report
 from orchestrator.text import one_line, printable
 
 Piece = str | tuple[str, str]
@@ -29,12 +29,12 @@ def styled(word: str) -> Piece:
 
 class Terminal:
     def __init__(self, *, stderr: bool = False) -> None:
-        self._console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
-        if not self._console.is_terminal:
-            self._console.width = _UNWRAPPED
+        self.console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+        if not self.console.is_terminal:
+            self.console.width = _UNWRAPPED
 
     def line(self, *pieces: Piece) -> None:
-        self._console.print(Text.assemble(*map(_text, pieces)), soft_wrap=True)
+        self.console.print(Text.assemble(*map(_text, pieces)), soft_wrap=True)
 
     def output(self, text: str) -> None:
         """The end of what a command printed."""
@@ -47,12 +47,14 @@ class Terminal:
             table.add_column(header, overflow="fold")
         for row in rows:
             table.add_row(*map(_text, row))
-        for line in self._console.render_lines(table, pad=False):
+        for line in self.console.render_lines(table, pad=False):
             text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
             text.rstrip()
-            self._console.print(text, soft_wrap=True)
+            self.console.print(text, soft_wrap=True)
 
-    def progress(self, event: Progress) -> None:
+    def progress(self, event: Report) -> None:
+        if not isinstance(event, Progress):
+            return
         prefix = f"task {event.task}: " if event.task else ""
         self.line((prefix, "bold"), (one_line(event.text), STYLES.get(event.tone, "")))
         self.output(event.output)

@@ -1,5 +1,6 @@
 """What one `run` was asked for, and what its phases work with."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +9,12 @@ from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.ledger import Edits, Ledger
+from orchestrator.engine.notify import notify
 from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Listener, Progress
+from orchestrator.engine.progress import Listener, Progress, Tally
 from orchestrator.engine.rules import with_current_rules
 from orchestrator.errors import InputError, Paused
+from orchestrator.journal.spending import total
 from orchestrator.plan.model import Plan
 from orchestrator.repo.shelf import Shelf
 from orchestrator.review.findings import Report
@@ -36,8 +39,10 @@ class Run:
         self.options = options
         self.say = say
         self.limits = options.limits(item.project)
-        self.agent, self.reviewers = crew_for(item, options)
-        self.shell = Shell(self.limits.timeout)
+        self.agent, self.reviewers, self.fallbacks = crew_for(item, options)
+        self.limited_until: dict[str, float] = {}
+        """By agent, the time at which its rate limit should be over."""
+        self.shell = Shell(self.limits.timeout, self.limits.idle)
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
         self.false_ticks: set[str] = set()
@@ -45,13 +50,14 @@ class Run:
         self.reports: dict[tuple[object, ...], Report] = {}
         """What reviewing agents have answered in this run."""
         self._ruled: Plan | None = None
+        ledger.on_saved = partial(notify, say=say)
 
     @property
     def item(self) -> Item:
         return self.ledger.item
 
     def transcript(self, *parts: str) -> Path:
-        return self.item.project.local.joinpath("transcripts", self.item.id, *(p.replace("/", "-") for p in parts))
+        return self.item.transcripts.joinpath(*(part.replace("/", "-")[:200] for part in parts))
 
     def catch_up(self) -> None:
         """Take in other people's commits, and commit any edit to the plan, the checks or the documents."""
@@ -59,6 +65,9 @@ class Run:
         if not self.item.state.completed:
             self._take_plan()
             self._take_documents()
+        item, spent = self.item, self.item.spent()
+        done, spending = len(item.board.tasks) - len(item.board.open()), str(total(spent)) if spent else ""
+        self.say(Tally(item.id, item.state.phase, done, len(item.state.blocked), len(item.board.tasks), spending))
 
     def _take_documents(self) -> None:
         for path in sorted(set(self.item.documents) - {self.item.plan_path}):

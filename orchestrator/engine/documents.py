@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.status import task_rows
+from orchestrator.engine.rows import task_rows
 from orchestrator.journal import story
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.journal.records import Noted
+from orchestrator.journal.spending import total
 from orchestrator.plan.ref import read_ref
 from orchestrator.render import mermaid
 from orchestrator.render.markdown import Markdown, escape
@@ -74,5 +75,6 @@ def common(item: Item) -> dict[str, object]:
         "phase": item.state.phase,
         "round": item.state.round,
         "mutants": [result for checked in item.state.checked.values() for result in checked.mutants],
+        "spending": total(item.state.spent.values()),
         "flags": item.state.flags,
     }

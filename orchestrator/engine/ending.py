@@ -23,7 +23,7 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
         return Ending("done", status)
     if item.phase.do != "tasks" or status.standing == "waiting":
         return Ending("waiting", status)
-    if options.task in item.state.blocked:
+    if options.task in item.state.blocked and item.state.blocked[options.task or ""].cause != "question":
         retry = item.command("retry", options.task or "")
         return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
     if status.standing == "blocked":

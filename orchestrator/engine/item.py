@@ -3,12 +3,17 @@
 import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
+from msgspec import structs
+
+from orchestrator.engine.meter import unrecorded
 from orchestrator.engine.project import Project
 from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
 from orchestrator.journal import codec
 from orchestrator.journal.board import Board
+from orchestrator.journal.evidence import Spend
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
@@ -63,6 +68,10 @@ class Item:
         return list(dict.fromkeys([*named, self.plan_path]))
 
     @property
+    def transcripts(self) -> Path:
+        return self.project.local / "transcripts" / self.id
+
+    @property
     def own_paths(self) -> tuple[str, ...]:
         """What phasegate writes, as opposed to the code."""
         return self.project.work, self.state.plan
@@ -102,6 +111,9 @@ class Item:
         """The digest that evidence names."""
         return self.project.repo.objects.digest(revision or self.tip, self.own_paths)
 
+    def spent(self) -> list[Spend]:
+        return [*self.state.spent.values(), *unrecorded(self.project, self.state)]
+
     def commits(self) -> dict[str, str]:
         """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
         found = self.project.repo.trailers((ITEM_TRAILER, TASK_TRAILER), self.tip, self.state.started.base)
@@ -112,6 +124,7 @@ class Item:
     def after(self, *events: AnyEvent) -> "Item":
         marked = map(self.board.marked, events)
         records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
+        records[:1] = [structs.replace(first, spent=unrecorded(self.project, self.state)) for first in records[:1]]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
 
     def with_plan(self, data: bytes) -> "Item":

@@ -1,6 +1,6 @@
 """Writes an item's records to its branch: one step, one commit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from orchestrator.engine.documents import EXECUTION_LOG, execution_log
@@ -12,7 +12,7 @@ from orchestrator.engine.messages import chore_message
 from orchestrator.engine.project import Project
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
-from orchestrator.journal.records import AnyEvent
+from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.repo.local import make_local
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved, Publisher
@@ -57,6 +57,7 @@ class Ledger:
         """For the user's hooks."""
         self.pool = Pool(project.repo)
         self.publisher = Publisher(project.repo, project.local)
+        self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo
         if not self._repo.tip(item.branch):
             self._repo.git.run("branch", "--no-track", item.branch, item.tip)
@@ -132,6 +133,7 @@ class Ledger:
         saved = replace(item, tip=commit, unsaved=()).with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
         self.publisher.publish(item.branch, item.tip, commit, edits.handed)
         self.item = saved
+        self.on_saved(saved, item.unsaved)
 
 
 def _path(item: Item, record_name: str) -> str:

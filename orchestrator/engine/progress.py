@@ -12,4 +12,24 @@ class Progress(NamedTuple):
     """What a command printed, to be shown under the text."""
 
 
-Listener = Callable[[Progress], None]
+class Activity(NamedTuple):
+    """What a task is doing at this moment. It is for a live view, and is not news."""
+
+    task: str
+    step: str
+    """Empty once it is doing nothing."""
+    text: str = ""
+    attempt: int = 0
+
+
+class Tally(NamedTuple):
+    item: str
+    phase: str
+    done: int
+    blocked: int
+    total: int
+    spending: str
+
+
+Report = Progress | Activity | Tally
+Listener = Callable[[Report], None]

@@ -118,9 +118,43 @@ class MutantResult(Fact, frozen=True):
 class Failure(Fact, frozen=True):
     """Why an attempt did not land. The next attempt is told."""
 
-    kind: Literal["baseline", "check", "conflict", "falsifier", "crash", "hook", "no-change", "review", "timeout"]
+    kind: Literal[
+        "baseline",
+        "check",
+        "conflict",
+        "falsifier",
+        "crash",
+        "hook",
+        "no-change",
+        "permission",
+        "question",
+        "review",
+        "timeout",
+    ]
     summary: str
     output: str = ""
+
+
+class Usage(Fact, frozen=True):
+    """None where the agent did not say."""
+
+    input_tokens: int | None = None
+    """Those read from a cache included."""
+    output_tokens: int | None = None
+    dollars: float | None = None
+
+
+class Spend(Fact, frozen=True):
+    """One agent call."""
+
+    id: str
+    role: str
+    task: str
+    agent: str
+    seconds: float
+    usage: Usage
+    served: bool = True
+    """False if a bad key, a rate limit or an interrupt cut it short, so that it is not an attempt."""
 
 
 class Flag(Struct, frozen=True):

@@ -12,6 +12,7 @@ from orchestrator.journal.evidence import (
     Mark,
     MutantResult,
     ProjectCheck,
+    Spend,
     Subject,
     Verdict,
 )
@@ -99,9 +100,10 @@ class Blocked(OnTask, frozen=True):
     flags: tuple[Flag, ...] = ()
 
     @property
-    def is_for_baseline(self) -> bool:
+    def cause(self) -> str:
+        """The kind of its last failure."""
         failure = self.attempts[-1].failure if self.attempts else None
-        return bool(failure and failure.kind == "baseline")
+        return failure.kind if failure else ""
 
 
 class Retried(OnTask, frozen=True):
@@ -243,13 +245,15 @@ CheckEvent = Checked | Baselined | Accepted
 AnyEvent = Started | Planned | Moved | Noted | CheckEvent | Completed | Reopened | TaskEvent | ReviewEvent
 
 
-class Record(Struct, frozen=True):
+class Record(Struct, frozen=True, omit_defaults=True):
     format: int
     clock: int
     """Orders the journal, with `id` as the tie-break. `at` is for display."""
     id: str
     at: str
     event: AnyEvent
+    spent: tuple[Spend, ...] = ()
+    """The agent calls that no earlier record has."""
 
     @property
     def kind(self) -> str:

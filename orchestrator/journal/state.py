@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from orchestrator.journal import records
 from orchestrator.journal.codec import damaged
-from orchestrator.journal.evidence import Finding, Flag
+from orchestrator.journal.evidence import Finding, Flag, Spend
 from orchestrator.journal.marks import Numbering
 from orchestrator.journal.records import Record
 from orchestrator.plan.model import Plan
@@ -29,6 +29,7 @@ class State:
         self.checked: dict[str, records.Checked] = {}
         self.completed: records.Completed | None = None
         self.reopened = False
+        self.spent: dict[str, Spend] = {}
 
         self._numbering = Numbering()
         self.landed: dict[str, records.Landed] = {}
@@ -106,6 +107,7 @@ class State:
         vars(state).update({key: copy(value) for key, value in vars(self).items() if isinstance(value, list | dict)})
         for record in later:
             state.records.append(record)
+            state.spent.update({spend.id: spend for spend in record.spent})
             if isinstance(record.event, records.TaskEvent):
                 state._apply_to_task(record.event)
             elif isinstance(record.event, records.ReviewEvent):

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from orchestrator.journal import records
 from orchestrator.journal.board import Board
-from orchestrator.journal.evidence import Attempt, CheckResult
+from orchestrator.journal.evidence import Attempt, CheckResult, Spend
+from orchestrator.journal.spending import Spending, total
 from orchestrator.journal.state import State
 from orchestrator.text import count, listing
 
@@ -40,6 +41,7 @@ class Entry(Struct):
     blockers: list[str] = []
     output: str = ""
     """What the last failure printed."""
+    spent: Spending | None = None
     next: str = ""
     at: str = ""
     phase: str = ""
@@ -70,12 +72,16 @@ def rounds(state: State) -> list[Round]:
 
 
 def entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[Entry]:
-    narrator = _Narrator(state, board, commits)
+    narrator, unsaid = _Narrator(state, board, commits), defaultdict[str, list[Spend]](list)
     for record in state.records:
+        # Tasks run side by side, so a task's calls can be in any record up to its own.
+        for spend in record.spent:
+            unsaid["" if spend.role == "planner" else spend.task.partition(",")[0]].append(spend)
         if entry := narrator.tell(state.renumbered(record.event)):
             entry.at, entry.phase, entry.kind = record.at, narrator.phase, record.kind
             entry.flags = [str(flag) for flag in getattr(record.event, "flags", ())]
             entry.next = entry.next or narrator.next()
+            entry.spent = total(spends) if (spends := unsaid.pop(entry.task, None)) else None
             yield entry
 
 

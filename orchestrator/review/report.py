@@ -1,15 +1,17 @@
-"""Takes the implementer's sections of a review from the end of an agent's report."""
+"""Reads the end of an implementer's report: its sections of a review, and any question."""
 
 import re
 from typing import NamedTuple
 
 from orchestrator.review.findings import says_nothing
+from orchestrator.text import one_line
 
 _LABEL = re.compile(
     r"[\s#*_>-]*(?:(?P<deviations>deviations?(?: from (?:the )?plan)?)|(?:key )?(?:design )?decisions?)"
     r"[*_]*\s*(?:[:：][*_]*\s*(?P<rest>.*))?",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(r"^[ #*_>-]*(?:BLOCKED|QUESTION)[*_]*:[*_]*\s*", re.MULTILINE)
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
 
 
@@ -37,3 +39,14 @@ def read_remarks(report: str) -> Remarks:
         else:
             entries = None
     return Remarks(*([text for text in entries if not says_nothing(text)] for entries in remarks))
+
+
+def read_question(report: str) -> str:
+    """What an agent needs from a person, if its report ends by saying so."""
+    last = report.strip().rpartition("\n\n")[2]
+    match = _QUESTION.search(last)
+    return (
+        one_line(last[match.end() :], 1000)
+        if match and not says_nothing(last[match.end() :].partition("\n")[0])
+        else ""
+    )

@@ -3,12 +3,13 @@
 Input and output are files, not pipes: memory stays flat, and a child that keeps stdout open holds up nothing.
 """
 
+import math
 import os
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ import psutil
 
 NOT_FOUND = 127
 _GRACE_SECONDS = 3
+_GLANCE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,51 +33,89 @@ class Streams:
 class Finished:
     exit_code: int
     seconds: float
-    timed_out: bool
+    expired: str = ""
+    """Which time limit ended it, in words."""
+
+
+Watch = Callable[[], bool]
+"""Called a few times a second while a command runs. True ends the command."""
 
 
 class Shell:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, idle: float = math.inf, *, in_pool: bool = True) -> None:
+        """`idle` is how long a command may print nothing. In the pool, its pid is noted beside its worktree."""
+        self._notes_pid = in_pool
         self.timeout = timeout
-        self.stopped = False
+        self._idle = idle
+        self._stop = threading.Event()
         self._lock = threading.Lock()
         self._live: set[psutil.Process] = set()
 
-    def run(self, command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> Finished:
+    @property
+    def stopped(self) -> bool:
+        return self._stop.is_set()
+
+    def sleep(self, seconds: float) -> None:
+        """`stop` cuts it short."""
+        self._stop.wait(seconds)
+
+    def run(
+        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], watch: Watch = lambda: False
+    ) -> Finished:
         began = time.monotonic()
         with self._lock:
             if self.stopped:
-                return Finished(-signal.SIGTERM, 0, timed_out=False)
+                return Finished(-signal.SIGTERM, 0)
             child = _spawn(command, folder, streams, env)
             process = psutil.Process(child.pid)
             self._live.add(process)
-        _pid_file(folder).write_text(f"{child.pid} {process.create_time()}")
-        expired = threading.Event()
+        if self._notes_pid:
+            _pid_file(folder).write_text(f"{child.pid} {process.create_time()}")
+        over, expired = threading.Event(), []
 
-        def expire() -> None:
-            expired.set()
-            _end_tree(process)
+        def guard() -> None:
+            if (reason := self._until_over(over, streams, watch)) is not None:
+                expired.append(reason)
+                _end_tree(process)
 
-        timer = threading.Timer(self.timeout, expire)
-        timer.start()
+        guardian = threading.Thread(target=guard)
+        guardian.start()
         try:
             child.wait()
         finally:
-            timer.cancel()
-            timer.join()
+            over.set()
+            guardian.join()
             with self._lock:
                 self._live.discard(process)
             if child.poll() is None:
                 _end_tree(process)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
-            _pid_file(folder).unlink(missing_ok=True)
-        return Finished(child.wait(), round(time.monotonic() - began, 2), expired.is_set())
+            if self._notes_pid:
+                _pid_file(folder).unlink(missing_ok=True)
+        return Finished(child.wait(), round(time.monotonic() - began, 2), "".join(expired))
+
+    def _until_over(self, over: threading.Event, streams: Streams, watch: Watch) -> str | None:
+        """None if the command ended by itself."""
+        began = heard = time.monotonic()
+        printed = 0
+        while not over.wait(_GLANCE_SECONDS):
+            now = time.monotonic()
+            with suppress(OSError):
+                if (size := sum(path.stat().st_size for path in (streams.output, streams.errors) if path)) != printed:
+                    printed, heard = size, now
+                if watch():
+                    return ""
+            if now - began >= self.timeout:
+                return f"after {self.timeout:g} s"
+            if now - heard >= self._idle:
+                return f"after {self._idle:g} s with no output"
+        return None
 
     def stop(self) -> None:
         """End every command that is running, and start no more."""
         with self._lock:
-            self.stopped = True
+            self._stop.set()
             _end_tree(*self._live)
 
 

@@ -29,7 +29,7 @@ def test_it_goes_on_past_a_blocked_item_and_a_broken_one(project):
 def test_items_that_wait_for_a_person_exit_3(project):
     split(project, "1_a", "2_b")
     answer = project.phasegate("run", "--all", "--no-agent", expect=3)
-    assert answer.out.endswith("0 of 2 items complete\nnext: phasegate run 1_a --no-agent\n")
+    assert answer.out.endswith("0 of 2 items complete\nnext: phasegate start 1 --item 1_a\n")
 
 
 def test_with_no_agent_it_pauses_and_starts_nothing(project):

@@ -1,6 +1,7 @@
 """Items that wait for other items, and the code that they start from."""
 
 import json
+import shlex
 
 import pytest
 
@@ -135,9 +136,11 @@ def test_a_prerequisite_added_after_the_start_holds_the_item_too(project):
     assert "git merge phasegate/a" in project.run(target="plan").out
 
 
-@pytest.mark.parametrize("flags", [("--agent", "bot", "--reviewer", "bot"), ("--no-agent", "--reviewer-cmd", "judge")])
+@pytest.mark.parametrize(
+    "flags", [("--agent", "bot", "--reviewer", "bot"), ("--agent-cmd", "touch 1.txt", "--reviewer-cmd", "judge")]
+)
 def test_a_suggested_run_names_the_agents_again(project, flags):
     project.commit({"phasegate.yaml": f"workflow: quick\nagents:\n  bot: {WORKS}\n"})
     project.plan(task(1), task(2))
     answer = project.phasegate("run", "plan.md", "--task", "1", *flags, "--json", expect=None)
-    assert answer.json["next"] == f"phasegate run plan {' '.join(flags)}"
+    assert answer.json["next"] == f"phasegate run plan {shlex.join(flags)}"

@@ -10,7 +10,7 @@ from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.finish import Handover
 from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Progress
+from orchestrator.engine.progress import Progress, Report
 from orchestrator.engine.project import Project
 from orchestrator.engine.status import status_of
 
@@ -40,9 +40,9 @@ def command(
         raise click.UsageError("--all takes every change, so it goes with no paths")
     terminal = Terminal(stderr=as_json)
 
-    def say(event: Progress) -> None:
+    def say(event: Report) -> None:
         # The error that follows a failure has the whole of its output.
-        terminal.progress(event._replace(output=""))
+        terminal.progress(event._replace(output="") if isinstance(event, Progress) else event)
 
     handover = Handover(Project(Path.cwd()), target, task, Options(**given), say)
     item = handover.land(handover.choose(paths, everything=everything), message)

@@ -4,24 +4,33 @@ import click
 
 from orchestrator.cli.output import complete_task, emit, json_option, target_argument
 from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.follow import follow
+from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.project import Project
 from orchestrator.journal import story
-from orchestrator.text import when
+from orchestrator.text import printable, when
 
 
 @click.command("log")
 @target_argument
 @click.option("--task", metavar="ID", shell_complete=complete_task, help="Only what happened to this task.")
+@click.option("-f", "--follow", "following", is_flag=True, help="With --task: show what its agent prints, as it does.")
 @json_option
-def command(target: str | None, task: str | None, as_json: bool) -> None:
+def command(target: str | None, task: str | None, following: bool, as_json: bool) -> None:
     """Tell what has happened to an item, oldest first.
 
     \b
-    Example:
+    Examples:
       phasegate log plan.md --task 3
+      phasegate log --task 3 --follow
     """
+    if following and (as_json or not task):
+        raise click.UsageError("--follow needs --task, and goes with no --json")
     item = resolve_started(Project(Path.cwd()), target)
+    if following and task:
+        _follow(item, item.board.task(task).id)
+        return
     entries = list(story.entries(item.state, item.board, item.commits()))
     if task:
         wanted = item.board.task(task)
@@ -34,6 +43,14 @@ def command(target: str | None, task: str | None, as_json: bool) -> None:
         _show(terminal, entry)
     if not entries:
         terminal.line(f"Nothing has happened to task {task} yet.")
+
+
+def _follow(item: Item, task: str) -> None:
+    text = ""
+    for text in follow(item, task):
+        click.echo(printable(text), nl=False)
+    if not text:
+        click.echo(f"This checkout has no transcript of task {task}.")
 
 
 def _show(terminal: Terminal, entry: story.Entry) -> None:
@@ -49,6 +66,8 @@ def _show(terminal: Terminal, entry: story.Entry) -> None:
         )
     for check in entry.falsified:
         terminal.line(f"  $ {check.command}  {check.outcome} without the change")
+    if entry.spent:
+        terminal.line((f"  spent: {entry.spent}", "dim"))
     for flag in entry.flags:
         terminal.line(("  flag: ", "yellow"), flag)
     for blocker in entry.blockers:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.listing import show_rows
+from orchestrator.cli.live import watching
 from orchestrator.cli.output import complete_task, emit, json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.taking import baseline_option, new_item_options
@@ -98,7 +99,8 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
 
 def _run_one(project: Project, target: str | None, options: Options, as_json: bool) -> int:
     terminal = Terminal(stderr=as_json)
-    ending = run_item(project, target, options, terminal.progress)
+    with watching(terminal) as listener:
+        ending = run_item(project, target, options, listener)
     if not as_json:
         terminal.line()
     show_status(replace(ending.status, next=_with_crew(ending.status.next, options)), as_json=as_json)
@@ -107,7 +109,8 @@ def _run_one(project: Project, target: str | None, options: Options, as_json: bo
 
 def _run_all(project: Project, options: Options, as_json: bool) -> int:
     terminal = Terminal(stderr=as_json)
-    summary = run_all(project, options, terminal.progress)
+    with watching(terminal) as listener:
+        summary = run_all(project, options, listener)
     items = [replace(row, next=_with_crew(row.next, options)) for row in summary.items]
     command = _with_crew(summary.next or "phasegate status", options)
     if as_json:

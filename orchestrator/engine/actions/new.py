@@ -1,38 +1,77 @@
 """`new`: a plan from the template. Where the workflow begins with documents, the item starts at once."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
+from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.newitem import new_item
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name
+from orchestrator.engine.items.surroundings import Checkout
 from orchestrator.engine.items.target import resolve_started
+from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Listener
+from orchestrator.engine.planner import Written, have_written
+from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
-from orchestrator.errors import InputError
+from orchestrator.errors import Failed, InputError
+from orchestrator.journal.spending import total
+from orchestrator.plan.lint.rules import lint_plan
 from orchestrator.plan.reader import read_plan
 from orchestrator.text import one_line
 
+_WORDS_IN_A_NAME = 6
 
-def new(project: Project, name: str, workflow_name: str | None, goal: str, say: Listener) -> Item:
+
+def new(project: Project, name: str, goal: str, options: Options, say: Listener) -> Item:
+    """With an agent, a `name` of several words is the goal, and the agent drafts the tasks."""
     project.require_person("new")
-    workflow = project.workflow(workflow_name or project.settings.workflow)
-    project.require_committable() if workflow.writes_plan else project.head()
-    path = _free_path(project, name)
+    workflow = project.workflow(options.workflow or project.settings.workflow)
+    is_drafted = bool(options.agent or options.agent_command)
+    if is_drafted and workflow.writes_plan:
+        message = f"on the {workflow.name} workflow, an agent writes the documents during the run"
+        raise InputError("usage", message, hint="Leave the agent out here, and give it to `phasegate run`.")
+    project.require_committable() if workflow.writes_plan or is_drafted else project.head()
     title = one_line(name.rpartition("/")[2])
-    pinned = workflow_name or (project.settings.workflow if workflow.writes_plan else None)
-    values = {"title": title, "goal": goal, "workflow": pinned, "example": not workflow.writes_plan}
-    data = project.templates.document(OWN_NAME, **values)
+    if is_drafted and " " in name.strip():
+        title, goal = one_line(name, 72), goal or name
+        name = "-".join(re.findall(r"\w+", name.lower())[:_WORDS_IN_A_NAME])
+    path = _free_path(project, name)
+    pinned = options.workflow or (project.settings.workflow if workflow.writes_plan else None)
+    data = project.templates.document(
+        OWN_NAME, title=title, goal=goal, workflow=pinned, example=not workflow.writes_plan
+    )
     file = PlanFile(path, data, read_plan(data, str(path), may_be_empty=workflow.writes_plan))
-    item = new_item(project, file, Options(workflow=workflow_name))
+    item = new_item(project, file, options)
+    data, problem = _draft(item, options, say) if is_drafted else (data, None)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
+    if problem:
+        message = f"the agent's draft is in {item.plan_path}, and is not clean:\n{problem}"
+        raise Failed("unclean-plan", message, hint=f"Correct it, then: phasegate lint {item.plan_path}")
     if not workflow.writes_plan:
-        return item
+        return item.with_plan(data)
     run_item(project, str(path), Options(no_agent=True), say)
     return resolve_started(project, item.id)
+
+
+def _draft(item: Item, options: Options, say: Listener) -> Written:
+    """The item does not start, since a person should read a plan before its commands run."""
+    project, path = item.project, item.plan_path
+
+    def fault_in(data: bytes) -> str:
+        problems = lint_plan(data, path, Checkout(project.root / path, project))
+        return "\n".join(f"{path}:{each.line}: {each.message}. {each.hint}" for each in problems)
+
+    run = Run(Ledger(replace(item, branch=project.require_committable())), options, say)
+    assert run.agent
+    written = have_written(run, run.agent, path, item.plan_data, fault_in)
+    run.ledger.pool.clear()
+    say(Progress("info", f"spent: {total(item.spent())}"))
+    return written
 
 
 def _free_path(project: Project, name: str) -> Path:

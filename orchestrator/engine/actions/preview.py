@@ -59,7 +59,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
-    agent, reviewers = crew_for(item, options)
+    agent, reviewers, _ = crew_for(item, options)
     hunters = [mutant.check for mutant in item.plan.every_mutant if mutant.check]
     return Preview(
         item=item.id,

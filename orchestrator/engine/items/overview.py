@@ -13,7 +13,8 @@ from orchestrator.engine.items.request import as_it_stands
 from orchestrator.engine.items.roster import Entry, Roster
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import awaited, wait_of
-from orchestrator.engine.status import Standing, Status, status_of
+from orchestrator.engine.standing import Standing
+from orchestrator.engine.status import Status, status_of
 from orchestrator.errors import InputError
 
 

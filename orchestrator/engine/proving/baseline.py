@@ -90,4 +90,4 @@ def _acceptance(item: Item) -> Iterator[AnyEvent]:
     if commands := tuple(sorted(allowance.red - allowance.accepted)):
         texts = (f"`{command}` was red before the work, so its failures were not counted" for command in commands)
         yield Accepted(commands, by, tuple(Flag("baseline", text) for text in texts))
-        yield from (Retried(task, by) for task, blocked in item.state.blocked.items() if blocked.is_for_baseline)
+        yield from (Retried(task, by) for task, blocked in item.state.blocked.items() if blocked.cause == "baseline")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from orchestrator.checks.runner import run_check
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
-from orchestrator.engine.progress import Progress
+from orchestrator.engine.progress import Activity, Progress
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.proof.cases import Observation
 from orchestrator.repo.worktree import Worktree
@@ -60,8 +60,10 @@ class Bench:
         run, worktree = self._run, self._worktree
         name = "-".join(filter(None, [*self._aside.split(), "check", str(next(self._numbers))]))
         transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
+        run.say(Activity(self._task, self._aside or "checks", command))
         junit = run.item.project.settings.junit
         result, outcomes = run_check(self._shell, command, worktree.folder, self._code, transcript, junit)
+        run.say(Activity(self._task, "landing" if self._task else ""))
         if result.exit_code and not self._aside:
             # What a later part of the command reads may be a file that an earlier part should have built.
             needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]

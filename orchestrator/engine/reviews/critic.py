@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from orchestrator.agents.command import Call, CommandAgent
+from orchestrator.agents.model import Agent, Call
+from orchestrator.engine.budget import require_budget
+from orchestrator.engine.calling import call_agent, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
@@ -14,7 +16,7 @@ from orchestrator.text import listing, one_line, printable
 
 class Question(NamedTuple):
     reviewer: str
-    agent: CommandAgent
+    agent: Agent
     brief: str
     number: int
     task: str = ""
@@ -23,15 +25,18 @@ class Question(NamedTuple):
 def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
     """`tree` is what the worktree holds."""
     name, task = question.reviewer, question.task
+    if not task:
+        require_budget(run)
     run.say(Progress("info", f"review by {name}", task))
     transcript = run.transcript(task or run.item.state.phase, f"review-{question.number}-{name}")
     call = Call(run.item.id, "reviewer", task, question.number, question.brief, worktree.folder, transcript)
-    reply = question.agent.call(run.shell, call)
+    reply = call_agent(run, question.agent, call)
+    require_served(reply)
     if edited := [change.path for change in worktree.stage_all(tree)]:
         worktree.restore(tree, run.item.tip)
         raise NoVerdict(f"it edited {printable(listing(edited, 4))}, and its edits were discarded")
-    if reply.finished.timed_out:
-        raise NoVerdict(f"it was stopped after {run.shell.timeout:g} s")
+    if reply.finished.expired:
+        raise NoVerdict(f"it was stopped {reply.finished.expired}")
     if code := reply.finished.exit_code:
         raise NoVerdict(f"it exited {code}: {one_line(reply.errors or reply.report, 200)}".removesuffix(": "))
     return read_report(reply.answer)

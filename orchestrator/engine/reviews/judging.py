@@ -1,6 +1,6 @@
 """Takes a review as far as it can go: a person's saved verdict, then the agents, then a file for a person."""
 
-from orchestrator.agents.command import CommandAgent
+from orchestrator.agents.model import Agent
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.documents import final_results
 from orchestrator.engine.progress import Progress
@@ -55,7 +55,7 @@ def _call_on(run: Run, review: Review, name: str) -> bool:
     return True
 
 
-def _ask(run: Run, review: Review, name: str, agent: CommandAgent) -> Report:
+def _ask(run: Run, review: Review, name: str, agent: Agent) -> Report:
     item, scope, is_code = review.item, review.scope(name), review.topic == CODE
     brief = reviewer_brief(
         item,

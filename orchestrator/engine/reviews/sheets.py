@@ -8,7 +8,7 @@ from urllib.parse import quote
 from orchestrator.engine.documents import common, final_results
 from orchestrator.engine.reviews import checklist, facts
 from orchestrator.engine.reviews.review import Review
-from orchestrator.engine.status import task_rows
+from orchestrator.engine.rows import task_rows
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Box
 from orchestrator.journal.records import PERSON, Opened

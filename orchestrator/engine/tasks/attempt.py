@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from orchestrator.agents.command import Call, CommandAgent, Reply
+from orchestrator.agents.model import Agent, Call, Reply
+from orchestrator.engine.calling import call_agent, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
@@ -13,13 +14,14 @@ from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.watch import RefWatch
+from orchestrator.review.report import read_question
 from orchestrator.settings import FILE
 from orchestrator.text import one_line, printable
 
 _LONGEST_ERROR = 300
 
 
-def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, earlier: Sequence[Draft]) -> Draft:
+def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier: Sequence[Draft]) -> Draft:
     with run.ledger.pool.lease(item.tip) as worktree:
         # Work that was paid for is carried on, as far as it still applies.
         conflicts = worktree.apply(earlier[-1].commit) if earlier else []
@@ -28,12 +30,14 @@ def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, 
         transcript = run.transcript(task.id, f"attempt-{number}")
         carried = worktree.staged(item.tip) if earlier else []
         watch = RefWatch(item.project.repo, worktree)
-        reply = agent.call(run.shell, Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript))
+        reply = call_agent(
+            run, agent, Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript)
+        )
         # An agent that went back to an older commit does not mean to undo all that has landed since.
         base = worktree.detach(item.tip)
         changes = worktree.stage_all(base)
         flags = tuple(_disturbed_refs(run, task, watch, changes))
-        if changes == carried and reply.finished.exit_code and not flags:
+        if changes == carried and reply.finished.exit_code and not flags and not reply.trouble:
             require_no_local_file(item, worktree.folder, "the agent command", agent.command, reply.errors)
             reply.require_started()
         dropped = _out_of_bounds(item, changes)
@@ -41,6 +45,7 @@ def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, 
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
+    is_whole = reply.is_served and not run.shell.stopped
     made = Attempt(
         number=number,
         seconds=reply.finished.seconds,
@@ -48,19 +53,25 @@ def attempt(run: Run, item: Item, agent: CommandAgent, task: Task, number: int, 
         report=reply.report or reply.errors,
         dropped=tuple(map(printable, dropped)),
         refused=reply.refused,
-        failure=_failure(run, reply, changed=len(changes) > len(dropped)),
-        interrupted=run.shell.stopped,
+        failure=_failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
         flags=(*inherited, *flags),
     )
-    return run.shelf.put(label_of(task), made, tree, base)
+    draft = run.shelf.put(label_of(task), made, tree, base)
+    require_served(reply)
+    return draft
 
 
-def _failure(run: Run, reply: Reply, *, changed: bool) -> Failure | None:
+def _failure(reply: Reply, *, changed: bool) -> Failure | None:
     """Where there is work to judge, the checks decide and the exit code does not."""
-    if reply.finished.timed_out:
-        return Failure("timeout", f"the agent was stopped after {run.shell.timeout:g} s", reply.errors)
-    if (code := reply.finished.exit_code) and not changed and not run.shell.stopped:
+    if reply.finished.expired:
+        return Failure("timeout", f"the agent was stopped {reply.finished.expired}", reply.errors)
+    if question := read_question(reply.report):
+        return Failure("question", f"the agent asks: {question}")
+    if reply.trouble and not changed:
+        return Failure("permission", f"the agent was denied permission: {one_line(reply.trouble.message, 300)}")
+    if (code := reply.finished.exit_code) and not changed:
         return Failure("crash", f"the agent exited {code} and changed nothing", reply.errors or reply.report)
     return None
 

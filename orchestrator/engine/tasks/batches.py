@@ -42,5 +42,6 @@ def _joined(tasks: Sequence[Task]) -> Task:
         falsifiers=every(lambda task: task.falsifiers),
         inferred=every(lambda task: task.inferred),
         mutants=tuple(mutant for task in tasks for mutant in task.mutants),
+        parents=tuple(dict.fromkeys(parent for task in tasks for parent in task.parents)),
         group=tasks[0].group,
     )

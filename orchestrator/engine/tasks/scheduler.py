@@ -12,10 +12,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from orchestrator.engine import presence
+from orchestrator.engine.budget import require_budget, why_spent
 from orchestrator.engine.claims import claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
-from orchestrator.engine.progress import Progress
+from orchestrator.engine.progress import Activity, Progress
 from orchestrator.engine.proving.task import Rejected
 from orchestrator.engine.tasks.attempt import attempt
 from orchestrator.engine.tasks.batches import batch_of, ids_in
@@ -31,6 +32,9 @@ from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.text import count, listing
 
 Step = Literal["attempt", "land", "block", "check-tick"]
+
+_NEED_A_PERSON = ("baseline", "permission", "question")
+"""The failures that another attempt would only repeat."""
 
 
 class Scheduler:
@@ -51,6 +55,9 @@ class Scheduler:
             except BaseException:
                 self._run.shell.stop()
                 raise
+        for task, step in self._steps():
+            if step == "attempt":
+                require_budget(self._run, task.id)
 
     def _work(self, threads: ThreadPoolExecutor) -> None:
         try:
@@ -76,6 +83,7 @@ class Scheduler:
         for task, step in steps:
             if step != "attempt":
                 {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
+                self._run.say(Activity(task.id, ""))
                 return True
         wait(self._working.values(), return_when=FIRST_COMPLETED)
         return bool(self._working)
@@ -122,7 +130,7 @@ class Scheduler:
         if task.id in self._run.item.state.blocked:
             return None
         failed = self._failed(task)
-        if len(failed) >= self._run.limits.attempts or (failed and _is_for_baseline(failed[-1])):
+        if len(failed) >= self._run.limits.attempts or (failed and _cause(failed[-1]) in _NEED_A_PERSON):
             return "block"
         return "attempt" if self._run.agent else None
 
@@ -140,9 +148,11 @@ class Scheduler:
         """Work that only a red baseline kept out is not paid for again once that is accepted."""
         run, allowance = self._run, Allowance(self._run.item.state)
         for task in run.item.board.ready() if allowance.accepted and allowance.red <= allowance.accepted else ():
-            for draft in filter(_is_for_baseline, self._drafts[label_of(task)][-1:]):
-                again = Attempt(draft.attempt.number + 1, 0, 0, draft.attempt.report)
-                self._keep(run.shelf.revise(draft, again))
+            for draft in self._ended_by(task, "baseline"):
+                self._keep(run.shelf.revise(draft, Attempt(draft.attempt.number + 1, 0, 0, draft.attempt.report)))
+
+    def _ended_by(self, task: Task, cause: str) -> list[Draft]:
+        return [draft for draft in self._drafts[label_of(task)][-1:] if _cause(draft) == cause]
 
     def _failed(self, task: Task) -> list[Draft]:
         return [draft for draft in self._pending(task) if draft.attempt.failure]
@@ -156,13 +166,15 @@ class Scheduler:
             alone = bool(last and last.kind == "conflict")
             if not run.agent or in_flight >= (1 if alone or self._alone else run.limits.jobs):
                 return
+            if why_spent(run, task.id, under_way=len(self._working)):
+                continue
             self._alone = task.id if alone else None
             number = run.item.state.attempts.get(task.id, 0) + len(failed) + 1
             tries = f" (attempt {len(failed) + 1} of {run.limits.attempts})" if failed else ""
             run.say(Progress("info", f"started{tries}: {task.title}", task.id))
-            self._working[task.id] = threads.submit(
-                attempt, run, run.item, run.agent, task, number, self._pending(task)
-            )
+            # An answer carries on from the work that led to the question.
+            earlier = self._pending(task) or self._ended_by(task, "question")
+            self._working[task.id] = threads.submit(attempt, run, run.item, run.agent, task, number, earlier)
 
     def _collect(self) -> None:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
@@ -213,7 +225,8 @@ class Scheduler:
         attempts = tuple(draft.attempt for draft in drafts)
         flags = tuple(flag for each in attempts for flag in each.flags)
         assert attempts[-1].failure
-        reason = f"{attempts[-1].failure.summary}, after {count(len(attempts), 'attempt')}"
+        tries = "" if _cause(drafts[-1]) in _NEED_A_PERSON else f", after {count(len(attempts), 'attempt')}"
+        reason = attempts[-1].failure.summary + tries
         self._run.ledger.commit(
             f"block task {task.id}", self._run.item.after(Blocked(task.id, reason, attempts, flags))
         )
@@ -223,5 +236,5 @@ class Scheduler:
         )
 
 
-def _is_for_baseline(draft: Draft) -> bool:
-    return bool(draft.attempt.failure and draft.attempt.failure.kind == "baseline")
+def _cause(draft: Draft) -> str:
+    return draft.attempt.failure.kind if draft.attempt.failure else ""

@@ -1,0 +1,32 @@
+"""Each agent call is noted here the moment that it ends, and goes into the journal with the next record."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from orchestrator.engine.project import Project
+from orchestrator.journal.evidence import Spend
+from orchestrator.journal.state import State
+from orchestrator.repo.local import make_local
+
+_SPEND = msgspec.json.Decoder(Spend)
+
+
+def note_spend(project: Project, state: State, spend: Spend) -> None:
+    make_local(project.local)
+    with _file(project, state).open("ab") as file:
+        # The line break comes first, to part this from any line that a kill cut short.
+        file.write(b"\n" + msgspec.json.encode(spend))
+
+
+def unrecorded(project: Project, state: State) -> tuple[Spend, ...]:
+    file, spends = _file(project, state), []
+    for line in file.read_bytes().split(b"\n") if file.is_file() else ():
+        with suppress(msgspec.DecodeError):
+            spends.append(_SPEND.decode(line))
+    return tuple(spend for spend in spends if spend.id not in state.spent)
+
+
+def _file(project: Project, state: State) -> Path:
+    return project.local / f"{state.started.item}-{state.uid}.spent"
