@@ -8,7 +8,7 @@ from orchestrator.journal.evidence import CheckResult, Debt
 from orchestrator.plan.model import Task
 from orchestrator.proof.allowance import Allowance
 
-_TESTS = re.compile(r"(?<![a-z])(?:tests?|specs?|tdd)(?![a-z])|テスト|测试|測試|테스트", re.IGNORECASE)
+_TESTS = re.compile(r"(?<![a-z])(?:tests?|specs?|tdd|e2e)(?![a-z])|テスト|测试|測試|테스트", re.IGNORECASE)
 _FAILING = re.compile(
     r"\b(?:failing|red)\b.{0,40}\btests?\b"
     r"|\btests?\b.{0,80}\b(?:must|should|that|they|to) fail\b(?! (?:when|if|on|with|for))"
