@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from orchestrator.cli.output import emit
 from orchestrator.engine.status import Status
-from orchestrator.text import listing
+from orchestrator.text import listing, one_line
 
 
 def show_status(status: Status, *, as_json: bool, headline: str = "", brief: bool = False) -> None:
@@ -22,7 +22,7 @@ def show_status(status: Status, *, as_json: bool, headline: str = "", brief: boo
         terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}\n" if status.phase else "")
         terminal.table(
             ["Task", "State", "Commit", "Title", "Detail"],
-            ([t.id, styled(t.state), (t.commit or "")[:8], t.title, t.detail] for t in status.tasks),
+            ([t.id, styled(t.state), (t.commit or "")[:8], one_line(t.title, 60), t.detail] for t in status.tasks),
         )
         terminal.line()
     if not headline:

@@ -10,7 +10,7 @@ from orchestrator.journal.board import Board
 from orchestrator.journal.evidence import Attempt, CheckResult, Spend
 from orchestrator.journal.spending import Spending, total
 from orchestrator.journal.state import State
-from orchestrator.text import count, listing
+from orchestrator.text import count, listing, one_line
 
 
 class Transition(Struct, frozen=True):
@@ -215,7 +215,7 @@ class _Narrator:
 
     def _title(self, task_id: str, verb: str) -> str:
         task = self._board.tasks.get(task_id)
-        return f"Task {task_id} {verb}" + (f": {task.title}" if task else "")
+        return f"Task {task_id} {verb}" + (f": {one_line(task.title, 100)}" if task else "")
 
     def _settle(self, task: str) -> None:
         self._waits.pop(task, None)

@@ -16,7 +16,7 @@ from orchestrator.engine.project import Project
 @click.option("--to", "back_to", metavar="PHASE", default="", help="Send the item back to this earlier phase.")
 @json_option
 def command(target: str | None, findings: tuple[str, ...], warn: bool, back_to: str, as_json: bool) -> None:
-    """Write findings into the open review, tick FAIL, and add a task to fix them.
+    """Reject the open review, and add a task to fix the findings.
 
     \b
     Examples:

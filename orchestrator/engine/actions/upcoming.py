@@ -1,5 +1,6 @@
 """`next`: the tasks that can start now, or why none can."""
 
+import os
 import shlex
 
 from msgspec import Struct
@@ -74,7 +75,7 @@ def _held_back(survey: Survey) -> tuple[str, str] | None:
 
 def _outlook(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
     found = survey.found
-    target = shlex.quote(str(found.path)) if isinstance(found, PlanFile) else found.target
+    target = shlex.quote(os.path.relpath(found.path)) if isinstance(found, PlanFile) else found.target
     importing = f"phasegate import {target}" if found.plan.dialect in TOOLS else ""
     if ready:
         return f"{count(len(ready), 'task')} can start", importing or f"phasegate next {target} --start"

@@ -29,7 +29,7 @@ from orchestrator.plan.model import Plan, Task
 from orchestrator.proof.allowance import Allowance
 from orchestrator.repo.publish import BranchMoved, InTheWay
 from orchestrator.repo.shelf import Draft, label_of
-from orchestrator.text import count, listing
+from orchestrator.text import count, listing, one_line
 
 Step = Literal["attempt", "land", "block", "check-tick"]
 
@@ -171,7 +171,7 @@ class Scheduler:
             self._alone = task.id if alone else None
             number = run.item.state.attempts.get(task.id, 0) + len(failed) + 1
             tries = f" (attempt {len(failed) + 1} of {run.limits.attempts})" if failed else ""
-            run.say(Progress("info", f"started{tries}: {task.title}", task.id))
+            run.say(Progress("info", f"started{tries}: {one_line(task.title, 100)}", task.id))
             # An answer carries on from the work that led to the question.
             earlier = self._pending(task) or self._ended_by(task, "question")
             self._working[task.id] = threads.submit(attempt, run, run.item, run.agent, task, number, earlier)
