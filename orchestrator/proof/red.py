@@ -33,7 +33,8 @@ def licence_for(task: Task, others: Sequence[Task], *, only_tests: bool) -> Lice
     when there is work ahead that could make them pass.
     """
     builders = [other for other in others if not _is_about_tests(other) and other.line > task.line]
-    group = builders[0].group if builders else task.group
+    # A phase of nothing but tests is answered by all the phases after it: models, then services, then routes.
+    group = builders[-1].group if builders and builders[0].group != task.group else task.group
     is_declared = _FAILING.search(task.title) and not _MENDS.search(task.title)
     if task.falsifiers or not (is_declared or (only_tests and builders and _is_about_tests(task))):
         return None

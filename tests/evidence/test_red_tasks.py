@@ -102,7 +102,8 @@ def test_with_code_changed_too_only_the_plans_own_words_make_a_task_red(title, i
     assert bool(licence_for(Task("1", title, 1), [Task("2", "Build it", 2)], only_tests=False)) == is_red
 
 
-def test_a_group_of_nothing_but_tests_owes_until_the_next_one_ends():
+def test_a_group_of_nothing_but_tests_owes_until_the_last_one_ends():
     tests = [Task(str(n), "Contract test", n, group="Tests first") for n in (1, 2)]
-    assert licence_for(tests[0], [tests[1], Task("3", "Model", 3, group="Core")], only_tests=True).group == "Core"
+    builders = [Task("3", "Model", 3, group="Core"), Task("4", "Route", 4, group="Routes")]
+    assert licence_for(tests[0], [tests[1], *builders], only_tests=True).group == "Routes"
     assert licence_for(tests[0], tests[1:], only_tests=True) is None
