@@ -1,6 +1,8 @@
 """`phasegate.yaml`. Every setting is optional."""
 
+import os
 import re
+import shlex
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 FILE = "phasegate.yaml"
 LOCAL = ".phasegate"
+CLIENT_NAMES = ("claude", "codex", "gemini", "opencode", "aider", "copilot")
 
 Positive = Annotated[int, Meta(ge=1)]
 
@@ -59,8 +62,30 @@ class Commits(Struct, frozen=True, forbid_unknown_fields=True):
     chore: str = "chore({item}): {summary}"
 
 
+class Rights(Struct, frozen=True, forbid_unknown_fields=True):
+    """For each role, flags in place of those that say what the client may do."""
+
+    implementer: str = ""
+    reviewer: str = ""
+    planner: str = ""
+
+
 class Agent(Struct, frozen=True, forbid_unknown_fields=True):
-    command: str
+    command: str = ""
+    """For a client, only the program."""
+    client: str = ""
+    model: tuple[str, ...] = ()
+    """By attempt. The last is kept for all that follow."""
+    flags: str = ""
+    rights: Rights = Rights()
+    env: dict[str, str] = {}
+
+    def model_for(self, attempt: int) -> str:
+        return self.model[min(attempt, len(self.model)) - 1] if self.model else ""
+
+    def environment(self) -> dict[str, str]:
+        """A value may name a variable, so that no key has to be written into the settings."""
+        return {name: os.path.expandvars(value) for name, value in self.env.items()}
 
 
 class Review(Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,9 +128,16 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     tiers: dict[str, tuple[str, ...]] = field(default_factory=lambda: {"4": _SENSITIVE})
     """The paths that raise an item to each risk tier, as .gitignore would spell them."""
 
-    def command_of(self, name: str) -> str | None:
-        agent = self.agents.get(name)
-        return agent.command if isinstance(agent, Agent) else agent
+    @property
+    def agent_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.agents, *CLIENT_NAMES]))
+
+    def agent_named(self, name: str) -> Agent | None:
+        """A client's name stands for that client, unless the settings give it a bare command."""
+        agent = self.agents.get(name, Agent() if name in CLIENT_NAMES else None)
+        if isinstance(agent, str):
+            return Agent(agent)
+        return replace(agent, client=name) if agent and not agent.client and name in CLIENT_NAMES else agent
 
     def route(self, lane: str, grade: str) -> Route:
         """The first route that fits, with the general settings for whatever it leaves out."""
@@ -121,7 +153,7 @@ def read_settings(data: bytes) -> Settings:
 
     file = YamlFile(decode(data, FILE), FILE, code="bad-settings")
     settings = file.read(Settings)
-    for rule in (_check_folders, _check_reports, _check_commits, _check_names):
+    for rule in (_check_folders, _check_reports, _check_commits, _check_agents, _check_names):
         rule(file, settings)
     return replace(settings, folders=Folders(*(str(PurePosixPath(path)) for path in astuple(settings.folders))))
 
@@ -149,17 +181,34 @@ def _check_commits(file: "YamlFile", settings: Settings) -> None:
             raise file.error(("commits", key), problem, "Use {item} and {summary}.")
 
 
+def _check_agents(file: "YamlFile", settings: Settings) -> None:
+    for name in settings.agents:
+        agent, keys = settings.agent_named(name), ("agents", name)
+        if not agent or not (agent.command or agent.client):
+            hint = "Give one, base it on a client with a line such as `client: claude`, or remove it."
+            raise file.error(keys, f"the agent {name!r} has no command", hint)
+        if agent.client and agent.client not in CLIENT_NAMES:
+            hint = suggest(agent.client, CLIENT_NAMES)
+            raise file.error((*keys, "client"), f"there is no client {agent.client!r}", hint)
+        if not agent.client and agent.rights != Rights():
+            hint = "Add a `client:` line, or have the command read $PHASEGATE_ROLE."
+            raise file.error((*keys, "rights"), f"the agent {name!r} has rights, but no client", hint)
+        for variable in (variable for variable in agent.env if not variable.isidentifier()):
+            raise file.error((*keys, "env", variable), f"{variable!r} cannot name a variable", "Write `NAME: value`.")
+        try:
+            shlex.split(" ".join([agent.command if agent.client else "", agent.flags, *astuple(agent.rights)]))
+        except ValueError:
+            raise file.error(keys, f"the agent {name!r} has a quote that is not closed", "Close it.") from None
+
+
 def _check_names(file: "YamlFile", settings: Settings) -> None:
     for tier in settings.tiers.keys() - set("12345"):
         raise file.error(("tiers", tier), f"there is no risk tier {tier!r}", "List paths under a tier from 1 to 5.")
     for name in settings.agents.keys() & {"person", "self"}:
         raise file.error(("agents", name), f"{name!r} is the name of a kind of review", "Choose another name.")
-    for name in filter(lambda name: not settings.command_of(name), settings.agents):
-        raise file.error(("agents", name), f"the agent {name!r} has no command", "Give one, or remove the line.")
     # A critic that is not defined is logged as not run. An implementer that is not defined can do nothing.
     routed = [(("routes", index, "agent"), route.agent) for index, route in enumerate(settings.routes)]
     spare = [(("fallback", index), name) for index, name in enumerate(settings.fallback)]
     for keys, name in [(("agent",), settings.agent), *routed, *spare]:
-        if name and name not in settings.agents:
-            hint = suggest(name, settings.agents) if settings.agents else "Define it under `agents:`."
-            raise file.error(keys, f"there is no agent {name!r}", hint)
+        if name and name not in settings.agent_names:
+            raise file.error(keys, f"there is no agent {name!r}", suggest(name, settings.agent_names))

@@ -4,7 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.agents.path import path_without_clients
 from tests.sandbox import Sandbox
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_client_on_path(tmp_path_factory):
+    """`run` uses whichever agent is installed, and a test must never spend a developer's money."""
+    folders = map(Path, dict.fromkeys([str(Path(sys.executable).parent), *os.get_exec_path()]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", path_without_clients(folders, tmp_path_factory.mktemp("path")))
+        yield
 
 
 @pytest.fixture
@@ -15,7 +25,6 @@ def sealed(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
     monkeypatch.setenv("LANG", "C.UTF-8")

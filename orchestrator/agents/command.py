@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from orchestrator.agents.model import Call, Reply, Trouble
+from orchestrator import settings
+from orchestrator.agents.model import Call, Reply, Role, Trouble
 from orchestrator.journal.evidence import Usage
 from orchestrator.shell.output import read_end, scrub, tail
 from orchestrator.shell.process import Shell, Streams, Watch
@@ -19,8 +20,11 @@ LONGEST_ANSWER = 250_000
 
 @dataclass(frozen=True)
 class CommandAgent:
-    command: str
-    name: str = "command"
+    name: str
+    given: settings.Agent
+
+    def command_for(self, role: Role) -> str:
+        return f"{self.given.command} {self.given.flags}".rstrip()
 
     def call(self, shell: Shell, call: Call) -> Reply:
         usage = call.transcript / "usage.json"
@@ -31,7 +35,8 @@ class CommandAgent:
             call.on_activity(scrub(read_end(latest, 4096), call.folder).rstrip().rpartition("\n")[2])
             return False
 
-        reply = launch(shell, self.command, call, {"PHASEGATE_USAGE": str(usage)}, watch)
+        env = {"PHASEGATE_USAGE": str(usage), "PHASEGATE_MODEL": self.given.model_for(call.attempt)}
+        reply = launch(shell, self.command_for(call.role), call, self.given.environment() | env, watch)
         with suppress(OSError, msgspec.DecodeError):
             reply = replace(reply, usage=msgspec.json.decode(usage.read_bytes(), type=Usage))
         said = one_line(reply.errors or reply.report)[-200:]

@@ -69,7 +69,7 @@ class Agent(Protocol):
     def name(self) -> str:
         """For the log. It never holds the command, which may hold a secret or a local path."""
 
-    @property
-    def command(self) -> str: ...
+    def command_for(self, role: Role) -> str:
+        """That of a first attempt."""
 
     def call(self, shell: Shell, call: Call) -> Reply: ...

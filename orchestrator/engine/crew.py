@@ -1,14 +1,19 @@
 """Which agents work on an item. They come from the command line or the settings, never from a plan or a record."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from orchestrator.agents.client import ClientAgent
+from orchestrator.agents.clients import CLIENTS, installed
 from orchestrator.agents.command import CommandAgent
 from orchestrator.agents.model import Agent
 from orchestrator.engine.item import Item
 from orchestrator.engine.options import UNNAMED_CRITIC, Options
-from orchestrator.errors import InputError, suggest
+from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.journal.records import SELF
 from orchestrator.settings import FILE, Settings
+from orchestrator.settings import Agent as Given
 
 
 class Crew(NamedTuple):
@@ -17,30 +22,63 @@ class Crew(NamedTuple):
     """In the order in which they review. None for one that the settings ask for, and that this run cannot call."""
     fallbacks: list[Agent]
 
+    @property
+    def clients(self) -> list[ClientAgent]:
+        """Those that may be called."""
+        agents = [agent for agent in (self.implementer, *self.reviewers.values()) if agent]
+        agents += self.fallbacks if agents else []
+        return list({agent.name: agent for agent in agents if isinstance(agent, ClientAgent)}.values())
+
 
 def require_known_agents(settings: Settings, options: Options) -> None:
     for name in filter(None, [options.agent, *options.reviewers]):
-        if name not in settings.agents:
-            hint = suggest(name, settings.agents) if settings.agents else f"Define it under `agents:` in {FILE}."
+        if name not in settings.agent_names:
+            hint = suggest(name, settings.agent_names)
             raise InputError("unknown-agent", f"there is no agent {name!r}", hint=hint)
 
 
 def crew_for(item: Item, options: Options) -> Crew:
+    """It does not look at what is installed, so a command that calls no agent needs none."""
     settings, started = item.project.settings, item.state.started
     require_known_agents(settings, options)
     route = settings.route(started.lane, started.grade)
     implementer: Agent | None = None
     if not options.no_agent:
-        given = options.agent_command
-        implementer = CommandAgent(given) if given else _named(settings, options.agent or route.agent)
+        given, name = options.agent_command, options.agent or route.agent or options.installed_agent
+        implementer = CommandAgent("command", Given(given)) if given else _named(settings, name)
     names = options.critics or item.state.rules.reviewers or route.critics
     critics = {name: None if options.no_agent and not options.critics else _named(settings, name) for name in names}
     if options.reviewer_command:
-        critics[UNNAMED_CRITIC] = CommandAgent(options.reviewer_command, UNNAMED_CRITIC)
+        critics[UNNAMED_CRITIC] = CommandAgent(UNNAMED_CRITIC, Given(options.reviewer_command))
     reviewers = {SELF: implementer, **critics} if settings.review.self_review and implementer else critics
     return Crew(implementer, reviewers, list(filter(None, (_named(settings, name) for name in settings.fallback))))
 
 
+def with_installed_agent(item: Item, options: Options) -> Options:
+    """Where nothing names an implementer, the first client that is installed. An untested one must be named."""
+    if options.no_agent or crew_for(item, options).implementer:
+        return options
+    return replace(options, installed_agent=next((client.program for client in installed() if client.reader), ""))
+
+
+def require_installed(crew: Crew) -> None:
+    for agent in (agent for agent in crew.clients if not agent.is_installed):
+        mend = f"Correct agents.{agent.name}.command in {FILE}" if agent.given.command else agent.client.install
+        raise Paused("no-agent", why_missing(agent), hint=mend)
+
+
+def why_missing(agent: ClientAgent) -> str:
+    return f"the agent {agent.name} needs {agent.client.title}, and there is no program `{agent.program}`"
+
+
+def remarks_on(crew: Crew, options: Options) -> Iterator[str]:
+    if name := options.installed_agent:
+        yield f"no agent was named, so using {name} ({CLIENTS[name].title}), which is installed. --agent picks another"
+    for agent in (agent for agent in crew.clients if not agent.client.reader):
+        yield f"the preset for {agent.client.title} is untested, and tells nothing of cost, bad keys or rate limits"
+
+
 def _named(settings: Settings, name: str) -> Agent | None:
-    command = settings.command_of(name)
-    return CommandAgent(command, name) if command else None
+    if not (given := settings.agent_named(name)):
+        return None
+    return ClientAgent(name, CLIENTS[given.client], given) if given.client else CommandAgent(name, given)

@@ -1,7 +1,7 @@
 """From a request to a run that can work. All that can be refused is refused before anything changes."""
 
 from orchestrator.engine.context import Run
-from orchestrator.engine.crew import crew_for
+from orchestrator.engine.crew import crew_for, require_installed, with_installed_agent
 from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run
@@ -28,6 +28,12 @@ class Opening:
         self._footing = footing_for(roster.catalog, self._earlier, options, apart=apart) if is_new else None
         self.item = item_to_run(project, self._found, options, self._footing)
         crew_for(self.item, options)
+
+    def engage_agents(self) -> Options:
+        """For a command that calls agents. Returns the options, with the client that it found if none was named."""
+        self._options = with_installed_agent(self.item, self._options)
+        require_installed(crew_for(self.item, self._options))
+        return self._options
 
     def open(self, say: Listener) -> Run:
         """Start the item, or go to its branch."""

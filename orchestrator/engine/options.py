@@ -14,6 +14,8 @@ UNNAMED_CRITIC = "reviewer"
 class Options:
     agent: str | None = None
     agent_command: str | None = None
+    installed_agent: str = ""
+    """The client that `run` found, where nothing named an agent."""
     reviewers: tuple[str, ...] = ()
     reviewer_command: str | None = None
     no_agent: bool = False

@@ -35,7 +35,11 @@ _POSITIVE = click.IntRange(min=1)
 @click.command("run")
 @target_argument
 @click.option("--all", "every", is_flag=True, help="Take every item that is ready, in order.")
-@click.option("--agent", metavar="NAME", help="The agent, by its name in phasegate.yaml.")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    help="claude, codex, gemini, opencode, or a name in phasegate.yaml. By default, the one that is installed.",
+)
 @click.option(
     "--agent-cmd",
     "agent_command",
@@ -76,6 +80,7 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
     \b
     Examples:
       phasegate run plan.md --dry-run
+      phasegate run plan.md --agent claude --reviewer codex
       phasegate run plan.md --agent-cmd 'my-agent --yes' --check 'pytest -q'
       phasegate run --all --agent-cmd 'my-agent --yes'
     """
@@ -156,6 +161,8 @@ def _show_preview(plan: Preview) -> None:
     line(f"Agent: {plan.agent or 'none given'}")
     for name, reviewer in plan.reviewers.items():
         line(f"Reviewer {name}: {reviewer or 'not defined, so it would not run'}")
+    for remark in plan.remarks:
+        line((f"Note: {remark}", "yellow"))
     for check in plan.project_checks:
         line(f"Project check: {check.command}", (f"  (from {_SOURCES[check.source]})", "dim"))
     for task in plan.tasks:

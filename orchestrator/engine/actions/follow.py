@@ -5,12 +5,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.agents.client import READABLE
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.presence import running_tasks
 
-_READABLE = "transcript.txt"
-"""Where a client's event stream is retold for people."""
 _CHUNK = 1 << 16
 
 
@@ -23,7 +22,7 @@ def follow(item: Item, task_id: str) -> Iterator[str]:
         for folder in (each for each in _attempts(item, task_id) if each not in earlier):
             if not any(path.parent == folder for path in readers):
                 yield f"--- {folder.name.replace('-', ' ')} ---\n"
-            for name in (_READABLE if (folder / _READABLE).exists() else "stdout.txt", "stderr.txt"):
+            for name in (READABLE if (folder / READABLE).exists() else "stdout.txt", "stderr.txt"):
                 yield from readers.setdefault(folder / name, _Reader(folder / name)).more()
         if not is_live:
             return

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.context import Run
+from orchestrator.engine.crew import Crew, remarks_on, require_installed
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.newitem import new_item
@@ -68,6 +69,10 @@ def _draft(item: Item, options: Options, say: Listener) -> Written:
 
     run = Run(Ledger(replace(item, branch=project.require_committable())), options, say)
     assert run.agent
+    crew = Crew(run.agent, {}, run.fallbacks)
+    require_installed(crew)
+    for remark in remarks_on(crew, options):
+        say(Progress("info", remark))
     written = have_written(run, run.agent, path, item.plan_data, fault_in)
     run.ledger.pool.clear()
     say(Progress("info", f"spent: {total(item.spent())}"))

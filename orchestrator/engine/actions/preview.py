@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from orchestrator.engine.crew import crew_for
+from orchestrator.engine.crew import crew_for, remarks_on, why_missing, with_installed_agent
 from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run
@@ -33,6 +33,8 @@ class Preview(Struct):
     phases: list[str]
     agent: str | None
     reviewers: dict[str, str | None]
+    remarks: list[str]
+    """On the agents: which was picked, and any that is untested or not installed."""
     jobs: int
     project_checks: tuple[ProjectCheck, ...]
     tasks: list[PlannedTask]
@@ -59,15 +61,17 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
-    agent, reviewers, _ = crew_for(item, options)
+    options = with_installed_agent(item, options)
+    agent, reviewers, _ = crew = crew_for(item, options)
     hunters = [mutant.check for mutant in item.plan.every_mutant if mutant.check]
     return Preview(
         item=item.id,
         branch=item.branch,
         workflow=item.workflow.name,
         phases=phases,
-        agent=agent.command if agent else None,
-        reviewers={name: reviewer.command if reviewer else None for name, reviewer in reviewers.items()},
+        agent=agent.command_for("implementer") if agent else None,
+        reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
+        remarks=[*remarks_on(crew, options), *(why_missing(each) for each in crew.clients if not each.is_installed)],
         jobs=options.limits(project).jobs,
         project_checks=item.state.rules.project_checks,
         tasks=planned,

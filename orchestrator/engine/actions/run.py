@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 
 from orchestrator.engine import presence
 from orchestrator.engine.claims import claims_on
-from orchestrator.engine.crew import crew_for
+from orchestrator.engine.crew import crew_for, remarks_on
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
@@ -29,10 +29,13 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
     if item.state.completed:
         Pool(project.repo).clear()
         return ending_of(item, options)
+    options = opening.engage_agents()
     if not item.is_started and item.phase.do == "tasks":
         require_agent(item, options)
     with holding(item):
         run = opening.open(say)
+        for remark in remarks_on(crew_for(run.item, options), options):
+            say(Progress("info", remark))
         _announce_checks(item, say)
         drive(run)
     if run.item.state.completed:
@@ -67,8 +70,9 @@ def require_agent(item: Item, options: Options) -> None:
     if ready and not options.no_agent and not crew_for(item, options).implementer:
         raise Paused(
             "no-agent",
-            f"task {ready[0].id} needs an agent, and none was given",
-            hint="Add --agent-cmd COMMAND, which gets each task on stdin. To do the tasks yourself, add --no-agent.",
+            f"task {ready[0].id} needs an agent, and none was given or is installed",
+            hint="Install claude, codex, gemini or opencode, or add --agent-cmd COMMAND, which gets each task on stdin."
+            " To do the tasks yourself, add --no-agent.",
         )
 
 

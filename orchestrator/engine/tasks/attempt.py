@@ -38,7 +38,8 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         changes = worktree.stage_all(base)
         flags = tuple(_disturbed_refs(run, task, watch, changes))
         if changes == carried and reply.finished.exit_code and not flags and not reply.trouble:
-            require_no_local_file(item, worktree.folder, "the agent command", agent.command, reply.errors)
+            command = agent.command_for("implementer")
+            require_no_local_file(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
         dropped = _out_of_bounds(item, changes)
         worktree.unstage(base, dropped)

@@ -1,0 +1,27 @@
+"""Clients whose flags come from their manuals. No test runs them."""
+
+from orchestrator.agents.client import Client
+
+AIDER = Client(
+    program="aider",
+    title="aider",
+    install="pipx install aider-chat",
+    keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY"),
+    flags="--message-file /dev/stdin --yes-always --no-auto-commits --no-dirty-commits --no-gitignore"
+    " --no-check-update --no-analytics --no-pretty --chat-history-file /dev/null --input-history-file /dev/null",
+    rights={"implementer": "", "reviewer": "--chat-mode ask --dry-run", "planner": ""},
+    litter=".aider.tags.cache.v*",
+)
+
+COPILOT = Client(
+    program="copilot",
+    title="Copilot CLI",
+    install="npm install -g @github/copilot",
+    keys=("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
+    flags="-s --no-ask-user",
+    rights={
+        "implementer": "--allow-tool='write, shell' --deny-tool='shell(git push)'",
+        "reviewer": "--deny-tool='write, shell'",
+        "planner": "--allow-tool=write --deny-tool=shell",
+    },
+)
