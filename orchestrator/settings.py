@@ -31,6 +31,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     """Seconds for which one may print nothing."""
     wait: int = 6 * 3600
     """Seconds for which one call sits out rate limits."""
+    lease: Positive = 300
+    """Seconds after which the claim of a lane that has gone silent expires."""
     rounds: Positive = 3
     mutation: Positive = 300
     """Seconds for all automatic mutants together."""

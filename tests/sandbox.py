@@ -37,8 +37,8 @@ def until(condition):
     return f"n=0; until {condition}; do n=$((n+1)); [ $n -lt 1500 ] || exit 99; sleep 0.02; done"
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)

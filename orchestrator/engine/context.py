@@ -8,6 +8,7 @@ from orchestrator.checks.memory import Memory
 from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
+from orchestrator.engine.lane import Lane
 from orchestrator.engine.ledger import Edits, Ledger
 from orchestrator.engine.notify import notify
 from orchestrator.engine.options import Options
@@ -45,6 +46,7 @@ class Run:
         self.shell = Shell(self.limits.timeout, self.limits.idle)
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
+        self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
         self.reports: dict[tuple[object, ...], Report] = {}
@@ -62,6 +64,8 @@ class Run:
     def catch_up(self) -> None:
         """Take in other people's commits, and commit any edit to the plan, the checks or the documents."""
         self.ledger.refresh()
+        if self.lane:
+            self.lane.look()
         if not self.item.state.completed:
             self._take_plan()
             self._take_documents()

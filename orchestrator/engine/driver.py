@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from orchestrator.engine.context import Run
+from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.phases import KINDS
 from orchestrator.engine.progress import Progress
@@ -48,13 +48,26 @@ def _go_back(run: Run) -> Moved | None:
 
 def _go_on(run: Run) -> Moved | None:
     phase = run.item.state.phase
-    if not (outcome := KINDS[run.item.phase.do].advance(run)):
+    if not (outcome := _advance(run)):
         return None
     item = run.item
     machine = PhaseMachine(item.workflow, phase, is_needed=lambda name: bool(_why_stale(item, name)))
     is_usual = outcome.back_to in ("", item.phase.next.get(outcome.name))
     target = machine.follow(outcome.name) if is_usual else machine.go_back(outcome.back_to)
     return Moved(phase, target, outcome.name, outcome.reason, outcome.approved_by)
+
+
+def _advance(run: Run) -> Outcome | None:
+    """Tasks are claimed one by one. Any other phase that calls agents is one lane's at a time."""
+    kind, claim = run.item.phase.do, f"phase-{run.item.state.phase}"
+    if not run.lane or kind not in ("document", "review"):
+        return KINDS[kind].advance(run)
+    if not run.lane.claim(claim):
+        run.lane.wait()
+        raise BranchMoved
+    outcome = KINDS[kind].advance(run)
+    run.lane.release(claim)
+    return outcome
 
 
 def _why_stale(item: Item, phase: str) -> str | None:

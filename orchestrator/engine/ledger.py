@@ -10,12 +10,14 @@ from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.project import Project
+from orchestrator.engine.sharing import level
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.repo.local import make_local
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved, Publisher
+from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktree import HookRefused, Worktree
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
@@ -48,7 +50,7 @@ def finish_cut_off_landing(project: Project) -> None:
 
 
 class Ledger:
-    def __init__(self, item: Item, timeout: float | None = None) -> None:
+    def __init__(self, item: Item, timeout: float | None = None, remote: str | None = None) -> None:
         project = item.project
         make_local_folder(project)
         self.item = item
@@ -57,6 +59,7 @@ class Ledger:
         """For the user's hooks."""
         self.pool = Pool(project.repo)
         self.publisher = Publisher(project.repo, project.local)
+        self.remote = Remote(project.repo, remote) if remote else None
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo
         if not self._repo.tip(item.branch):
@@ -68,6 +71,8 @@ class Ledger:
 
     def refresh(self) -> None:
         """Take in what others have committed. Held events are dropped, since they spoke of the old tip."""
+        if self.remote:
+            level(self.item.project, self.remote, self.item.branch)
         item, tip = self.item, self._repo.tip(self.item.branch)
         if tip == item.tip:
             return
@@ -131,6 +136,8 @@ class Ledger:
                 hint = f"Keep hooks and filters from rewriting {item.project.work}/, then run again."
                 raise Paused("record-altered", f"a git hook or filter altered the record {path}", hint=hint)
         saved = replace(item, tip=commit, unsaved=()).with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
+        if self.remote and (self._repo.tip(item.branch) != item.tip or not self.remote.push(item.branch, commit)):
+            raise BranchMoved
         self.publisher.publish(item.branch, item.tip, commit, edits.handed)
         self.item = saved
         self.on_saved(saved, item.unsaved)

@@ -12,14 +12,22 @@ from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
-from orchestrator.engine.project import Project
+from orchestrator.engine.project import BRANCH_PREFIX, Project
+from orchestrator.engine.sharing import take_in
 from orchestrator.engine.start import resume, start
+from orchestrator.repo.remote import Remote
 
 
 class Opening:
     def __init__(self, project: Project, target: str | None, options: Options, *, apart: bool = False) -> None:
-        project.require_committable()
+        branch = project.require_committable()
         finish_cut_off_landing(project)
+        if options.remote:
+            # Another clone may have started the item, on a branch of its own or on this one.
+            remote = Remote(project.repo, options.remote)
+            remote.fetch([BRANCH_PREFIX] if branch.startswith(BRANCH_PREFIX) else [BRANCH_PREFIX, branch])
+            if options.here or branch != project.default_branch():
+                take_in(project, remote, branch)
         roster = Roster(project)
         self._options, self._catalog = options, roster.catalog
         self._found = resolve_in(roster.catalog, target)

@@ -29,6 +29,9 @@ class Options:
     mutate: bool = False
     by_group: bool = False
     infer_parallel: bool = False
+    remote: str | None = None
+    lane: str | None = None
+    no_wait: bool = False
     here: bool = False
 
     @property

@@ -19,7 +19,7 @@ _DEFAULTS = Options()
 
 def start(item: Item, file: PlanFile, say: Listener, options: Options = _DEFAULTS) -> Ledger:
     _require_not_moved(item)
-    ledger, started = Ledger(item, options.timeout), item.state.started
+    ledger, started = Ledger(item, options.timeout, options.remote), item.state.started
     in_place = started.plan == started.source
     left = item.project.repo.branch() or item.branch
     _commit_start(ledger, left, Edits(handed={started.plan: file.data} if in_place else {}))
@@ -39,7 +39,7 @@ def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Ledger:
         branch = next(name for name in names if not repo.tip(name))
         say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
         item = replace(item, branch=branch)
-    ledger = Ledger(item, options.timeout)
+    ledger = Ledger(item, options.timeout, options.remote)
     if not ledger.publisher.is_checked_out(item.branch):
         switch = ("switch", "--no-overwrite-ignore", "--no-guess", item.branch)
         result = repo.git.try_run(*switch, options=(), timeout=ledger.timeout)

@@ -70,6 +70,9 @@ _POSITIVE = click.IntRange(min=1)
     metavar="SECONDS",
     help="For one agent call, and for one check. 3600 by default.",
 )
+@click.option("--remote", metavar="NAME", help="Share the item with other clones, through this remote.")
+@click.option("--lane", metavar="NAME", help="With --remote: what the others call this clone.")
+@click.option("--no-wait", is_flag=True, help="With --remote: exit 4 when there is nothing to claim.")
 @click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
 @json_option
 def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **given: Any) -> int:
@@ -87,6 +90,8 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
     options = Options(**given)
     if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
         raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
+    if (options.lane or options.no_wait) and not options.remote:
+        raise click.UsageError("--lane and --no-wait go with --remote")
     if every and (target or options.task):
         raise click.UsageError("--all takes every item, so it goes with no TARGET and no --task")
     project = Project(Path.cwd())
@@ -148,6 +153,7 @@ def _with_crew(command: str, options: Options) -> str:
     if not command.startswith("phasegate run "):
         return command
     flags = [("--reviewer", name) for name in options.reviewers] + [("--reviewer-cmd", options.reviewer_command or "")]
+    flags += [("--remote", options.remote or ""), ("--lane", options.lane or "")]
     if not command.endswith(" --no-agent"):
         flags[:0] = [("--agent", options.agent or ""), ("--agent-cmd", options.agent_command or "")]
         command += " --no-agent" if options.no_agent else ""

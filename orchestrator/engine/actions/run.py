@@ -1,7 +1,7 @@
 """`run`: start or resume an item, and take it as far as it can go."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from filelock import FileLock, Timeout
 
@@ -16,17 +16,30 @@ from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
+from orchestrator.engine.sharing import level
 from orchestrator.errors import Paused
 from orchestrator.repo.pool import Pool
+from orchestrator.repo.remote import Remote
 from orchestrator.text import count
 
 
 def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
     """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
     project.require_person("run")
-    opening = Opening(project, target, options, apart=apart)
-    item = opening.item
+    try:
+        return _run(Opening(project, target, options, apart=apart), options, say)
+    except Paused as pause:
+        if not options.remote or pause.code != "branch-moved":
+            raise
+    say(Progress("info", "another lane started it first"))
+    return _run(Opening(project, target, options, apart=apart), options, say)
+
+
+def _run(opening: Opening, options: Options, say: Listener) -> Ending:
+    item, project = opening.item, opening.item.project
     if item.state.completed:
+        if options.remote and item.branch == item.state.started.branch:
+            level(project, Remote(project.repo, options.remote), item.branch)
         Pool(project.repo).clear()
         return ending_of(item, options)
     options = opening.engage_agents()
@@ -37,8 +50,11 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
         for remark in remarks_on(crew_for(run.item, options), options):
             say(Progress("info", remark))
         _announce_checks(item, say)
-        drive(run)
+        with run.lane.open() if run.lane else nullcontext():
+            drive(run)
     if run.item.state.completed:
+        if run.lane:
+            run.lane.drop_all()
         run.ledger.pool.clear()
         run.memory.clear()
     elif not run.false_ticks:

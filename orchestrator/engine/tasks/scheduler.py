@@ -16,6 +16,7 @@ from orchestrator.engine.budget import require_budget, why_spent
 from orchestrator.engine.claims import claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.lane import GLANCE_SECONDS
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.engine.proving.task import Rejected
 from orchestrator.engine.tasks.attempt import attempt
@@ -74,6 +75,8 @@ class Scheduler:
     def _turn(self, threads: ThreadPoolExecutor) -> bool:
         self._run.catch_up()
         self._collect()
+        if self._run.lane:
+            self._run.lane.keep_only(claim for task in self._run.item.board.ready() for claim in self._claims(task))
         with claiming(self._run.item.project):
             steps = self._steps()
             landings = [task.id for task, step in steps if step == "land"]
@@ -85,8 +88,10 @@ class Scheduler:
                 {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
                 self._run.say(Activity(task.id, ""))
                 return True
-        wait(self._working.values(), return_when=FIRST_COMPLETED)
-        return bool(self._working)
+        lane = self._run.lane
+        # What other lanes land can free a task at any moment.
+        wait(self._working.values(), GLANCE_SECONDS if lane else None, FIRST_COMPLETED)
+        return bool(self._working or (lane and lane.wait()))
 
     def _steps(self) -> list[tuple[Task, Step]]:
         """What each task could do now, the one with the longest remaining path first."""
@@ -166,7 +171,7 @@ class Scheduler:
             alone = bool(last and last.kind == "conflict")
             if not run.agent or in_flight >= (1 if alone or self._alone else run.limits.jobs):
                 return
-            if why_spent(run, task.id, under_way=len(self._working)):
+            if why_spent(run, task.id, under_way=len(self._working)) or not self._claim(task):
                 continue
             self._alone = task.id if alone else None
             number = run.item.state.attempts.get(task.id, 0) + len(failed) + 1
@@ -175,6 +180,18 @@ class Scheduler:
             # An answer carries on from the work that led to the question.
             earlier = self._pending(task) or self._ended_by(task, "question")
             self._working[task.id] = threads.submit(attempt, run, run.item, run.agent, task, number, earlier)
+
+    def _claims(self, task: Task) -> list[str]:
+        """Each outcome on record gives a task a new name, so that it can be claimed afresh."""
+        board, attempts = self._run.item.board, self._run.item.state.attempts
+        return [f"{label_of(board.tasks[id])}-{attempts.get(id, 0)}" for id in ids_in(task.id) if id in board.tasks]
+
+    def _claim(self, task: Task) -> bool:
+        if not (lane := self._run.lane) or all(map(lane.claim, self._claims(task))):
+            return True
+        for claim in self._claims(task):
+            lane.release(claim)
+        return False
 
     def _collect(self) -> None:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:

@@ -1,0 +1,51 @@
+"""Keeps a local branch level with the remote's."""
+
+from contextlib import suppress
+
+from orchestrator.engine.documents import EXECUTION_LOG
+from orchestrator.engine.project import Project
+from orchestrator.errors import Paused
+from orchestrator.repo.history import History
+from orchestrator.repo.local import make_local
+from orchestrator.repo.pool import Pool
+from orchestrator.repo.publish import BranchMoved, Publisher
+from orchestrator.repo.remote import Remote
+from orchestrator.repo.worktree import HookRefused
+from orchestrator.text import listing
+
+
+def take_in(project: Project, remote: Remote, branch: str) -> None:
+    """Bring what has been fetched into the local branch."""
+    repo = project.repo
+    ours, theirs = repo.tip(branch), remote.tip(branch)
+    if not ours or not theirs or ours == theirs or (history := History(repo, ours)).is_ancestor(theirs, ours):
+        return
+    new = theirs if history.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
+    make_local(project.local)
+    with suppress(BranchMoved):
+        Publisher(repo, project.local).publish(branch, ours, new, {})
+
+
+def level(project: Project, remote: Remote, branch: str) -> None:
+    """Take in the remote's commits, and give it those that were made here by hand or by `note` and the like."""
+    while True:
+        remote.fetch([branch])
+        take_in(project, remote, branch)
+        if (ours := project.repo.tip(branch)) in (None, remote.tip(branch)) or remote.push(branch, ours or ""):
+            return
+
+
+def _merged(project: Project, remote: Remote, branch: str, ours: str, theirs: str) -> str:
+    hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
+    with Pool(project.repo).lease(ours) as worktree:
+        conflicts = worktree.merge(theirs)
+        # Nothing reads the log, and the next commit renders it again.
+        if others := [path for path in conflicts if not path.endswith(f"/{EXECUTION_LOG}")]:
+            raise Paused("diverged", f"{branch} conflicts with {remote.name}/{branch} in {listing(others)}", hint=hint)
+        worktree.unstage(theirs, conflicts)
+        worktree.write({path: project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
+        try:
+            message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
+            return worktree.commit(message, branch, project.settings.limits.timeout)
+        except HookRefused as refusal:
+            raise Paused("hook-refused", f"a git hook refused the merge:\n{refusal.output}", hint=hint) from None

@@ -1,0 +1,89 @@
+"""A remote that several clones share. Its branch only ever moves forward, and its claims by compare-and-swap."""
+
+import time
+from collections.abc import Iterable
+
+from orchestrator.errors import InputError, Paused, suggest
+from orchestrator.repo.git import Result
+from orchestrator.repo.history import History
+from orchestrator.repo.repository import HEADS, Repository
+from orchestrator.shell.output import excerpt
+
+CLAIMS = "refs/phasegate/claims/"
+
+_PATIENCE_SECONDS = 600
+_TRIES = 3
+
+
+class Remote:
+    def __init__(self, repo: Repository, name: str) -> None:
+        if name not in (names := repo.git.ask("remote").out.split()):
+            hint = suggest(name, names) if names else "Add one: git remote add origin URL"
+            raise InputError("unknown-remote", f"there is no remote {name!r}", hint=hint)
+        self.name = name
+        self._repo = repo
+        self._seen_claims = f"refs/phasegate/seen/{name}/"
+
+    def fetch(self, prefixes: Iterable[str]) -> None:
+        """The claims, and the branches whose names begin so. A pattern, unlike a name, may match nothing."""
+        specs = [f"+{HEADS}{prefix}*:refs/remotes/{self.name}/{prefix}*" for prefix in prefixes]
+        quiet = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+        for _ in range(_TRIES):
+            if not (
+                result := self._talk("fetch", *quiet, "--", self.name, *specs, f"+{CLAIMS}*:{self._seen_claims}*")
+            ).code:
+                return
+            time.sleep(0.5)
+        raise self._trouble("reached", result)
+
+    def tip(self, branch: str) -> str | None:
+        """As of the last fetch."""
+        return self._repo.objects.id(f"refs/remotes/{self.name}/{branch}")
+
+    def push(self, branch: str, commit: str) -> bool:
+        """False if someone else pushed first. The user's pre-push hook has its say."""
+        for _ in range(_TRIES):
+            if not (result := self._talk("push", "--quiet", "--", self.name, f"{commit}:{HEADS}{branch}")).code:
+                return True
+            # Servers word a lost race in many ways, so the branch itself is asked.
+            self.fetch([branch])
+            history = History(self._repo, commit)
+            if (tip := self.tip(branch)) and (tip == commit or not history.is_ancestor(tip, commit)):
+                return history.is_ancestor(commit, tip)
+        raise self._trouble(f"given branch {branch}", result)
+
+    def claims(self, folder: str) -> dict[str, tuple[str, str]]:
+        """As of the last fetch, by name: the commit of each claim, and its message."""
+        prefix = f"{self._seen_claims}{folder}/"
+        lines = self._repo.git.ask("for-each-ref", "--format=%(refname) %(objectname) %(subject)", prefix).out
+        fields = (line.split(" ", 2) for line in lines.split("\n") if line)
+        return {ref.removeprefix(prefix): (commit, message) for ref, commit, message in fields}
+
+    def swap(self, claim: str, old: str, message: str | None) -> str | None:
+        """Replace the claim's commit `old`, or its absence, with a new one or with nothing. None if it had changed."""
+        git, ref = self._repo.git, CLAIMS + claim
+        new = git.run("commit-tree", "--no-gpg-sign", git.run("mktree"), stdin=message) if message else ""
+        lease = ("--porcelain", "--no-verify", f"--force-with-lease={ref}:{old}")
+        if not (result := self._talk("push", *lease, "--", self.name, f"{new}:{ref}")).code:
+            return new
+        if "stale info" in result.out or self._talk("ls-remote", "--", self.name, ref).out.partition("\t")[0] != old:
+            return None
+        raise self._trouble(f"given the claim {ref}", result)
+
+    def drop_claims(self, folder: str) -> None:
+        if refs := [f":{CLAIMS}{folder}/{name}" for name in self.claims(folder)]:
+            self._talk("push", "--quiet", "--no-verify", "--", self.name, *refs)
+
+    def _talk(self, *args: str) -> Result:
+        options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
+        return self._repo.git.try_run(
+            *args, options=options, env={"GIT_TERMINAL_PROMPT": "0"}, timeout=_PATIENCE_SECONDS
+        )
+
+    def _trouble(self, what: str, result: Result) -> Paused:
+        message = (
+            f"the remote {self.name} could not be {what}:\n{excerpt(result.err + result.out, self._repo.root, 800)}"
+        )
+        return Paused(
+            "remote-failed", message, hint="Clear what git complains of, then run again. Finished work is kept."
+        )
