@@ -10,6 +10,7 @@ import click
 
 from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
+from orchestrator.shell.withheld import withhold
 
 _COMMANDS = {
     "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
@@ -59,6 +60,7 @@ def phasegate() -> None:
 
 
 def main() -> None:
+    withhold()
     # Most commands end before they have garbage worth looking for. Looking costs them a tenth of their time.
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):

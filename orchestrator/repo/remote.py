@@ -8,6 +8,7 @@ from orchestrator.repo.git import Result
 from orchestrator.repo.history import History
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.shell.output import excerpt
+from orchestrator.shell.withheld import git_credentials
 
 CLAIMS = "refs/phasegate/claims/"
 
@@ -77,7 +78,7 @@ class Remote:
     def _talk(self, *args: str) -> Result:
         options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
         return self._repo.git.try_run(
-            *args, options=options, env={"GIT_TERMINAL_PROMPT": "0"}, timeout=_PATIENCE_SECONDS
+            *args, options=options, env={"GIT_TERMINAL_PROMPT": "0", **git_credentials()}, timeout=_PATIENCE_SECONDS
         )
 
     def _trouble(self, what: str, result: Result) -> Paused:
