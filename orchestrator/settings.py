@@ -105,6 +105,20 @@ class Route(Struct, frozen=True, forbid_unknown_fields=True):
     critics: tuple[str, ...] = ()
 
 
+class Require(Struct, frozen=True, forbid_unknown_fields=True):
+    """What `verify` demands of a branch, and `run` of an item."""
+
+    workflows: tuple[str, ...] = ()
+    """None at all allows any."""
+    tier: Annotated[int, Meta(ge=1, le=5)] = 1
+    checks: tuple[str, ...] = ()
+    all_code: bool = False
+    """Whether every changed file must belong to an item."""
+
+    def allows(self, workflow: str) -> bool:
+        return not self.workflows or workflow in self.workflows
+
+
 _SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEOWNERS", ".env", "*.pem")
 
 
@@ -129,6 +143,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     routes: tuple[Route, ...] = ()
     tiers: dict[str, tuple[str, ...]] = field(default_factory=lambda: {"4": _SENSITIVE})
     """The paths that raise an item to each risk tier, as .gitignore would spell them."""
+    require: Require = Require()
+
+    @property
+    def project_checks(self) -> list[str]:
+        return list(dict.fromkeys([*self.checks, *self.require.checks]))
 
     @property
     def agent_names(self) -> list[str]:

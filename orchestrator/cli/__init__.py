@@ -15,7 +15,7 @@ from orchestrator.shell.withheld import withhold
 _COMMANDS = {
     "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
-    "Review": ("review", "approve", "reject", "reopen"),
+    "Review": ("review", "approve", "reject", "reopen", "verify"),
     "Look": ("status", "log", "index"),
     "Share": ("merge",),
     "Set up": ("demo",),

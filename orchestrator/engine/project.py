@@ -33,7 +33,10 @@ class Project:
 
     def read_settings(self) -> None:
         file = self.root / FILE
-        self.settings = read_settings(file.read_bytes()) if file.is_file() else Settings()
+        self.use(read_settings(file.read_bytes()) if file.is_file() else Settings())
+
+    def use(self, settings: Settings) -> None:
+        self.settings = settings
         self.work = self.settings.folders.work
         self.archive = f"{self.work}/archive"
 

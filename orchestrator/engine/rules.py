@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from orchestrator.checks.evident import evident_check
 from orchestrator.engine.item import Item
 from orchestrator.engine.options import Options
+from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
 from orchestrator.plan.ticks import digest
+from orchestrator.settings import FILE
 from orchestrator.text import listing
 
-_INPUTS = ("digest", "project_checks", "reviewers", "infer_parallel", "mutate")
+_INPUTS = ("digest", "project_checks", "tier", "reviewers", "infer_parallel", "mutate")
 
 
 def with_current_rules(item: Item, options: Options) -> Item:
@@ -22,7 +24,7 @@ def with_current_rules(item: Item, options: Options) -> Item:
     old = item.state.rules
     task_checks = {task.id: task.checks for task in item.plan.tasks if task.checks}
     # An edit can raise the tier of a started item, and never lower it.
-    tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier)
+    tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier, item.project.settings.require.tier)
     new = Planned(
         digest=digest(item.plan_data),
         project_checks=_project_checks(item, options.checks),
@@ -37,8 +39,20 @@ def with_current_rules(item: Item, options: Options) -> Item:
     # What follows from the plan's text is the same while its digest is.
     if all(getattr(new, key) == getattr(old, key) for key in _INPUTS):
         return item
-    item = item.after(replace(new, flags=tuple(_weakenings(old, new))))
+    item = item.after(replace(new, flags=tuple(weakenings(old, new))))
     return item.reordered() if new.infer_parallel != old.infer_parallel else item
+
+
+def require_allowed_workflow(item: Item) -> None:
+    """What else `require` asks for is added to an item. Its workflow is for good."""
+    require, name = item.project.settings.require, item.workflow.name
+    if not require.allows(name):
+        problem = f"`require` in {FILE} does not allow the {name} workflow, only {listing(require.workflows)}"
+    elif require.workflows and item.workflow != item.project.workflow(name):
+        problem = f"`require` in {FILE} allows the {name} workflow, and this is another one of that name"
+    else:
+        return
+    raise InputError("workflow-not-allowed", problem, hint=f"Give --workflow {require.workflows[0]}.")
 
 
 def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:
@@ -50,7 +64,7 @@ def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...
 
     checks = [
         *([ProjectCheck(command, "option") for command in given] or kept("option")),
-        *([ProjectCheck(command, "settings") for command in item.project.settings.checks] or kept("settings")),
+        *([ProjectCheck(command, "settings") for command in item.project.settings.project_checks] or kept("settings")),
         *(ProjectCheck(command, "plan") for command in item.plan.checks),
     ]
     return tuple(checks or kept("evident") or _evident(item))
@@ -62,7 +76,7 @@ def _evident(item: Item) -> list[ProjectCheck]:
     return [ProjectCheck(command, "evident")] if command else []
 
 
-def _weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
+def weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
     for mutant in old.mutants:
         if mutant not in new.mutants:
             yield Flag("check-changed", f"the mutant {mutant} was changed or removed")

@@ -5,6 +5,7 @@ from msgspec import Struct
 from orchestrator.journal.evidence import (
     Attempt,
     Box,
+    Change,
     CheckResult,
     Debt,
     Finding,
@@ -230,6 +231,8 @@ class Completed(Event, frozen=True):
     code: str
     plan: str
     """The name of the plan's file in the archived folder."""
+    files: tuple[Change, ...] = ()
+    """The item's own change. Unlike `code`, it outlives a rebase, and is there even if no review was needed."""
 
 
 class Reopened(Event, frozen=True):

@@ -16,10 +16,33 @@ class History:
 
     def commit_that_added(self, folder: str, name: str, since: str) -> str | None:
         """The first commit to have a file of this name anywhere under `folder`. `since` only bounds the search."""
-        spelled = "".join(f"[{char}]" if char in "*?[" else char for char in folder)
-        commits = ("--topo-order", "--reverse", "--ignore-missing", self._tip, f"^{since}")
-        found = self._ask("rev-list", *commits, "--", f":(glob){spelled}/**/{name}")
-        return found.partition("\n")[0] or None
+        return self._first_to_have(folder, name, "--ignore-missing", self._tip, f"^{since}")
+
+    def commit_that_brought(self, folder: str, name: str) -> str | None:
+        """The same, among the tip's first parents: for a file that came from another branch, the merge."""
+        return self._first_to_have(folder, name, "--first-parent", self._tip)
+
+    def parents(self, since: str) -> dict[str, list[str]]:
+        """Of each commit that `since` lacks, oldest first."""
+        lines = self._ask("rev-list", "--topo-order", "--reverse", "--parents", self._tip, f"^{since}", "--")
+        return {commit: parents for commit, *parents in map(str.split, lines.splitlines())}
+
+    def every_change(self, folder: str, since: str) -> list[tuple[str, Change]]:
+        """What each commit that `since` lacks did under `folder`, oldest first. A merge answers to each parent."""
+        commits = "".join(f"{commit}\n" for commit in self.parents(since))
+        command = ("diff-tree", "--stdin", "-m", "-r", "-z", "--root", "--no-renames", "--", folder)
+        fields, commit, found = iter(split(self._repo.git.run(*command, stdin=commits))), "", []
+        for field in fields:
+            if field.startswith(":"):
+                found.append((commit, parse_changes(f"{field}\0{next(fields)}\0")[0]))
+            else:
+                commit = field
+        return found
+
+    def merged_by_hand(self) -> set[str]:
+        """The paths that the tip, a merge of two commits, does not have as git alone would have merged them."""
+        shown = ("--remerge-diff", "--format=", "--name-only", "-z", "--no-renames", "--no-show-signature")
+        return set(split(self._ask("show", *shown, self._tip, "--")))
 
     def last_change(self, without: Iterable[str]) -> str:
         """The latest commit that touched anything but these paths."""
@@ -49,6 +72,11 @@ class History:
         command = ("--literal-pathspecs", "diff-tree", "-p", "--find-renames", base, self._tip, "--")
         starts = range(0, len(paths), _PATHS_AT_ONCE)
         return "".join(self._ask(*command, *paths[start : start + _PATHS_AT_ONCE]) for start in starts)
+
+    def _first_to_have(self, folder: str, name: str, *commits: str) -> str | None:
+        spelled = "".join(f"[{char}]" if char in "*?[" else char for char in folder)
+        found = self._ask("rev-list", "--topo-order", "--reverse", *commits, "--", f":(glob){spelled}/**/{name}")
+        return found.partition("\n")[0] or None
 
     def _ask(self, *args: str) -> str:
         result = self._repo.git.ask(*args)

@@ -18,6 +18,7 @@ from orchestrator.engine.options import Options
 from orchestrator.engine.planner import Written, have_written
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
+from orchestrator.engine.rules import require_allowed_workflow
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.spending import total
 from orchestrator.plan.lint.rules import lint_plan
@@ -47,6 +48,8 @@ def new(project: Project, name: str, goal: str, options: Options, say: Listener)
     )
     file = PlanFile(path, data, read_plan(data, str(path), may_be_empty=workflow.writes_plan))
     item = new_item(project, file, options)
+    if pinned:
+        require_allowed_workflow(item)
     data, problem = _draft(item, options, say) if is_drafted else (data, None)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)

@@ -8,7 +8,7 @@ from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.target import resolve
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
-from orchestrator.engine.rules import with_current_rules
+from orchestrator.engine.rules import require_allowed_workflow, with_current_rules
 from orchestrator.errors import InputError
 from orchestrator.text import listing
 
@@ -25,6 +25,7 @@ def item_to_run(project: Project, found: Item | PlanFile, options: Options, foot
     """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
     if isinstance(found, PlanFile):
         item = new_item(project, found, options, footing)
+        require_allowed_workflow(item)
     elif found.state.completed:
         return found
     else:

@@ -10,6 +10,7 @@ from orchestrator.engine.documents import COMPLETE_LOG, complete_log
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import stays_in_place
 from orchestrator.engine.ledger import Edits
+from orchestrator.engine.reviews.subject import own_change
 from orchestrator.journal.records import Completed
 
 
@@ -18,7 +19,7 @@ def advance(run: Run) -> None:
     plan = PurePosixPath(item.plan_path)
     inside = plan.is_relative_to(item.folder)
     name = str(plan.relative_to(item.folder)) if inside else plan.name
-    done = replace(item.after(Completed(item.code(), name)), folder=_free_folder(item))
+    done = replace(item.after(Completed(item.code(), name, own_change(item).files)), folder=_free_folder(item))
     files: dict[str, bytes | None] = {f"{done.folder}/{COMPLETE_LOG}": complete_log(done, ledger.commits)}
     if not inside and not stays_in_place(item.plan_path):
         files[item.plan_path] = None

@@ -1,0 +1,104 @@
+"""The checks pass when run again. A failure is old only if it is seen on the base, whatever the journal says."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from orchestrator.engine.audit.holdings import path_of
+from orchestrator.engine.audit.report import Violation, line_of
+from orchestrator.engine.audit.rerun import Rerun
+from orchestrator.engine.audit.spans import Span, last_record
+from orchestrator.engine.item import Item
+from orchestrator.engine.project import Project
+from orchestrator.engine.reviews.subject import commit_of
+from orchestrator.journal.codec import new_record
+from orchestrator.journal.evidence import CheckResult
+from orchestrator.journal.records import Baselined, Checked, Completed, Landed, Planned, Started
+from orchestrator.proof.allowance import Allowance
+from orchestrator.repo.history import History
+from orchestrator.settings import FILE
+from orchestrator.text import listing
+
+
+class Checking:
+    def __init__(self, rerun: Rerun) -> None:
+        self._rerun = rerun
+        self.results: dict[tuple[str, str], CheckResult] = {}
+        self.notes: list[str] = []
+
+    def of_item(self, item: Item, span: Span, others: Sequence[Item]) -> Iterator[Violation]:
+        """`others` are the items that share the span with it."""
+        settled = [task for task in item.plan.tasks if task.id in item.board.settled - item.state.skipped.keys()]
+        final = item.final_checks()
+        own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
+        shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
+        commands = list(dict.fromkeys([*shared, *own]))
+        results = self._rerun.results(span.head, commands)
+        weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
+        if any(not result.holds and result.cases and result.cases.passed for result in weighed):
+            results = self._rerun.again(span.head, commands)
+            weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
+        for result in weighed:
+            self.results[span.head, result.command] = result
+            if result.cases and result.cases.flaky:
+                self.notes.append(f"flaky: {listing(result.cases.flaky)}")
+            if result.holds:
+                continue
+            if not _is_claimed(item, result.command):
+                self.notes.append(f"`{result.command}` {result.outcome}, and {item.id} does not claim that it passes")
+            elif later := self._outdated_by(item, result.command, commands, others):
+                self.notes.append(f"`{result.command}` passed when {item.id} ended, and {later.id} builds on that")
+            else:
+                yield _violation(item, result)
+
+    def required(self, project: Project, span: Span) -> Iterator[Violation]:
+        """For a change that has no item. It has no baseline either, so these pass outright."""
+        for result in self._rerun.results(span.head, project.settings.require.checks):
+            self.results[span.head, result.command] = result
+            if not result.passed:
+                line = line_of(project.repo.objects.blob(f"{span.head}:{FILE}"), result.command)
+                message = f"the required check `{result.command}` {result.outcome}"
+                yield Violation("check", FILE, line, message, f"Make it pass: {result.command}")
+
+    def _weighed(self, result: CheckResult, items: Sequence[Item], span: Span, shared: list[str]) -> CheckResult:
+        if result.passed:
+            return result
+        baseline = Baselined("", tuple(self._rerun.results(span.base, shared, "on the base")))
+        allowance = Allowance(items[0].state.after([new_record(baseline, 0)]))
+        debts = [debt for item in items if not item.state.completed for debt in Allowance(item.state).debts]
+        return replace(result, excuse=allowance.excuse(result, debts))
+
+    def _outdated_by(self, item: Item, command: str, commands: list[str], others: Sequence[Item]) -> Item | None:
+        """A later item answers for the code from where this one ended, so this one's checks are due there."""
+        if not item.state.completed or command in item.project.settings.project_checks:
+            return None
+        if not (end := commit_of(item, last_record(item, Completed))):
+            return None
+        history = History(item.project.repo, item.tip)
+        starts = ((other, commit_of(other, other.state.records[0])) for other in others)
+        later = next((other for other, start in starts if start and history.is_ancestor(end, start)), None)
+        if later and self._rerun.results(end, commands, f"where {item.id} ended")[commands.index(command)].passed:
+            return later
+        return None
+
+
+def _is_claimed(item: Item, command: str) -> bool:
+    """Work that is under way may fail a check, as long as neither its journal nor a tick says otherwise."""
+    if item.state.completed:
+        return True
+    events = (record.event for record in reversed(item.state.records))
+    results = (result for event in events if isinstance(event, Landed | Checked) for result in event.checks)
+    is_over = bool(item.workflow.before(item.state.phase, "checks"))
+    if last := next((result for result in results if result.command == command), None):
+        return last.holds and (is_over or last.code == item.code())
+    return is_over or any(command in item.board.tasks[task].checks for task in item.board.unproved)
+
+
+def _violation(item: Item, result: CheckResult) -> Violation:
+    """It is placed where the check is written."""
+    journal = path_of(item, last_record(item, Planned, Started))
+    path = next((p for p in (item.plan_path, FILE) if result.command.encode() in (item.read(p) or b"")), journal)
+    failing = f": {listing(result.cases.failing, 4)}" if result.cases and result.cases.failing else ""
+    message = f"run again, `{result.command}` {result.outcome}{failing}"
+    hint = f"Make it pass and commit that, then: phasegate {'reopen' if item.state.completed else 'run'} {item.target}"
+    return Violation("check", path, line_of(item.read(path), result.command), message, hint, item.id)
