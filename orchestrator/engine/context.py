@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from orchestrator.checks.imports import importing_from
 from orchestrator.checks.memory import Memory
 from orchestrator.engine.crew import crew_for
 from orchestrator.engine.inputs import saved_file
@@ -43,7 +44,9 @@ class Run:
         self.agent, self.reviewers, self.fallbacks = crew_for(item, options)
         self.limited_until: dict[str, float] = {}
         """By agent, the time at which its rate limit should be over."""
-        self.shell = Shell(self.limits.timeout, self.limits.idle)
+        self.shell = Shell(
+            self.limits.timeout, self.limits.idle, environment=partial(importing_from, item.project.repo.root)
+        )
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
         self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None

@@ -38,6 +38,8 @@ class Entry(Struct):
     checks: tuple[CheckResult, ...] = ()
     falsified: tuple[CheckResult, ...] = ()
     flags: list[str] = []
+    flagged_lines: dict[str, str] = {}
+    """By flag, for those that have any."""
     blockers: list[str] = []
     output: str = ""
     """What the last failure printed."""
@@ -79,7 +81,9 @@ def entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[
             unsaid["" if spend.role == "planner" else spend.task.partition(",")[0]].append(spend)
         if entry := narrator.tell(state.renumbered(record.event)):
             entry.at, entry.phase, entry.kind = record.at, narrator.phase, record.kind
-            entry.flags = [str(flag) for flag in getattr(record.event, "flags", ())]
+            flags = getattr(record.event, "flags", ())
+            entry.flags = [str(flag) for flag in flags]
+            entry.flagged_lines = {str(flag): flag.lines for flag in flags if flag.lines}
             entry.next = entry.next or narrator.next()
             entry.spent = total(spends) if (spends := unsaid.pop(entry.task, None)) else None
             yield entry

@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 _FOLDERS = ("[Tt]est/", "[Tt]ests/", "__tests__/", "__snapshots__/", "__mocks__/", "testdata/", "e2e/", "*[a-z.]Tests/")
 _NAMES = ("test_*", "test-*", "test.*", "tests.*", "conftest.py", "*_test.*", "*_tests.*", "*-test.*", "*.test.*")
 _SPECS = ("*.spec.*", "*_spec.*", "*.feature", "*.bats", "*.t", "/spec/**/*.rb", "*[a-z]Test.*", "*[a-z]Tests.*")
-_PROSE = ("!*.md", "!*.rst")
+_NEVER = ("!*.md", "!*.rst", "!*requirements*.txt", "!/.github/**", "!.gitignore")
 
 
 def is_test(path: str, patterns: tuple[str, ...] = ()) -> bool:
@@ -22,4 +22,4 @@ def tests_among(paths: Iterable[str], patterns: tuple[str, ...] = ()) -> list[st
 
 @cache
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([*_FOLDERS, *_NAMES, *_SPECS, *_PROSE, *patterns])
+    return GitIgnoreSpec.from_lines([*_FOLDERS, *_NAMES, *_SPECS, *_NEVER, *patterns])

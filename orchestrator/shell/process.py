@@ -40,12 +40,18 @@ class Finished:
 Watch = Callable[[], bool]
 """Called a few times a second while a command runs. True ends the command."""
 
+Environment = Callable[[Path], Mapping[str, str]]
+"""What every command that runs in a folder is told."""
+
 
 class Shell:
-    def __init__(self, timeout: float, idle: float = math.inf, *, in_pool: bool = True) -> None:
+    def __init__(
+        self, timeout: float, idle: float = math.inf, *, in_pool: bool = True, environment: Environment = lambda _: {}
+    ) -> None:
         """`idle` is how long a command may print nothing. In the pool, its pid is noted beside its worktree."""
         self._notes_pid = in_pool
         self.timeout = timeout
+        self.environment = environment
         self._idle = idle
         self._stop = threading.Event()
         self._lock = threading.Lock()
@@ -66,7 +72,7 @@ class Shell:
         with self._lock:
             if self.stopped:
                 return Finished(-signal.SIGTERM, 0)
-            child = _spawn(command, folder, streams, env)
+            child = _spawn(command, folder, streams, {**self.environment(folder), **env})
             process = psutil.Process(child.pid)
             self._live.add(process)
         if self._notes_pid:

@@ -88,7 +88,7 @@ def test_a_branch_that_is_checked_out_elsewhere_does_not_move(project):
 
 def test_deletions_modes_links_and_odd_names_reach_the_checkout(project):
     project.commit({"gone/file": "x\n", "becomes-folder": "x\n", "tool": "x\n"})
-    project.plan()
+    project.plan(task(1, "Files: `becomes-folder`, `gone/file`"))
     swap = "rm -r gone becomes-folder; mkdir becomes-folder; touch becomes-folder/x"
     odd = """touch -- '-rf' 'a b' 'é*' ':(top)x' 'q"uote'"""
     project.run(f"{WORKS}; {swap}; chmod +x tool; ln -s tool link; {odd}")

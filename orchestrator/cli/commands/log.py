@@ -70,6 +70,8 @@ def _show(terminal: Terminal, entry: story.Entry) -> None:
         terminal.line((f"  spent: {entry.spent}", "dim"))
     for flag in entry.flags:
         terminal.line(("  flag: ", "yellow"), flag)
+        for line in entry.flagged_lines.get(flag, "").splitlines():
+            terminal.line((f"    | {line}", "dim"))
     for blocker in entry.blockers:
         terminal.line(("  blocker: ", "red"), blocker)
     terminal.output(entry.output)

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
+from orchestrator.engine.progress import Progress
 from orchestrator.engine.proving.baseline import lost_cases, take_baseline
 from orchestrator.engine.proving.mutants import listed_mutants, mutant_flags, try_mutants
+from orchestrator.engine.proving.weakened import weakened_by
 from orchestrator.engine.proving.whole import check_whole
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.fixes import add_fix
@@ -20,7 +22,12 @@ def advance(run: Run) -> Outcome:
     results = check_whole(run, item.tip, item.final_checks(), own_change(item).start)
     broken, failures = _judge(item, results)
     mutants = () if failures else try_mutants(run, results)
-    flags = (*broken, *_flags(item, results), *mutant_flags(mutants))
+    weakened = weakened_by(item)
+    for flag in weakened.flags:
+        if flag not in item.state.raised:
+            run.say(Progress("warn", f"flag: {flag}"))
+    lost = lost_cases(item, results, lambda: weakened)
+    flags = (*broken, *weakened.flags, *lost, *_flags(item, results), *mutant_flags(mutants))
     run.ledger.hold(
         Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate)
     )
@@ -55,7 +62,6 @@ def why_stale(item: Item, phase: str) -> str | None:
 
 
 def _flags(item: Item, results: Sequence[CheckResult]) -> Iterator[Flag]:
-    yield from lost_cases(item, results)
     for result in results:
         if result.holds and result.cases and not result.proves and result.command in item.project_checks:
             yield Flag("no-tests", f"`{result.command}` passed no test on the final code")

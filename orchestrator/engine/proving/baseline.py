@@ -1,6 +1,6 @@
 """The project checks on the code that the item builds on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Accepted, AnyEvent, Baselined, Landed, Retried
 from orchestrator.proof.allowance import Allowance
 from orchestrator.proof.cases import Observation, difference
+from orchestrator.proof.weakening import Weakening
 from orchestrator.text import count, listing
 
 
@@ -43,13 +44,17 @@ def compared(run: Run, seen: Observation, before: str) -> CheckResult:
     return replace(result, cases=replace(result.cases, diff=difference(earlier.outcomes or {}, seen.outcomes)))
 
 
-def lost_cases(item: Item, results: Sequence[CheckResult], task: str = "") -> Iterator[Flag]:
-    """Flags for the cases that no longer run, unless an earlier task's flag has named them."""
-    earlier = [result for landed in item.state.events(Landed) for result in landed.checks]
+def lost_cases(
+    item: Item, results: Sequence[CheckResult], weakened: Callable[[], Weakening], task: str = ""
+) -> Iterator[Flag]:
+    """Flags for the cases that no longer run, unless they have only moved, or another flag names them."""
+    flagged = (each for each in item.state.events(Landed) if any(flag.kind == "cases-lost" for flag in each.flags))
+    earlier = [result for landed in flagged for result in landed.checks]
     named = {case for result in earlier for cases in _lost(result).values() for case in cases}
     for result in results:
+        added = result.cases.diff.added if result.cases and result.cases.diff else ()
         for how, lost in _lost(result).items():
-            if cases := [case for case in lost if case not in named]:
+            if lost and (cases := weakened().unexplained([case for case in lost if case not in named], added)):
                 text = f"{count(len(cases), 'test case')} that ran before {how}: {listing(cases, 3)}"
                 yield Flag("cases-lost", text, task, lines="\n".join(cases[:100]) if len(cases) > 3 else "")
                 named.update(cases)

@@ -82,7 +82,10 @@ def _try(
         return _say(run, replace(result, outcome="not tried", detail="no check for it passes on the code as it is"))
     allowance = Allowance(run.item.state)
     # A mutant can turn a loop into an endless one.
-    shell = Shell(min(run.shell.timeout, max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound))))
+    shell = Shell(
+        min(run.shell.timeout, max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound))),
+        environment=run.shell.environment,
+    )
     with run.ledger.pool.lease(run.item.tip) as worktree:
         worktree.rewrite(path, content)
         bench = Bench(run, worktree, worktree.tree(), aside="mutant", shell=shell)

@@ -1,6 +1,7 @@
 """All that one task's change has to show before it lands."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.proving.baseline import compared, lost_cases
 from orchestrator.engine.proving.bench import Bench
 from orchestrator.engine.proving.falsifiers import falsify
+from orchestrator.engine.proving.weakened import weakened_between
 from orchestrator.engine.tasks.batches import members
 from orchestrator.journal.evidence import CheckResult, Debt, Failure, Flag
 from orchestrator.plan.model import Task
@@ -56,7 +58,11 @@ class Prover:
                 raise Rejected(self._failure(result))
             results.append(result)
         falsified = falsify(run, task, self._before, self._tree)
-        flags = (*self._early_passes(falsified), *lost_cases(run.item, results, self._landing[0].id))
+        weakened = cache(partial(weakened_between, run.item, self._before, self._tree))
+        flags = (*self._early_passes(falsified), *lost_cases(run.item, results, weakened, self._landing[0].id))
+        # Verification flags what is still weakened by then, which spares a person whatever was put right.
+        if not any(run.item.workflow.phases[name].do == "checks" for name in run.item.workflow.path()):
+            flags += weakened().flags
         return Proof(
             tuple(results), falsified, tuple(debt for result in results for debt in self._debts(result)), flags
         )

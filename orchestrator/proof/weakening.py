@@ -1,0 +1,180 @@
+"""The ways in which a change makes its own checks easier to pass."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from difflib import unified_diff
+from posixpath import basename
+from typing import NamedTuple
+
+from orchestrator.journal.evidence import Flag
+from orchestrator.proof.reach import Reach, is_shell
+from orchestrator.proof.runner_config import runner_config, significant
+from orchestrator.proof.testfiles import is_test
+from orchestrator.proof.units import Unit, as_text, units_of
+from orchestrator.proof.weakened_tests import Loss, lost_since, renames, strongest
+from orchestrator.text import count, listing, sha256
+
+Read = Callable[[str], bytes | None]
+
+_CHECKER = re.compile(r"(?i)(?<![a-z])(?:(?:run)?tests?|checks?|verify|validate|lint|smoke|ci)(?![a-z])")
+_MOST_LINES, _WIDEST = 24, 160
+_MOST_DELETIONS = 10
+
+
+class Step(NamedTuple):
+    """The difference between two trees."""
+
+    paths: Sequence[str]
+    old: Read
+    new: Read
+
+
+class Rules(NamedTuple):
+    checks: Sequence[str]
+    is_declared: Callable[[str], bool]
+    tests: tuple[str, ...] = ()
+    scrub: Callable[[str], str] = str
+
+
+class Weakening(NamedTuple):
+    flags: tuple[Flag, ...]
+    tests: frozenset[str]
+    """The names of the tests that the flags are about."""
+    renamed: dict[str, str]
+
+    def unexplained(self, lost: Sequence[str], added: Sequence[str]) -> list[str]:
+        """Of the cases that a runner has lost, those that are neither flagged here nor running under another name."""
+        arrived = Counter(map(_test_of, added))
+        cases = []
+        for case in lost:
+            name, parameters = _test_of(case)
+            if arrived[successor := (self.renamed.get(name, name), parameters)]:
+                arrived[successor] -= 1
+            elif name not in self.tests:
+                cases.append(case)
+        return cases
+
+
+def _test_of(case: str) -> tuple[str, str]:
+    name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
+    return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
+
+
+def weakening(change: Step, deleted: Collection[str], stages: Sequence[Step], rules: Rules) -> Weakening:
+    """At most one flag for a file. `stages` lead from the base to each task's landing; `deleted` has no rename."""
+    paths = sorted({*change.paths, *(path for stage in stages for path in stage.paths)})
+    units = _Units(rules.tests)
+    base, final = units.at(change.old, paths), units.at(change.new, paths)
+    owed = strongest(base, map(units.brought_by, stages))
+    losses = lost_since(base, owed, final)
+    found = {path: _test_flag(path, lost) for path, lost in _by_path(losses).items()}
+    with_tests = {unit.path for unit in owed if unit.kind == "test"}
+    for flag in _runner_flags(change, paths, stages, rules, with_tests):
+        earlier = found.get(flag.path) if flag.path in with_tests else None
+        found[flag.path] = earlier or flag
+    gone = [path for path in deleted if path not in found and path not in with_tests and not rules.is_declared(path)]
+    flags = [*(found[path] for path in sorted(found)), *_deletion_flags(gone, change.old)]
+    tests = frozenset(loss.unit.name for loss in losses if loss.unit.kind == "test")
+    return Weakening(tuple(_fit_to_commit(flag, rules.scrub) for flag in flags), tests, renames(base, final))
+
+
+class _Units:
+    """Most files are the same at most stages, and are read once."""
+
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        self._patterns = patterns
+        self._known: dict[tuple[str, bytes], list[Unit]] = {}
+
+    def at(self, read: Read, paths: Sequence[str]) -> list[Unit]:
+        return [unit for path in paths for unit in self._of(path, read)]
+
+    def _of(self, path: str, read: Read) -> list[Unit]:
+        # Rust keeps its tests beside the code.
+        is_whole = is_test(path, self._patterns)
+        if not (is_whole or path.endswith(".rs")) or not (data := read(path)):
+            return []
+        if (path, data) not in self._known:
+            self._known[path, data] = [unit for unit in units_of(path, data) if is_whole or unit.kind == "test"]
+        return self._known[path, data]
+
+    def brought_by(self, step: Step) -> list[Unit]:
+        old = set(self.at(step.old, step.paths))
+        return [unit for unit in self.at(step.new, step.paths) if unit not in old]
+
+
+def _by_path(losses: Sequence[Loss]) -> dict[str, list[Loss]]:
+    grouped = defaultdict(list)
+    for loss in losses:
+        grouped[loss.unit.path].append(loss)
+    return grouped
+
+
+def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
+    names = defaultdict[str, dict[str, None]](dict)
+    for unit, how, _ in losses:
+        names[how][unit.name or ("test data" if unit.kind == "data" else "test code")] = None
+    text = "; ".join(
+        f"{listing(names[how], 3)} {'was' if len(names[how]) == 1 else 'were'} {how}" for how in sorted(names)
+    )
+    return Flag(
+        "test-weakened",
+        f"in {path}, {text}",
+        path=path,
+        lines="\n".join(line for loss in losses for line in loss.lines),
+    )
+
+
+def _runner_flags(
+    change: Step, paths: Sequence[str], stages: Sequence[Step], rules: Rules, with_tests: Collection[str]
+) -> Iterator[Flag]:
+    before, after = (Reach(rules.checks, _reading(read)) for read in (change.old, change.new))
+    for path in paths:
+        old, new = _reading(change.old)(path), _reading(change.new)(path)
+        was, now = runner_config(path, old or "", before), runner_config(path, new or "", after)
+        if was != now:
+            how = "changed" if was and now else "added" if now else "removed"
+            yield Flag("runner-changed", f"in {path}, what runs the tests was {how}", path=path, lines=_diff(was, now))
+        elif path in before.scripts | after.scripts and path not in with_tests:
+            is_checker = bool(_CHECKER.search(path))
+            if old is None and is_checker:
+                old = next((_reading(stage.new)(path) for stage in stages if path in stage.paths), None)
+            is_own_test = is_test(basename(path), rules.tests) and not is_shell(path, old or "")
+            is_product = not is_checker and rules.is_declared(path)
+            if (
+                old is not None
+                and not is_own_test
+                and not is_product
+                and (lines := _diff(significant(old), significant(new or "")))
+            ):
+                how = "deleted" if new is None else "edited"
+                yield Flag("script-changed", f"{path}, which a check runs, was {how}", path=path, lines=lines)
+
+
+def _deletion_flags(paths: Sequence[str], read: Read) -> Iterator[Flag]:
+    if len(paths) > _MOST_DELETIONS:
+        text = f"{count(len(paths), 'file')} that no task names were deleted"
+        yield Flag("file-deleted", text, lines="\n".join(f"-{path}" for path in paths))
+        return
+    for path in paths:
+        lines = _diff(as_text(read(path) or b"").splitlines(), [])
+        yield Flag("file-deleted", f"{path} was deleted, and no task names it", path=path, lines=lines)
+
+
+def _reading(read: Read) -> Callable[[str], str | None]:
+    return lambda path: None if (data := read(path)) is None else as_text(data)
+
+
+def _diff(old: list[str], new: list[str]) -> str:
+    """With no line numbers, so that an edit elsewhere in the file leaves a sign-off standing."""
+    return "\n".join(line for line in list(unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))
+
+
+def _fit_to_commit(flag: Flag, scrub: Callable[[str], str]) -> Flag:
+    """A flag is signed off by value, so a digest stands for whatever is cut."""
+    whole = [line.rstrip() for line in scrub(flag.lines).split("\n")]
+    lines = [line[:_WIDEST].rstrip() for line in whole[:_MOST_LINES]]
+    if lines != whole:
+        digest = sha256("\n".join(whole).encode())[:12]
+        lines.append(f"[cut short: {count(len(whole), 'line')} in all, sha256 {digest}]")
+    return Flag(flag.kind, scrub(flag.text), path=scrub(flag.path), lines="\n".join(lines))
