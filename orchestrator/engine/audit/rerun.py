@@ -2,10 +2,12 @@
 
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from orchestrator.checks.imports import importing_from
 from orchestrator.checks.runner import run_check
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
@@ -20,7 +22,8 @@ class Rerun:
     def __init__(self, project: Project, say: Listener) -> None:
         self._project, self._say = project, say
         limits = project.settings.limits
-        self._pool, self._shell = Pool(project.repo), Shell(limits.timeout, limits.idle)
+        self._pool = Pool(project.repo)
+        self._shell = Shell(limits.timeout, limits.idle, environment=partial(importing_from, project.repo.root))
         self._known: dict[tuple[str, str], CheckResult] = {}
 
     def results(self, commit: str, commands: Sequence[str], aside: str = "") -> list[CheckResult]:
