@@ -10,6 +10,7 @@ from orchestrator.engine.audit.checks import Checking
 from orchestrator.engine.audit.committed import CommittedProject
 from orchestrator.engine.audit.coverage import Coverage
 from orchestrator.engine.audit.demands import hidden_items, unmet
+from orchestrator.engine.audit.flags import missing_flags
 from orchestrator.engine.audit.gates import shut_gates
 from orchestrator.engine.audit.holdings import Holdings, path_of, unreadable
 from orchestrator.engine.audit.replay import replayed
@@ -81,6 +82,7 @@ class _Audit:
         yield from unmet(scope.project, item, will_rerun=bool(self._checking))
         if item.state.completed:
             yield from shut_gates(item)
+            yield from missing_flags(item, scope.span)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.
             span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from orchestrator.engine.standing import Standing
 from orchestrator.journal.evidence import CheckResult, Debt, Flag
 
-Rule = Literal["tick", "record", "history", "phase", "approval", "uncovered", "require", "check"]
+Rule = Literal["tick", "record", "history", "phase", "approval", "flag", "uncovered", "require", "check"]
 Result = Literal["proved", "waiting", "unfinished", "violated"]
 
 
