@@ -4,21 +4,22 @@ import gc
 import io
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 
 import click
 
 from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
-from orchestrator.shell.withheld import withhold
+from orchestrator.shell.withheld import withheld, withhold
 
 _COMMANDS = {
     "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen", "verify"),
     "Look": ("status", "log", "index"),
-    "Share": ("merge",),
-    "Set up": ("demo",),
+    "Share": ("merge", "matrix", "attempt", "land", "action"),
+    "Set up": ("demo", "init"),
 }
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
@@ -69,6 +70,10 @@ def main() -> None:
         # A signal that we were told to ignore, as by nohup, stays ignored.
         if signal.getsignal(signum) == signal.SIG_DFL:
             signal.signal(signum, signal.default_int_handler)
-    code = guarded(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)
+    guard: Callable[..., int] = guarded
+    # What a step starts does not inherit this file, so a check that calls phasegate reports nothing.
+    if withheld("GITHUB_OUTPUT"):
+        from orchestrator.cli.asstep import guarded_step as guard
+    code = guard(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)
     gc.freeze()
     sys.exit(code)

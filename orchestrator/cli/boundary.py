@@ -24,7 +24,9 @@ _EXITS = {Failed: Exit.FAILED, Waiting: Exit.WAITING, Paused: Exit.PAUSED}
 _LABELS = {Exit.WAITING: "waiting:", Exit.PAUSED: "paused:", Exit.INTERRUPTED: "stopped:"}
 
 
-def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
+def guarded(
+    command: Callable[[], int | None], *, as_json: bool, on_stop: Callable[[Exit, PhasegateError], None] | None = None
+) -> int:
     try:
         return command() or Exit.DONE
     except click.exceptions.NoArgsIsHelpError as error:
@@ -32,6 +34,8 @@ def guarded(command: Callable[[], int | None], *, as_json: bool) -> int:
         return Exit.DONE
     except (Exception, KeyboardInterrupt) as error:
         code, stop = _explain(error)
+    if on_stop:
+        on_stop(code, stop)
     if as_json:
         emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
     else:

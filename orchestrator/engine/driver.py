@@ -60,7 +60,7 @@ def _go_on(run: Run) -> Moved | None:
 def _advance(run: Run) -> Outcome | None:
     """Tasks are claimed one by one. Any other phase that calls agents is one lane's at a time."""
     kind, claim = run.item.phase.do, f"phase-{run.item.state.phase}"
-    if not run.lane or kind not in ("document", "review"):
+    if not run.lane or kind not in ("document", "review") or not (run.agent or any(run.reviewers.values())):
         return KINDS[kind].advance(run)
     if not run.lane.claim(claim):
         run.lane.wait()

@@ -28,11 +28,25 @@ class Remote:
     def fetch(self, prefixes: Iterable[str]) -> None:
         """The claims, and the branches whose names begin so. A pattern, unlike a name, may match nothing."""
         specs = [f"+{HEADS}{prefix}*:refs/remotes/{self.name}/{prefix}*" for prefix in prefixes]
-        quiet = ("--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+        self._fetch([*specs, f"+{CLAIMS}*:{self._seen_claims}*"], "--prune")
+
+    def unshallow(self) -> None:
+        self._fetch([f"+{HEADS}*:refs/remotes/{self.name}/*"], "--unshallow")
+
+    def fetch_refs(self, prefix: str) -> None:
+        """The refs under `prefix`, by the same names here."""
+        self._fetch([f"+{prefix}*:{prefix}*"])
+
+    def mirror_refs(self, prefix: str) -> None:
+        """Make the remote's refs under `prefix` the same as ours."""
+        result = self._talk("push", "--quiet", "--no-verify", "--prune", "--", self.name, f"+{prefix}*:{prefix}*")
+        if result.code:
+            raise self._trouble(f"given the refs under {prefix}", result)
+
+    def _fetch(self, specs: list[str], *options: str) -> None:
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         for _ in range(_TRIES):
-            if not (
-                result := self._talk("fetch", *quiet, "--", self.name, *specs, f"+{CLAIMS}*:{self._seen_claims}*")
-            ).code:
+            if not (result := self._talk("fetch", *quiet, *options, "--", self.name, *specs)).code:
                 return
             time.sleep(0.5)
         raise self._trouble("reached", result)

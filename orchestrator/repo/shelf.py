@@ -30,10 +30,10 @@ def label_of(task: Task) -> str:
 class Shelf:
     def __init__(self, repo: Repository, name: str) -> None:
         self._repo = repo
-        self._prefix = f"refs/phasegate/attempts/{name}/"
+        self.prefix = f"refs/phasegate/attempts/{name}/"
 
     def ref(self, draft: Draft) -> str:
-        return f"{self._prefix}{draft.label}/{draft.attempt.number}"
+        return f"{self.prefix}{draft.label}/{draft.attempt.number}"
 
     def draft(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
         """One that is not kept."""
@@ -54,7 +54,7 @@ class Shelf:
 
     def drafts(self) -> dict[str, list[Draft]]:
         """The drafts under each label, oldest first."""
-        found = self._repo.git.run("for-each-ref", "--format=%(objectname) %(contents)%00", self._prefix)
+        found = self._repo.git.run("for-each-ref", "--format=%(objectname) %(contents)%00", self.prefix)
         drafts = defaultdict(list)
         for entry in split(found):
             head, _, body = entry.strip().partition("\n\n")

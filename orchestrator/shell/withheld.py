@@ -25,6 +25,11 @@ def github_token() -> str:
     return next(filter(None, map(withheld, TOKENS)), "")
 
 
+def adopt_token(token: str) -> None:
+    """One that was found elsewhere, for want of any that was given."""
+    _kept[TOKENS[0]] = github_token() or token
+
+
 def git_credentials() -> dict[str, str]:
     """Variables for one fetch or push of ours. Git sends the header to the runner's own host, and to no other."""
     import base64

@@ -20,6 +20,7 @@ from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
 from orchestrator.errors import Waiting
+from orchestrator.github.telling import tell_ending
 from orchestrator.text import count, listing
 
 _EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING, "paused": Exit.PAUSED}
@@ -111,6 +112,7 @@ def _run_one(project: Project, target: str | None, options: Options, as_json: bo
     terminal = Terminal(stderr=as_json)
     with watching(terminal) as listener:
         ending = run_item(project, target, options, listener)
+    tell_ending(project, ending)
     if not as_json:
         terminal.line()
     show_status(replace(ending.status, next=_with_crew(ending.status.next, options)), as_json=as_json)

@@ -7,6 +7,7 @@ from orchestrator.cli.output import emit, json_option, target_argument
 from orchestrator.cli.terminal import Terminal, styled
 from orchestrator.engine.audit.audit import verify
 from orchestrator.engine.audit.report import Audited, Report
+from orchestrator.github.telling import tell_audit
 from orchestrator.text import count, listing, one_line
 
 _EXITS = {"proved": Exit.DONE, "violated": Exit.FAILED, "waiting": Exit.WAITING, "unfinished": Exit.WAITING}
@@ -31,6 +32,7 @@ def command(target: str | None, base: str | None, no_rerun: bool, as_json: bool)
     """
     terminal = Terminal(stderr=as_json)
     report = verify(Path.cwd(), target, base, terminal.progress, rerun=not no_rerun)
+    tell_audit(Path.cwd(), report)
     if as_json:
         emit(report)
     else:

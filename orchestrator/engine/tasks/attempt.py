@@ -41,7 +41,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
             command = agent.command_for("implementer")
             require_no_local_file(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
-        dropped = _out_of_bounds(item, changes)
+        dropped = out_of_bounds(item, changes)
         worktree.unstage(base, dropped)
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
@@ -85,7 +85,7 @@ def _disturbed_refs(run: Run, task: Task, watch: RefWatch, changes: Sequence[Cha
             run.say(Progress("warn", f"{text}; if that was not you, it was an agent", task.id))
 
 
-def _out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
+def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
     """An agent writes code. The plan, the settings and the records judge it, so they are not its to change."""
     paths = [change.path for change in changes if item.owns(change.path) or change.path == FILE]
     plan = next((change for change in changes if change.path == item.plan_path and not change.new), None)

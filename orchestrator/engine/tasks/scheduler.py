@@ -34,7 +34,7 @@ from orchestrator.text import count, listing, one_line
 
 Step = Literal["attempt", "land", "block", "check-tick"]
 
-_NEED_A_PERSON = ("baseline", "permission", "question")
+NEED_A_PERSON = ("baseline", "permission", "question")
 """The failures that another attempt would only repeat."""
 
 
@@ -135,7 +135,7 @@ class Scheduler:
         if task.id in self._run.item.state.blocked:
             return None
         failed = self._failed(task)
-        if len(failed) >= self._run.limits.attempts or (failed and _cause(failed[-1]) in _NEED_A_PERSON):
+        if len(failed) >= self._run.limits.attempts or (failed and _cause(failed[-1]) in NEED_A_PERSON):
             return "block"
         return "attempt" if self._run.agent else None
 
@@ -242,7 +242,7 @@ class Scheduler:
         attempts = tuple(draft.attempt for draft in drafts)
         flags = tuple(flag for each in attempts for flag in each.flags)
         assert attempts[-1].failure
-        tries = "" if _cause(drafts[-1]) in _NEED_A_PERSON else f", after {count(len(attempts), 'attempt')}"
+        tries = "" if _cause(drafts[-1]) in NEED_A_PERSON else f", after {count(len(attempts), 'attempt')}"
         reason = attempts[-1].failure.summary + tries
         self._run.ledger.commit(
             f"block task {task.id}", self._run.item.after(Blocked(task.id, reason, attempts, flags))

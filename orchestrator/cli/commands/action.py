@@ -1,0 +1,150 @@
+"""What action.yml runs. Each input arrives as a variable and leaves as one argument, so none meets a shell."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from orchestrator.cli.boundary import Exit
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.project import Project
+from orchestrator.errors import InputError, Waiting
+from orchestrator.github.annotations import Annotation
+from orchestrator.github.event import Event, read_event
+from orchestrator.github.step import HEADLINES, current_step
+from orchestrator.repo.repository import Repository
+from orchestrator.repo.runner import ORIGIN, complete_clone, make_committable
+
+_REMOTE = f"--remote={ORIGIN}"
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    command: str
+    target: str = ""
+    base: str = ""
+    workflow: str = ""
+    agent: str = ""
+    agent_cmd: str = ""
+    reviewer: str = ""
+    reviewer_cmd: str = ""
+    jobs: str = ""
+    task: str = ""
+    folder: str = ""
+    on_waiting: str = ""
+
+    def flags(self, *names: str) -> list[str]:
+        return [f"--{name.replace('_', '-')}={value}" for name in names if (value := getattr(self, name))]
+
+    @property
+    def named(self) -> list[str]:
+        return ["--", self.target] if self.target else []
+
+    @property
+    def item(self) -> list[str]:
+        return [f"--item={self.target}"] if self.target else []
+
+    @property
+    def attempts(self) -> Path:
+        folder = Path(self.folder or Path(os.environ["RUNNER_TEMP"], "phasegate-attempts"))
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+
+def _verify(given: _Inputs, event: Event) -> int:
+    base = given.base or event.base
+    return _call("verify", *([f"--base={base}"] if base else []), *given.named)
+
+
+def _advance(given: _Inputs, event: Event) -> int:
+    return _run_each(given, "--no-agent")
+
+
+def _run(given: _Inputs, event: Event) -> int:
+    return _run_each(given, *given.flags("agent", "agent_cmd", "reviewer", "reviewer_cmd", "jobs"))
+
+
+def _matrix(given: _Inputs, event: Event) -> int:
+    return _call("matrix", _REMOTE, *given.flags("jobs"), *given.named)
+
+
+def _attempt(given: _Inputs, event: Event) -> int:
+    if not given.task:
+        raise InputError("usage", "`attempt` needs the input `task`", hint="Add `task: ${{ matrix.task }}`.")
+    # A failed attempt is handed over like any other. It is `land` that fails, once a task has none left.
+    flags = (_REMOTE, f"--out={given.attempts}", *given.item, *given.flags("agent", "agent_cmd"))
+    _call("attempt", *flags, "--", given.task)
+    return Exit.DONE
+
+
+def _land(given: _Inputs, event: Event) -> int:
+    return _call("land", _REMOTE, *given.item, *given.flags("reviewer", "reviewer_cmd"), "--", str(given.attempts))
+
+
+_COMMANDS: dict[str, Callable[[_Inputs, Event], int]] = {
+    each.__name__.removeprefix("_"): each for each in (_verify, _advance, _run, _matrix, _attempt, _land)
+}
+
+
+def _inputs(function: Callable[..., int]) -> Callable[..., int]:
+    choices = {"command": list(_COMMANDS), "on_waiting": ["pass", "fail"]}
+    for name in reversed(_Inputs.__annotations__):
+        kind = click.Choice(choices[name]) if name in choices else str
+        variable = f"PHASEGATE_INPUT_{name.upper()}"
+        function = click.option(f"--{name.replace('_', '-')}", type=kind, envvar=variable)(function)
+    return function
+
+
+@click.command("action")
+@_inputs
+def command(**inputs: Any) -> int:
+    """Be one step of a GitHub Actions job, as action.yml does.
+
+    The options are the action's inputs. It completes the runner's clone, and calls the command.
+
+    \b
+    Example:
+      phasegate action --command advance
+    """
+    if not (step := current_step()):
+        raise InputError("usage", "this is for a step of a GitHub Actions job", hint="phasegate init --github")
+    given = _Inputs(**{"command": "verify"} | {name: value.strip() for name, value in inputs.items() if value})
+    event, repo = read_event(), Repository(Path.cwd())
+    if given.command != "verify" and event.is_from_fork:
+        hint = "Use `command: verify` there, and skip this job with `if: !github.event.pull_request.head.repo.fork`."
+        raise InputError("fork", f"`{given.command}` cannot work on a pull request from a fork", hint=hint)
+    complete_clone(repo, event.default_branch)
+    if given.command != "verify":
+        make_committable(repo, event.branch)
+    try:
+        code = _COMMANDS[given.command](given, event)
+    except Waiting as wait:
+        code = Exit.WAITING
+        Terminal().line(f"waiting: {wait.message}\nhint: {wait.hint}")
+        step.conclude("waiting", Annotation("notice", HEADLINES["waiting"], f"{wait.message}\n{wait.hint}"))
+    # A step that passes lets the merge through, so by default only the gate holds out for the person.
+    holds = given.on_waiting == "fail" if given.on_waiting else given.command == "verify"
+    return Exit.DONE if code == Exit.WAITING and not holds else code
+
+
+def _run_each(given: _Inputs, *flags: str) -> int:
+    """With no target, every item that is active on the checked-out branch."""
+    if given.target:
+        return _call("run", _REMOTE, *given.flags("workflow"), *flags, *given.named)
+    project = Project(Path.cwd())
+    items = [place.started.item for place in Catalog(project).active() if place.branch == project.repo.branch()]
+    if not items and (step := current_step()):
+        Terminal().line("No item is active on this branch. To start one, give its plan as the input `target`.")
+        step.conclude("passed")
+    codes = [_call("run", _REMOTE, "--here", *flags, "--", item) for item in items]
+    return min(filter(None, codes), default=Exit.DONE)
+
+
+def _call(name: str, *args: str) -> int:
+    called = import_module(f"orchestrator.cli.commands.{name}").command
+    return int(called.main(args, f"phasegate {name}", standalone_mode=False) or Exit.DONE)

@@ -1,0 +1,118 @@
+"""The file that carries one attempt from the machine that made it to the one that lands it.
+
+An agent ran on the first machine, so the file may say anything. It can add code to be checked, or count against its own
+task. Nothing in it can make a check pass.
+"""
+
+from pathlib import Path
+
+import msgspec
+
+from orchestrator.engine.item import Item
+from orchestrator.engine.meter import note_spend, unrecorded
+from orchestrator.engine.tasks.attempt import out_of_bounds
+from orchestrator.engine.waves.wave import Turn, shelf_of
+from orchestrator.errors import InputError
+from orchestrator.journal import codec
+from orchestrator.journal.evidence import Attempt, Spend
+from orchestrator.repo.history import History
+from orchestrator.repo.patches import applied, patch_of
+from orchestrator.repo.shelf import Draft, label_of
+from orchestrator.text import one_line, printable
+
+SUFFIX = ".attempt.json"
+
+_FORMAT = 1
+_MOST_BYTES = 200 * 2**20
+_MOST_TEXT = 20_000
+
+
+class Handover(msgspec.Struct):
+    format: int
+    item: str
+    """The id of the item's first record."""
+    task: str
+    base: str
+    attempt: Attempt
+    spent: tuple[Spend, ...]
+    patch: bytes
+
+
+def write_handover(item: Item, turn: Turn, draft: Draft, folder: Path) -> Path:
+    repo = item.project.repo
+    base = repo.objects.id(f"{draft.commit}^") or item.tip
+    spent = tuple(spend for spend in unrecorded(item.project, item.state) if spend.task == turn.task.id)
+    handover = Handover(_FORMAT, item.state.uid, turn.task.id, base, draft.attempt, spent, patch_of(repo, draft.commit))
+    file = folder / f"{draft.label}-{turn.number}{SUFFIX}"
+    file.write_bytes(msgspec.json.encode(handover))
+    return file
+
+
+def take_handover(item: Item, turns: dict[str, Turn], file: Path) -> tuple[str, Attempt]:
+    """Put its code on the shelf, as an attempt that is still to be judged. Its task then leaves `turns`."""
+    handover, repo = _read(file), item.project.repo
+    if handover.item != item.state.uid:
+        raise _refused(f"it is for another item than {item.id}")
+    turn = turns.get(handover.task)
+    if not turn or turn.number != handover.attempt.number:
+        raise _refused(f"task {one_line(handover.task, 60)} is not waiting for attempt {handover.attempt.number}")
+    if not _is_on_branch(item, handover.base):
+        raise _refused(f"it does not start from a commit of {item.id}")
+    if not (tree := applied(repo, handover.base, handover.patch)):
+        raise _refused("its change does not apply")
+    dropped = out_of_bounds(item, repo.changes(handover.base, tree))
+    tree = applied(repo, handover.base, handover.patch, without=dropped) if dropped else tree
+    for spend in filter(_is_a_cost, handover.spent):
+        note_spend(item.project, item.state, msgspec.structs.replace(spend, task=turn.task.id))
+    del turns[handover.task]
+    draft = shelf_of(item).put(label_of(turn.task), _as_told(handover.attempt, dropped), tree, handover.base)
+    return turn.task.id, draft.attempt
+
+
+def _read(file: Path) -> Handover:
+    if not file.is_file() or file.stat().st_size > _MOST_BYTES:
+        raise _refused(f"it is not a file of under {_MOST_BYTES >> 20} MB")
+    try:
+        handover = msgspec.json.decode(file.read_bytes(), type=Handover)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise _refused(f"`phasegate attempt` did not write it ({one_line(str(error), 120)})") from None
+    if handover.format != _FORMAT:
+        raise _refused("another version of phasegate wrote it")
+    return handover
+
+
+def _is_on_branch(item: Item, base: str) -> bool:
+    repo = item.project.repo
+    is_commit = base.isascii() and base.isalnum() and repo.objects.id(f"{base}^{{commit}}") == base
+    is_ours = is_commit and bool(repo.objects.id(f"{base}:{item.folder}/{codec.FOLDER}"))
+    return is_ours and History(repo, item.tip).is_ancestor(base, item.tip)
+
+
+def _as_told(told: Attempt, dropped: list[str]) -> Attempt:
+    """Only what can do no more than hold the task back, or be shown as the agent's words."""
+    failure = told.failure
+    if failure:
+        failure = msgspec.structs.replace(failure, summary=_cut(failure.summary), output=_cut(failure.output))
+    return Attempt(
+        number=told.number,
+        seconds=max(told.seconds, 0),
+        exit_code=told.exit_code,
+        report=_cut(told.report),
+        dropped=tuple(map(_cut, dict.fromkeys([*told.dropped, *dropped]))),
+        refused=tuple(map(_cut, told.refused)),
+        failure=failure,
+        error=_cut(told.error),
+        flags=told.flags,
+    )
+
+
+def _is_a_cost(spend: Spend) -> bool:
+    return all((amount or 0) >= 0 for amount in (spend.seconds, *msgspec.structs.astuple(spend.usage)))
+
+
+def _cut(text: str) -> str:
+    return printable(text[-_MOST_TEXT:])
+
+
+def _refused(why: str) -> InputError:
+    return InputError("bad-handover", why, hint="Make the attempt again.")
