@@ -56,10 +56,12 @@ def _metered(run: Run, agent: Agent, call: Call) -> Reply:
         run.say(Activity(call.task, step, text, call.attempt))
 
     on_activity("")
+    started = round(time.time(), 2)
     reply = agent.call(run.shell, replace(call, on_activity=on_activity, dollars_left=dollars_left(run, call.task)))
     run.say(Activity(call.task, ""))
     served = reply.is_served and not run.shell.stopped
-    spend = Spend(os.urandom(5).hex(), call.role, call.task, agent.name, reply.finished.seconds, reply.usage, served)
+    seconds = reply.finished.seconds
+    spend = Spend(os.urandom(5).hex(), call.role, call.task, agent.name, seconds, reply.usage, served, started)
     note_spend(run.item.project, run.item.state, spend)
     if served and reply.usage.dollars is None and dollars_left(run, call.task) is not None:
         run.say(Progress("warn", f"{agent.name} reported no cost, so the dollar budget cannot count this", call.task))

@@ -155,6 +155,8 @@ class Spend(Fact, frozen=True):
     usage: Usage
     served: bool = True
     """False if a bad key, a rate limit or an interrupt cut it short, so that it is not an attempt."""
+    started: float | None = None
+    """In seconds since the epoch, for display."""
 
 
 class Flag(Struct, frozen=True):
