@@ -17,7 +17,7 @@ _COMMANDS = {
     "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen", "verify"),
-    "Look": ("status", "log", "index"),
+    "Look": ("status", "log", "report", "index"),
     "Share": ("merge", "matrix", "attempt", "land", "action"),
     "Set up": ("demo", "init"),
 }

@@ -44,7 +44,7 @@ class Templates:
         """Find a mistake in the project's templates now, and not at the end of a night's work."""
         for file in self._overrides.glob("*.j2"):
             if (shipped("templates") / file.name).exists():
-                with _explained(file.name):
+                with explained(file.name):
                     self._plain.get_template(file.name)
 
     def has(self, name: str) -> bool:
@@ -61,12 +61,12 @@ class Templates:
         return printable(self._render(self._plain, name, values)).strip() + "\n"
 
     def _render(self, environment: SandboxedEnvironment, name: str, values: dict[str, object]) -> str:
-        with _explained(f"{name}.j2"):
+        with explained(f"{name}.j2"):
             return environment.get_template(f"{name}.j2").render(values)
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except (TemplateError, TypeError, UnicodeDecodeError) as error:

@@ -1,0 +1,1 @@
+"""The facts on the page that `report` writes."""
