@@ -57,8 +57,8 @@ class ClaudeReader(Reader):
 
     def _count(self, message: Event) -> None:
         """For a call that is ended before its result. Each block of a message repeats the message's usage."""
-        if message.get("id") != self._message:
-            self._message, counts = message.get("id"), message.get("usage")
+        if message.get("id") != self._message and (counts := message.get("usage")):
+            self._message = message.get("id")
             read = tokens(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
             self.spent(read, tokens(counts, "output_tokens"))
 
@@ -85,10 +85,15 @@ class ClaudeReader(Reader):
                 read = sum(tokens(counts, *inputs) for counts in models.values())
                 written = sum(tokens(counts, "outputTokens") for counts in models.values())
                 self.usage = Usage(read, written, dollars or None)
-        for denial in event.get("permission_denials") or ():
-            match denial:
-                case {"tool_name": tool} if tool in _WRITERS:
-                    self.denied(f"Claude Code refused its {tool} tool; see the `permissions` in its settings")
+        match event:
+            case {"permission_denials": list(denials)}:
+                for denial in denials:
+                    self._denial_of(denial)
+
+    def _denial_of(self, denial: object) -> None:
+        match denial:
+            case {"tool_name": tool} if tool in _WRITERS:
+                self.denied(f"Claude Code refused its {tool} tool; see the `permissions` in its settings")
 
 
 CLIENT = Client(

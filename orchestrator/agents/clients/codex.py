@@ -10,6 +10,7 @@ _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _BAD_KEY = re.compile("unexpected status 401|Missing environment variable|Quota exceeded|Your access token could not")
 _LIMITED = re.compile("exceeded retry limit, last status: 429|rate limit exceeded|You.ve hit your usage limit")
 _RETRY = re.compile(r"Reconnecting\W+\d+/\d+ \((.*)\)", re.DOTALL)
+_REJECTED = re.compile(r"\S+ ERROR codex_core\S+ error=patch rejected: (.*)")
 # It trusts a worktree if it trusts the checkout, and would then start what an implementer left in `.codex/`.
 _SEALED = r'-c "projects={\"$(pwd -P)\"={trust_level=\"untrusted\"}}"'
 
@@ -29,6 +30,11 @@ class CodexReader(Reader):
                 self.failed(text, 401 if _BAD_KEY.match(text) else 429 if _LIMITED.match(text) else None)
             case {"type": "error", "message": str(text)} if retry := _RETRY.fullmatch(text):
                 self._retry(retry[1])
+
+    def complaint(self, line: str) -> None:
+        # A patch that it refuses outright makes no event.
+        if rejected := _REJECTED.match(line):
+            self.denied(f"Codex rejected a patch: {rejected[1]}")
 
     def _retry(self, cause: str) -> None:
         if _BAD_KEY.match(cause):

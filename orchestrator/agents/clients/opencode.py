@@ -8,6 +8,7 @@ from orchestrator.agents.events import Event, Reader, tokens
 
 _WRITERS = ("write", "edit", "apply_patch")
 _DENIAL = re.compile(r"Model tried to call unavailable tool|The user (rejected permission|has specified a rule)")
+_DENIED = "OpenCode refused it an edit; see the `permission` in its settings"
 _RETRY = re.compile(r'timestamp=\S+ level=ERROR \S+ message="stream error"')
 
 
@@ -39,7 +40,11 @@ class OpenCodeReader(Reader):
             case {"status": "completed"} if tool in _WRITERS:
                 self.wrote()
             case {"error": str(text)} if tool in _WRITERS and _DENIAL.match(text):
-                self.denied(f"OpenCode refused its {tool} tool; see the `permission` in its settings")
+                self.denied(_DENIED)
+            # A tool that is denied outright is not offered, and a call on it is turned into this one.
+            case {"input": {"tool": meant, "error": str(text)}} if tool == "invalid" and meant in _WRITERS:
+                if _DENIAL.match(text):
+                    self.denied(_DENIED)
 
 
 def _retry_after(error: Event) -> float | None:

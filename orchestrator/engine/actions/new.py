@@ -6,7 +6,7 @@ from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.context import Run
-from orchestrator.engine.crew import Crew, remarks_on, require_installed
+from orchestrator.engine.crew import crew_for, remarks_on, require_installed
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.newitem import new_item
@@ -70,12 +70,12 @@ def _draft(item: Item, options: Options, say: Listener) -> Written:
         problems = lint_plan(data, path, Checkout(project.root / path, project))
         return "\n".join(f"{path}:{each.line}: {each.message}. {each.hint}" for each in problems)
 
-    run = Run(Ledger(replace(item, branch=project.require_committable())), options, say)
-    assert run.agent
-    crew = Crew(run.agent, {}, run.fallbacks)
+    crew = crew_for(item, options)._replace(reviewers={})
     require_installed(crew)
     for remark in remarks_on(crew, options):
         say(Progress("info", remark))
+    run = Run(Ledger(replace(item, branch=project.require_committable())), options, say)
+    assert run.agent
     written = have_written(run, run.agent, path, item.plan_data, fault_in)
     run.ledger.pool.clear()
     say(Progress("info", f"spent: {total(item.spent())}"))
