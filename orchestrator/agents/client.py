@@ -99,13 +99,15 @@ class ClientAgent:
 
             reply = launch(shell, command, call, self.given.environment(), read)
             read(None)
-            trouble = reader.trouble(reply.finished)
             readable.write("\n")
+        if trouble := reader.trouble(reply.finished):
+            # With a reviewer and fallbacks, a person needs to hear whose trouble it is.
+            trouble = replace(trouble, message=f"{self.name}: {excerpt(trouble.message, call.folder) or reply.errors}")
         return replace(
             reply,
             report=excerpt(reader.words, call.folder),
             answer=excerpt(reader.words, call.folder, LONGEST_ANSWER),
             errors=excerpt(reader.failure, call.folder) or reply.errors,
             usage=reader.usage,
-            trouble=trouble and replace(trouble, message=excerpt(trouble.message, call.folder) or reply.errors),
+            trouble=trouble,
         )

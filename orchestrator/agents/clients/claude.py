@@ -93,7 +93,7 @@ class ClaudeReader(Reader):
     def _denial_of(self, denial: object) -> None:
         match denial:
             case {"tool_name": tool} if tool in _WRITERS:
-                self.denied(f"Claude Code refused its {tool} tool; see the `permissions` in its settings")
+                self.denied(f"its {tool} tool was refused; see the `permissions` in its settings")
 
 
 CLIENT = Client(

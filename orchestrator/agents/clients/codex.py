@@ -34,7 +34,7 @@ class CodexReader(Reader):
     def complaint(self, line: str) -> None:
         # A patch that it refuses outright makes no event.
         if rejected := _REJECTED.match(line):
-            self.denied(f"Codex rejected a patch: {rejected[1]}")
+            self.denied(f"a patch was rejected: {rejected[1]}")
 
     def _retry(self, cause: str) -> None:
         if _BAD_KEY.match(cause):
@@ -61,7 +61,7 @@ class CodexReader(Reader):
             case {"type": "file_change", "status": "completed"}:
                 self.wrote()
             case {"type": "file_change", "status": "failed"}:
-                self.denied("Codex could not write in its sandbox")
+                self.denied("it could not write in its sandbox")
 
 
 CLIENT = Client(

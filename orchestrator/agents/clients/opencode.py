@@ -8,7 +8,7 @@ from orchestrator.agents.events import Event, Reader, tokens
 
 _WRITERS = ("write", "edit", "apply_patch")
 _DENIAL = re.compile(r"Model tried to call unavailable tool|The user (rejected permission|has specified a rule)")
-_DENIED = "OpenCode refused it an edit; see the `permission` in its settings"
+_DENIED = "an edit was refused; see the `permission` in its settings"
 _RETRY = re.compile(r'timestamp=\S+ level=ERROR \S+ message="stream error"')
 
 
