@@ -17,7 +17,7 @@ COPILOT = Client(
     program="copilot",
     title="Copilot CLI",
     install="npm install -g @github/copilot",
-    keys=("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
+    keys=("COPILOT_GITHUB_TOKEN",),
     flags="-s --no-ask-user",
     rights={
         "implementer": "--allow-tool='write, shell' --deny-tool='shell(git push)'",
