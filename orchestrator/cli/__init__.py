@@ -18,7 +18,7 @@ _COMMANDS = {
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen", "verify"),
     "Look": ("status", "log", "report", "index"),
-    "Share": ("merge", "matrix", "attempt", "land", "action"),
+    "Share": ("pr", "merge", "matrix", "attempt", "land", "action"),
     "Set up": ("demo", "init"),
 }
 _ALLOCATIONS_PER_COLLECTION = 100_000

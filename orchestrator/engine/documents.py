@@ -9,6 +9,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.rows import task_rows
 from orchestrator.journal import story
 from orchestrator.journal.evidence import CheckResult
+from orchestrator.journal.pulls import pull_rows
 from orchestrator.journal.records import Noted
 from orchestrator.journal.spending import total
 from orchestrator.plan.ref import read_ref
@@ -31,6 +32,7 @@ def execution_log(item: Item, commits: Mapping[str, str]) -> bytes:
         graph=graph if mermaid.fits(graph) else "",
         transitions=story.transitions(item.state),
         rounds=story.rounds(item.state),
+        pulls=pull_rows(item.state),
         questions=[note for note in notes if note.kind == "question"],
         decisions=[note for note in notes if note.kind == "decision"],
         entries=list(story.entries(item.state, item.board, commits)),

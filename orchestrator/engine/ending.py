@@ -19,7 +19,7 @@ class Ending(Struct):
 
 def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
     status = status_of(item)
-    if item.state.completed or options.task in item.board.settled:
+    if status.standing == "complete" or options.task in item.board.settled:
         return Ending("done", status)
     if item.phase.do != "tasks" or status.standing == "waiting":
         return Ending("waiting", status)

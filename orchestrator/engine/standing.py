@@ -5,7 +5,7 @@ from typing import Literal
 
 from orchestrator.engine.claims import claims_on
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.bases import is_due
+from orchestrator.engine.items.bases import has_arrived, is_due
 from orchestrator.engine.presence import is_cut_off
 from orchestrator.text import count, listing
 
@@ -17,7 +17,7 @@ def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, 
     if running is None and is_cut_off(item):
         return "ready", "a landing was cut off, so your checkout is behind its branch", run
     if item.state.completed:
-        return "complete", f"archived in {item.folder}", f"phasegate {'merge' if is_due(item) else 'log'} {item.target}"
+        return _of_archived(item, run)
     if not item.is_started:
         return "not-started", "the plan has not been run", run
     if running is not None:
@@ -28,6 +28,17 @@ def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, 
         needs_person, reason, command = awaited(item)
         return "waiting" if needs_person else "ready", reason, command
     return _of_tasks(item, run)
+
+
+def _of_archived(item: Item, run: str) -> tuple[Standing, str, str]:
+    pull, archived = item.state.pull, f"archived in {item.folder}"
+    if (pull or item.phase.until) and has_arrived(item):
+        return "complete", f"merged, and {archived}", f"phasegate log {item.target}"
+    if item.phase.until and pull and pull.state == "open":
+        return "waiting", f"only the merge of {pull.url} remains", run
+    if item.phase.until:
+        return "waiting", "only the merge remains", f"phasegate pr {item.target}"
+    return "complete", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}"
 
 
 def _of_tasks(item: Item, run: str) -> tuple[Standing, str, str]:

@@ -218,6 +218,9 @@ class Decided(Round, frozen=True):
     """Why a person is asked next, in place of a fix."""
     closes_file: bool = True
     """False for an agent's verdict while a person is part of the way through the review file."""
+    pull: int = 0
+    pull_reviews: tuple[int, ...] = ()
+    """GitHub's ids of the reviews that gave the verdict, where it was given on a pull request."""
 
 
 class Absent(Round, frozen=True):
@@ -241,11 +244,29 @@ class Reopened(Event, frozen=True):
     """Where the plan is again."""
 
 
+class Pulled(Event, frozen=True):
+    """The item's pull request, as it was last seen. Nothing here decides where a request is sent."""
+
+    number: int
+    url: str
+    base: str
+    state: str
+    confirms: tuple[Flag, ...] = ()
+    """The flags that its briefing asks an approver to sign off."""
+
+
+class Restacked(Event, frozen=True):
+    """The items below were squashed into `base_branch`, which has been merged in their place."""
+
+    base_branch: str
+
+
 MarkedEvent = Landed | Blocked | Retried | Skipped | Undone
 TaskEvent = Added | MarkedEvent
 ReviewEvent = Wrote | Opened | Decided | Absent
 CheckEvent = Checked | Baselined | Accepted
-AnyEvent = Started | Planned | Moved | Noted | CheckEvent | Completed | Reopened | TaskEvent | ReviewEvent
+BranchEvent = Pulled | Restacked
+AnyEvent = BranchEvent | Started | Planned | Moved | Noted | CheckEvent | Completed | Reopened | TaskEvent | ReviewEvent
 
 
 class Record(Struct, frozen=True, omit_defaults=True):

@@ -29,6 +29,8 @@ class State:
         self.checked: dict[str, records.Checked] = {}
         self.completed: records.Completed | None = None
         self.reopened = False
+        self.pull: records.Pulled | None = None
+        self.restacked: records.Restacked | None = None
         self.spent: dict[str, Spend] = {}
 
         self._numbering = Numbering()
@@ -65,6 +67,11 @@ class State:
 
     def decided(self, topic: str = CODE) -> list[records.Decided]:
         return [event for event in self.reviews if isinstance(event, records.Decided) and event.topic == topic]
+
+    @property
+    def pull_reviews(self) -> set[int]:
+        """The pull requests' reviews that have had their round."""
+        return {review for decided in self.decided() for review in decided.pull_reviews}
 
     @property
     def round(self) -> int:
@@ -165,6 +172,10 @@ class State:
             case records.Checked():
                 self.checked[event.phase] = event
                 self.setbacks += not event.passed
+            case records.Pulled():
+                self.pull = event
+            case records.Restacked():
+                self.restacked = event
             case records.Completed():
                 self.completed = event
             case records.Reopened():

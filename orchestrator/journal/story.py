@@ -214,6 +214,12 @@ class _Narrator:
     def _reopened(self, event: records.Reopened) -> Entry:
         return Entry("Reopened", [f"{event.by} brought it back from the archive for another round."], next="a review")
 
+    def _pulled(self, event: records.Pulled) -> Entry:
+        return Entry(f"Pull request {event.number} is {event.state}", [f"It is to be merged into {event.base}."])
+
+    def _restacked(self, event: records.Restacked) -> Entry:
+        return Entry("Restacked", [f"What it built on was squashed into {event.base_branch}, which was merged in."])
+
     def _completed(self, event: records.Completed) -> Entry:
         return Entry("Completed", ["Wrote complete.log and moved the item to the archive."], next="nothing")
 

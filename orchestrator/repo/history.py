@@ -48,6 +48,11 @@ class History:
         """The latest commit that touched anything but these paths."""
         return self._ask("rev-list", "-1", self._tip, "--", *(f":(exclude,literal){path}" for path in without)).strip()
 
+    def paths_touched(self, without: Iterable[str]) -> set[str]:
+        """By the commits that none of `without` has, merges aside."""
+        shown = ("--no-merges", "--no-show-signature", "--no-renames", "--format=", "--name-only", "-z")
+        return set(split(self._ask("log", *shown, self._tip, "--not", *without, "--")))
+
     def last_author(self, path: str) -> str:
         found = self._ask("rev-list", "-1", "--no-commit-header", "--format=%an", self._tip, "--", f":(literal){path}")
         return found.strip()

@@ -55,6 +55,17 @@ class Remote:
         """As of the last fetch."""
         return self._repo.objects.id(f"refs/remotes/{self.name}/{branch}")
 
+    def urls(self) -> list[str]:
+        """As it is written, and as `insteadOf` expands it."""
+        questions = ("config", "--get", f"remote.{self.name}.url"), ("remote", "get-url", "--", self.name)
+        return [self._repo.git.ask(*question).out.strip() for question in questions]
+
+    def has_commit(self, commit: str) -> bool:
+        """Fetches one that a force-push has left on no branch, if the remote still gives it out."""
+        if self._repo.objects.id(f"{commit}^{{commit}}"):
+            return True
+        return not self._talk("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", self.name, commit).code
+
     def push(self, branch: str, commit: str) -> bool:
         """False if someone else pushed first. The user's pre-push hook has its say."""
         for _ in range(_TRIES):

@@ -61,6 +61,11 @@ class Worktree:
             raise GitError("merge", result)
         return conflicts
 
+    def merge_as(self, commit: str, tree: str) -> None:
+        """Stage a merge of `commit` whose result is `tree`."""
+        self._git.run("merge", "--no-ff", "--no-commit", "--strategy=ours", commit)
+        self._git.run("read-tree", "--reset", "-u", tree)
+
     def revert(self, commit: str, paths: Collection[str]) -> list[str]:
         """Stage the reverse of what `commit` did to these paths. Returns those that conflict."""
         head = self.head()

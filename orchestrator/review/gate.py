@@ -7,6 +7,7 @@ from orchestrator.journal.evidence import Finding, Flag, Subject
 from orchestrator.journal.records import PERSON, SELF, Absent, Decided
 from orchestrator.journal.state import State
 from orchestrator.review.findings import identity
+from orchestrator.workflow.model import PULL_REQUEST
 
 CODE_TIER = 3
 _DOCUMENT_TIER = 5
@@ -22,7 +23,12 @@ class Gate(NamedTuple):
     @property
     def is_for_agents(self) -> bool:
         """Whether only a reviewing agent can open it."""
-        return "human" not in self.state.started.workflow.phases[self.phase].by
+        return not self.state.started.workflow.phases[self.phase].names_person
+
+    @property
+    def is_for_pull(self) -> bool:
+        """Whether a person's word must be given on the pull request."""
+        return PULL_REQUEST in self.state.started.workflow.phases[self.phase].by
 
     @property
     def rounds(self) -> list[Decided]:
@@ -62,7 +68,7 @@ class Gate(NamedTuple):
             return "there is a flag" if len(self.flags) == 1 else "there are flags"
         if self.tier >= (CODE_TIER if is_code else _DOCUMENT_TIER):
             return f"risk tier {self.tier} needs a person"
-        if "agent" not in phase.by and not phase.optional:
+        if ("agent" not in phase.by or self.is_for_pull) and not phase.optional:
             return "the workflow asks for a person"
         if not self.is_for_agents and (absent := self.absences):
             return f"the review by {absent[0].reviewer} did not run"
@@ -81,6 +87,8 @@ class Gate(NamedTuple):
             return "it changed after it was approved"
         if why_person and (rounds[-1].reviewer != PERSON or not set(self.flags) <= set(rounds[-1].cleared)):
             return why_person
+        if why_person and self.is_for_pull and not rounds[-1].pull_reviews:
+            return "it was not approved on its pull request"
         if any(opened.phase == self.phase for opened in self.state.opened.values()):
             return "a review is open"
         return None if self.agent_has_passed(rounds) else "the reviewing agent has not passed it"

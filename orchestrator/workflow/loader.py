@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from orchestrator.errors import suggest
 from orchestrator.text import decode
-from orchestrator.workflow.model import OUTCOMES, Workflow
+from orchestrator.workflow.model import OUTCOMES, PULL_REQUEST, Workflow
 from orchestrator.yamlfile import YamlFile
 
 _KINDS_WITH = {
     "by": ("review", "document"),
     "optional": ("review",),
+    "until": ("archive",),
     **dict.fromkeys(("file", "template", "sections"), ("document",)),
 }
 
@@ -55,6 +56,9 @@ def _check_fields(file: YamlFile, workflow: Workflow, name: str) -> None:
     for key, kinds in _KINDS_WITH.items():
         if getattr(phase, key) and phase.do not in kinds:
             raise file.error(("phases", name, key), f"a {phase.do!r} phase has no use for {key!r}", "Remove it.")
+    if PULL_REQUEST in phase.by and (phase.do != "review" or "human" in phase.by):
+        problem = f"{PULL_REQUEST!r} is for a review of the code, in place of 'human'"
+        raise file.error(("phases", name, "by"), problem, "Give the pull request a `do: review` phase of its own.")
     # Reviews and logs take their names from the document's, and some file systems ignore case.
     others = {other.file.lower() for key, other in workflow.phases.items() if key != name}
     is_free = phase.file.lower() not in {*others, "code.md", "execution_log.md"} and "_review" not in phase.file.lower()

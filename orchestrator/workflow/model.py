@@ -14,6 +14,7 @@ OUTCOMES: dict[Kind, tuple[str, ...]] = {
     "archive": (),
 }
 
+PULL_REQUEST = "pull-request"
 PLAN_FILE = "PLAN.md"
 """As a document phase's `file`, this means the item's plan, wherever that is."""
 
@@ -21,13 +22,19 @@ PLAN_FILE = "PLAN.md"
 class Phase(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     do: Kind
     next: dict[str, str] = {}
-    by: tuple[Literal["agent", "human"], ...] = ()
+    by: tuple[Literal["agent", "human", "pull-request"], ...] = ()
     """Who reviews. A document with nobody named is not reviewed."""
     optional: bool = False
     """A review that the item passes by, unless a person is needed."""
     file: str = ""
     template: str = ""
     sections: tuple[str, ...] = ()
+    until: Literal["merged"] | None = None
+    """An archived item is not complete until its base branch has it."""
+
+    @property
+    def names_person(self) -> bool:
+        return "human" in self.by or PULL_REQUEST in self.by
 
 
 class Workflow(Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,11 +47,15 @@ class Workflow(Struct, frozen=True, forbid_unknown_fields=True):
     def default_tier(self) -> int:
         """Unless the workflow says, a review that names a person gets one."""
         reviews = [phase for phase in self.phases.values() if phase.do == "review" and not phase.optional]
-        return self.tier or (3 if any("human" in phase.by for phase in reviews) else 2)
+        return self.tier or (3 if any(phase.names_person for phase in reviews) else 2)
 
     @property
     def writes_plan(self) -> bool:
         return any(phase.file == PLAN_FILE for phase in self.phases.values())
+
+    @property
+    def pull_gates(self) -> list[str]:
+        return [name for name in self.path() if PULL_REQUEST in self.phases[name].by]
 
     def path(self, start: str | None = None) -> list[str]:
         """The phases that an item goes through when everything passes."""

@@ -36,7 +36,7 @@ def _detail(phase: Phase) -> str:
         return f"{phase.file}, reviewed by {reviewers}" if reviewers else phase.file
     if phase.do == "review":
         return f"{'optional ' if phase.optional else ''}review by {reviewers}"
-    return phase.do
+    return f"{phase.do}, until {phase.until}" if phase.until else phase.do
 
 
 def _edges(name: str, phase: Phase) -> Iterator[Edge]:

@@ -11,15 +11,18 @@ from orchestrator.engine.crew import crew_for, remarks_on
 from orchestrator.engine.driver import drive
 from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
-from orchestrator.engine.ledger import make_local_folder
+from orchestrator.engine.items.bases import fetch_destination, has_arrived
+from orchestrator.engine.items.restacking import restack
+from orchestrator.engine.ledger import Ledger, make_local_folder
 from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
-from orchestrator.engine.sharing import level
+from orchestrator.engine.pulls.following import follow
 from orchestrator.errors import Paused
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.remote import Remote
+from orchestrator.shell.withheld import github_token
 from orchestrator.text import count
 
 
@@ -36,11 +39,10 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
 
 
 def _run(opening: Opening, options: Options, say: Listener) -> Ending:
-    item, project = opening.item, opening.item.project
+    item = opening.item
     if item.state.completed:
-        if options.remote and item.branch == item.state.started.branch:
-            level(project, Remote(project.repo, options.remote), item.branch)
-        Pool(project.repo).clear()
+        item = _see_to_archived(item, options, say)
+        Pool(item.project.repo).clear()
         return ending_of(item, options)
     options = opening.engage_agents()
     if not item.is_started and item.phase.do == "tasks":
@@ -51,7 +53,9 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
             say(Progress("info", remark))
         _announce_checks(item, say)
         with run.lane.open() if run.lane else nullcontext():
+            restack(run.ledger, say)
             drive(run)
+        follow(run.ledger, options.remote, say)
     if run.item.state.completed:
         if run.lane:
             run.lane.drop_all()
@@ -60,6 +64,24 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
     elif not run.false_ticks:
         require_agent(run.item, options)
     return ending_of(run.item, options, run.false_ticks)
+
+
+def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
+    """Until it is merged, its branch may still need a push, a new base, or its pull request brought up to date."""
+    if not (options.remote or item.state.pull or item.state.started.stacked):
+        return item
+    if remote := options.remote or (item.state.pull and github_token() and "origin"):
+        fetch_destination(item, Remote(item.project.repo, remote))
+    with holding(item):
+        # A branch that was deleted once it was merged is not pushed again.
+        is_due = not has_arrived(item) or item.branch == item.state.started.base_branch
+        is_shared = is_due and item.branch == item.state.started.branch
+        ledger = Ledger(item, options.timeout, options.remote if is_shared else None)
+        ledger.refresh()
+        if is_due:
+            restack(ledger, say)
+        follow(ledger, options.remote, say)
+    return ledger.item
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def _gaps(item: Item) -> Iterator[Violation]:
 
 
 def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
-    if state.completed and not isinstance(event, records.Reopened | records.Noted):
+    if state.completed and not isinstance(event, records.Reopened | records.Noted | records.BranchEvent):
         yield "this record follows the item's completion", '"type"'
     match event:
         case records.Started():

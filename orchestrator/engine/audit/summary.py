@@ -20,7 +20,7 @@ class Summary:
         self._items: list[Audited] = []
 
     def add(self, item: Item, merged_in: str | None = None) -> None:
-        standing, reason, command = _standing(item)
+        standing, reason, command = _standing(item, is_merged=bool(merged_in))
         verdicts = item.state.decided() if item.state.completed else []
         audited = Audited(
             item=item.id,
@@ -73,10 +73,11 @@ class Summary:
             yield f"left out, as unchanged since {project.ref}: {count(len(left), 'active item')}"
 
 
-def _standing(item: Item) -> tuple[Standing, str, str]:
+def _standing(item: Item, *, is_merged: bool) -> tuple[Standing, str, str]:
     """`status` would look at every branch, to say whether a complete item is still to be merged."""
     if item.state.completed:
-        return "complete", f"archived in {item.folder}", f"phasegate log {item.target}"
+        rest = "; only the merge remains" if item.phase.until and not is_merged else ""
+        return "complete", f"archived in {item.folder}{rest}", f"phasegate log {item.target}"
     try:
         return standing_of(item, running_tasks(item))
     except InputError as error:

@@ -3,8 +3,11 @@
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.target import namesakes
-from orchestrator.engine.project import BRANCH_PREFIX
+from orchestrator.engine.project import BRANCH_PREFIX, Project
+from orchestrator.journal import codec
 from orchestrator.journal.records import Started
+from orchestrator.repo.remote import Remote
+from orchestrator.repo.repository import HEADS
 
 
 def destination(catalog: Catalog, started: Started) -> str:
@@ -28,6 +31,24 @@ def is_unmerged(catalog: Catalog, place: Place) -> bool:
     """Whether an item is complete, and its destination exists and lacks it."""
     tip = catalog.tips.get(destination(catalog, place.started)) if place.archived else None
     return tip is not None and not catalog.holds(tip, place)
+
+
+def fetch_destination(item: Item, remote: Remote) -> None:
+    remote.fetch([destination(Catalog(item.project), item.state.started)])
+
+
+def tips_of(project: Project, branch: str) -> list[str]:
+    """Here, and on origin as of the last fetch."""
+    return list(filter(None, (project.repo.objects.id(at + branch) for at in (HEADS, "refs/remotes/origin/"))))
+
+
+def has_arrived(item: Item) -> bool:
+    """Whether its destination has its last completion. A record of the pull request may have come after that."""
+    catalog = Catalog(item.project)
+    record = next(record for record in reversed(item.state.records) if record.event is item.state.completed)
+    path = f"{item.folder}/{codec.FOLDER}/{codec.file_name(record)}"
+    tips = tips_of(item.project, destination(catalog, item.state.started))
+    return any(item.project.repo.objects.id(f"{tip}:{path}") for tip in tips)
 
 
 def is_due(item: Item) -> bool:

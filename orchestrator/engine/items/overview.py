@@ -13,7 +13,7 @@ from orchestrator.engine.items.request import as_it_stands
 from orchestrator.engine.items.roster import Entry, Roster
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import awaited, wait_of
-from orchestrator.engine.standing import Standing
+from orchestrator.engine.standing import Standing, standing_of
 from orchestrator.engine.status import Status, status_of
 from orchestrator.errors import InputError
 
@@ -88,7 +88,11 @@ def _active(roster: Roster, entry: Entry, row: Row) -> Row:
 
 def _unmerged(roster: Roster, entry: Entry, place: Place, row: Row) -> Row:
     reason = f"not merged into {destination(roster.catalog, place.started)}"
-    return replace(_counted(row, roster.open(entry)), reason=reason, next=entry.command("merge"))
+    item = roster.open(entry)
+    if isinstance(item, Item) and (item.state.pull or item.phase.until):
+        standing, reason, command = standing_of(item, None)
+        return replace(_counted(row, item), standing=standing, reason=reason, next=command)
+    return replace(_counted(row, item), reason=reason, next=entry.command("merge"))
 
 
 def _counted(row: Row, found: Item | PlanFile) -> Row:

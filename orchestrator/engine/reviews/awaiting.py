@@ -13,6 +13,10 @@ def awaited(item: Item) -> tuple[bool, str, str]:
     if item.phase.do == "document" and (lack := why_unwritten(item, item.state.phase)):
         return True, f"{item.document(item.state.phase)} {lack}; write it, or give the run an agent", run
     review = Review(item)
+    if review.gate.is_for_pull and review.gate.why_shut():
+        if not (pull := item.state.pull) or pull.state != "open":
+            return True, "it needs an approval on a pull request, and has none open", f"phasegate pr {item.target}"
+        return True, f"it needs an approval on {pull.url}", run
     if not review.opened:
         return False, f"{item.state.phase} can go on", run
     if not is_current(review):

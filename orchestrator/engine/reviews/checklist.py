@@ -16,6 +16,10 @@ def flag_key(flag: Flag) -> str:
     return f"flag:{flag.kind}:{gist(str(flag))}"
 
 
+def flag_label(flag: Flag) -> str:
+    return _label(f"Flag: {flag}")
+
+
 def finding_key(finding: Finding) -> str:
     return f"finding:{gist(str(finding))}"
 
@@ -64,7 +68,7 @@ def _required(review: Review) -> Iterator[Box]:
         landed = review.item.state.landed.get(flag.task)
         paths = (flag.path,) if flag.path else landed.files if landed else ()
         about = [change for change in gate.subject.files if change.path in paths]
-        yield Box(flag_key(flag), "flag", _label(f"Flag: {flag}"), stamp(about)[:16] if about else whole, required=True)
+        yield Box(flag_key(flag), "flag", flag_label(flag), stamp(about)[:16] if about else whole, required=True)
     for finding in gate.escalation.findings if gate.escalation else ():
         label = _label(f"Accept as it is: {finding}")
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)

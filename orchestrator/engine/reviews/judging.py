@@ -4,6 +4,7 @@ from orchestrator.agents.model import Agent
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.documents import final_results
 from orchestrator.engine.progress import Progress
+from orchestrator.engine.pulls.hearing import hear
 from orchestrator.engine.reviews import facts, rounds
 from orchestrator.engine.reviews.checklist import is_current
 from orchestrator.engine.reviews.critic import Question, ask, reviewer_brief
@@ -28,6 +29,9 @@ def judge(run: Run) -> Outcome | None:
         elif (gate.why_shut() or not last or last.reviewer != PERSON) and (name := gate.next_reviewer(panel)):
             if not _call_on(run, review, name):
                 panel.remove(name)
+        elif gate.why_shut() and gate.is_for_pull:
+            if not hear(run):
+                return None
         elif gate.why_shut():
             _wait(run, review)
             return None

@@ -1,5 +1,7 @@
 """The commits that open and close a round."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
@@ -44,6 +46,22 @@ def close_for_person(run: Run, review: Review, answers: Answers) -> None:
         notes=answers.notes,
     )
     _close(run, review, decided, review.text)
+
+
+def close_for_pull(
+    run: Run, review: Review, verdict: Verdict, pull: int, logins: Mapping[int, str], findings: tuple[Finding, ...]
+) -> None:
+    """`logins` has the author of each review that gave the verdict."""
+    gate, by = review.gate, ", ".join(dict.fromkeys(logins.values()))
+    findings += gate.escalation.findings if gate.escalation else ()
+    decided = replace(
+        _decided(review, verdict, PERSON, by, findings, ""),
+        cleared=gate.flags if verdict == "PASS" else (),
+        pull=pull,
+        pull_reviews=tuple(logins),
+    )
+    log = review.item.project.templates.document("PULL_REVIEW.md", title=review.item.plan.title, decided=decided)
+    _close(run, review, decided, log.decode())
 
 
 def close_for_agent(run: Run, review: Review, reviewer: str, report: Report) -> None:

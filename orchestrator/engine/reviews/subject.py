@@ -30,7 +30,8 @@ def own_change(item: Item) -> OwnChange:
     history = History(repo, item.tip)
     first = commit_of(item, item.state.records[0])
     before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
-    names = {started.base_branch, item.project.default_branch() or started.base_branch} - {item.branch}
+    base_branch = (item.state.restacked or started).base_branch
+    names = {base_branch, item.project.default_branch() or base_branch} - {item.branch}
     refs = (prefix + name for name in sorted(names) for prefix in (HEADS, "refs/remotes/origin/"))
     fork = history.merge_base(list(filter(None, map(repo.objects.id, refs)))) or before
     if first and history.is_ancestor(first, fork):
@@ -39,6 +40,8 @@ def own_change(item: Item) -> OwnChange:
         return OwnChange(
             before, _code(item, (change for change in history.changes(before) if change.path in ours)), before
         )
+    if item.state.restacked:
+        return OwnChange(fork, _code(item, history.changes(fork)), fork)
     start = before if history.is_ancestor(fork, before) else fork
     base = start if started.stacked else fork
     return OwnChange(base, _code(item, history.changes(base)), start)

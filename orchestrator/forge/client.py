@@ -1,0 +1,76 @@
+"""One repository on GitHub."""
+
+from collections.abc import Callable
+from urllib.parse import quote
+
+from orchestrator.forge.model import Comment, Label, LineComment, Permission, Pull, PullReview, User
+from orchestrator.forge.rest import Refused, Rest
+from orchestrator.forge.site import Site
+
+_ACTIONS = "github-actions[bot]"
+
+
+class Forge:
+    def __init__(self, site: Site, token: str, warn: Callable[[str], None]) -> None:
+        self.site = site
+        self._rest = Rest(site, token, warn)
+        self._root = f"/repos/{site.repository}"
+        self._writers: dict[str, bool] = {}
+
+    def pulls(self, branch: str) -> list[Pull]:
+        """Open or not, newest first."""
+        owner = self.site.repository.partition("/")[0]
+        return self._rest.pages(f"{self._root}/pulls", list[Pull], head=f"{owner}:{branch}", state="all")
+
+    def open(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
+        return self._rest.call("POST", f"{self._root}/pulls", Pull, **fields)
+
+    def update(self, pull: Pull, **fields: str) -> Pull:
+        return self._rest.call("PATCH", f"{self._root}/pulls/{pull.number}", Pull, **fields)
+
+    def reviews(self, pull: Pull) -> list[PullReview]:
+        """Oldest first."""
+        return self._rest.pages(f"{self._root}/pulls/{pull.number}/reviews", list[PullReview])
+
+    def line_comments(self, pull: Pull) -> list[LineComment]:
+        return self._rest.pages(f"{self._root}/pulls/{pull.number}/comments", list[LineComment])
+
+    def can_write(self, login: str) -> bool:
+        if login not in self._writers:
+            path = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
+            try:
+                self._writers[login] = self._rest.call("GET", path, Permission).permission in ("admin", "write")
+            except Refused as refusal:
+                if refusal.status != 404:
+                    raise
+                self._writers[login] = False
+        return self._writers[login]
+
+    def keep_comment(self, pull: Pull, mark: str, text: str) -> None:
+        """Anyone can paste `mark`, so a comment is ours only if its author is one who runs phasegate here."""
+        path, body = f"{self._root}/issues/{pull.number}/comments", f"{mark}\n{text}"
+        marked = (each for each in self._rest.pages(path, list[Comment]) if (each.body or "").startswith(mark))
+        ours = next((c for c in marked if c.user and (c.login in (pull.login, _ACTIONS) or self._is_us(c.user))), None)
+        if not ours:
+            self._rest.call("POST", path, Comment, body=body)
+        elif (ours.body or "").split() != body.split():
+            self._rest.call("PATCH", f"{self._root}/issues/comments/{ours.id}", Comment, body=body)
+
+    def keep_label(self, repository: str, issue: int, prefix: str, name: str) -> None:
+        """Make `name` the issue's one label that begins with `prefix`."""
+        path = f"/repos/{repository}/issues/{issue}/labels"
+        present = {label.name for label in self._rest.pages(path, list[Label]) if label.name.startswith(prefix)}
+        if name not in present:
+            self._rest.call("POST", path, object, labels=[name])
+        for old in sorted(present - {name}):
+            self._rest.call("DELETE", f"{path}/{quote(old, safe='')}", object)
+
+    def _is_us(self, user: User) -> bool:
+        try:
+            return self._rest.call("GET", "/user", User).login == user.login
+        except Refused as refusal:
+            if refusal.status != 403:
+                raise
+            # An app's token may not ask whose it is.
+            return user.type == "Bot"

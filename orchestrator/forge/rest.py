@@ -1,0 +1,117 @@
+"""Requests to one host, with its paging, its rate limits and its refusals."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import count
+from typing import Any, TypeVar
+
+import msgspec
+
+from orchestrator.errors import InputError, Paused
+from orchestrator.forge.site import Site
+from orchestrator.text import duration, one_line
+
+T = TypeVar("T")
+
+_LONGEST_WAIT = 300
+_DEFAULT_WAIT = 60
+_TRIES = 4
+_KEPT = "Finished work is kept."
+
+
+class Refused(Paused):
+    def __init__(self, site: Site, verb: str, path: str, status: int, body: str) -> None:
+        hint = "Run the same command again later."
+        if status == 401:
+            hint = f"Set GITHUB_TOKEN to a token that {site.host} accepts."
+        elif status in (403, 404) and verb != "GET":
+            hint = "The token may be read-only. Use one that can write pull requests and issues."
+        elif status in (403, 404):
+            hint = f"Use a token that can read {site.repository}."
+        elif status < 500:
+            hint = "Clear what GitHub complains of, then run the same command again."
+        message = f"{site.host} answered {status} to {verb} {path}: {_complaint(body)}"
+        super().__init__("github-refused", message, hint=f"{hint} {_KEPT}")
+        self.status = status
+
+
+class Rest:
+    def __init__(self, site: Site, token: str, warn: Callable[[str], None]) -> None:
+        if not token or not (token.isascii() and token.isprintable()):
+            hint = f"Set GITHUB_TOKEN, as with GITHUB_TOKEN=$(gh auth token), and run the same command again. {_KEPT}"
+            raise Paused("no-token", f"there is no usable token for {site.host}", hint=hint)
+        try:
+            from github import Auth, Github
+        except ImportError:
+            message = "pull requests need the `github` extra, which is not installed"
+            raise InputError("missing-extra", message, hint="pip install 'phasegate[github]'") from None
+        self._site, self._warn = site, warn
+        # The library's own retries would send a POST twice, and sleep for as long as an hour without a word.
+        self._requester = Github(
+            auth=Auth.Token(token),
+            base_url=site.api,
+            user_agent="phasegate",
+            timeout=30,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def call(self, verb: str, path: str, kind: type[T], **fields: object) -> T:
+        return self._read(self._send(verb, path, {}, fields or None)[1], kind, path)
+
+    def pages(self, path: str, kind: type[list[T]], **query: object) -> list[T]:
+        """The `link` header says whether there is more. Where it points is not followed."""
+        found: list[T] = []
+        for page in count(1):
+            headers, body = self._send("GET", path, {**query, "per_page": 100, "page": page}, None)
+            found += self._read(body, kind, path)
+            if 'rel="next"' not in headers.get("link", ""):
+                break
+        return found
+
+    def _send(self, verb: str, path: str, query: dict[str, Any], fields: object) -> tuple[Mapping[str, str], str]:
+        tries, host = 0, self._site.host
+        while True:
+            try:
+                status, headers, body = self._requester.requestJson(verb, path, query, input=fields)
+            # The library raises RuntimeError in place of following a redirect to another host.
+            except (OSError, RuntimeError) as error:
+                message = f"{host} could not be reached: {one_line(str(error), 300)}"
+                raise Paused("github-unreachable", message, hint=f"Run the same command again. {_KEPT}") from None
+            if status < 300:
+                return headers, body
+            if (seconds := _wait_asked(status, headers, body)) is None:
+                raise Refused(self._site, verb, path, status, body)
+            if seconds > _LONGEST_WAIT or (tries := tries + 1) == _TRIES:
+                hint = f"Run the same command again in {duration(seconds)}. {_KEPT}"
+                raise Paused("rate-limited", f"the rate limit of {host} is reached", hint=hint)
+            self._warn(f"the rate limit of {host} is reached; waiting {duration(seconds)}")
+            time.sleep(seconds)
+
+    def _read(self, body: str, kind: type[T], path: str) -> T:
+        try:
+            return msgspec.json.decode(body or "null", type=kind)
+        except msgspec.DecodeError as error:
+            message = f"{self._site.api}{path} did not answer as GitHub does: {error}"
+            raise Paused("github-garbled", message, hint="Check GITHUB_API_URL and GH_HOST.") from None
+
+
+def _wait_asked(status: int, headers: Mapping[str, str], body: str) -> float | None:
+    """None if the refusal is not a rate limit."""
+    if status not in (403, 429):
+        return None
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return int(after)
+    if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset", "")).isdecimal():
+        return max(int(reset) - time.time(), 0) + 1
+    return _DEFAULT_WAIT if status == 429 or "rate limit" in body.lower() else None
+
+
+def _complaint(body: str) -> str:
+    with suppress(msgspec.DecodeError, KeyError, TypeError):
+        answer = msgspec.json.decode(body, type=dict)
+        details = (each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ()))
+        body = "; ".join(filter(None, [answer["message"], *details]))
+    return one_line(body, 300) or "no reason given"

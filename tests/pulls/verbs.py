@@ -1,0 +1,52 @@
+"""What people do around a pull request."""
+
+from orchestrator.shell import withheld
+from tests.reviews.desk import FIXES
+
+BRANCH = "phasegate/plan"
+
+
+def open_pull(project, *tasks, script=FIXES, **parts):
+    project.plan(*tasks, **parts)
+    project.git("push", "-q", "origin", "main")
+    project.run(script, workflow="pull-request", expect=3)
+    return project.phasegate("pr")
+
+
+def advance(project, target="plan", expect=3):
+    return project.phasegate("run", target, "--no-agent", "--remote", "origin", expect=expect)
+
+
+def phase(project, target="plan"):
+    return project.status(target)["phase"]
+
+
+def lose_token():
+    withheld._kept.clear()
+
+
+def squash(project, branch):
+    """Into the local main. The checkout ends where it began."""
+    here = project.git("branch", "--show-current")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", branch)
+    project.git("commit", "-q", "-m", f"Squash {branch}")
+    project.git("switch", "-q", here)
+
+
+def commit_to_main(project, files):
+    here = project.git("branch", "--show-current")
+    project.git("switch", "-q", "main")
+    project.commit(files)
+    project.git("switch", "-q", here)
+
+
+def merge_on_github(project, hub, number=1):
+    """A squash, after which GitHub deletes the branch. The local main does not move."""
+    pull, before = hub.pulls[number - 1], project.git("rev-parse", "main")
+    fetched = project.git("rev-parse", "refs/remotes/origin/main")
+    squash(project, hub.tip(pull["head"]["ref"]))
+    project.git("push", "-q", "origin", "main", f":{pull['head']['ref']}")
+    project.git("update-ref", "refs/heads/main", before)
+    project.git("update-ref", "refs/remotes/origin/main", fetched)
+    pull |= {"state": "closed", "merged_at": "2026-01-01T00:00:00Z"}
