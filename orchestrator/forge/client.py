@@ -4,7 +4,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from orchestrator.forge.model import Comment, Label, LineComment, Permission, Pull, PullReview, User
-from orchestrator.forge.rest import Refused, Rest
+from orchestrator.forge.rest import Refused, Rest, T
 from orchestrator.forge.site import Site
 
 _ACTIONS = "github-actions[bot]"
@@ -22,6 +22,9 @@ class Forge:
         owner = self.site.repository.partition("/")[0]
         return self._rest.pages(f"{self._root}/pulls", list[Pull], head=f"{owner}:{branch}", state="all")
 
+    def pull(self, number: int) -> Pull | None:
+        return self._find(f"{self._root}/pulls/{number}", Pull)
+
     def open(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
         return self._rest.call("POST", f"{self._root}/pulls", Pull, **fields)
@@ -38,13 +41,8 @@ class Forge:
 
     def can_write(self, login: str) -> bool:
         if login not in self._writers:
-            path = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
-            try:
-                self._writers[login] = self._rest.call("GET", path, Permission).permission in ("admin", "write")
-            except Refused as refusal:
-                if refusal.status != 404:
-                    raise
-                self._writers[login] = False
+            found = self._find(f"{self._root}/collaborators/{quote(login, safe='')}/permission", Permission)
+            self._writers[login] = bool(found and found.permission in ("admin", "write"))
         return self._writers[login]
 
     def keep_comment(self, pull: Pull, mark: str, text: str) -> None:
@@ -65,6 +63,14 @@ class Forge:
             self._rest.call("POST", path, object, labels=[name])
         for old in sorted(present - {name}):
             self._rest.call("DELETE", f"{path}/{quote(old, safe='')}", object)
+
+    def _find(self, path: str, kind: type[T]) -> T | None:
+        try:
+            return self._rest.call("GET", path, kind)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
 
     def _is_us(self, user: User) -> bool:
         try:

@@ -80,6 +80,8 @@ class Hub:
                 return 200, user(self.login)
             case ["pulls"]:
                 return 200, [pull for pull in reversed(self.pulls) if f"acme:{pull['head']['ref']}" == query["head"]]
+            case ["pulls", number] if number <= len(self.pulls):
+                return 200, self.pulls[number - 1]
             case ["pulls", number, "reviews" | "comments" as kind]:
                 found = self.reviews if kind == "reviews" else self.line_comments
                 return 200, [each for each in found if each["pull"] == number]

@@ -102,6 +102,28 @@ def test_a_change_of_mind_before_the_merge_is_heard(opened, hub):
     assert opened.states()["fix-1"] == "ready"
 
 
+def test_verify_looks_the_approval_up_when_it_can(opened, hub):
+    hub.review("maintainer", "APPROVED")
+    advance(opened)
+    hub.reviews.clear()
+    assert "nobody has approved it" in opened.phasegate("verify", "--base", "main", "--no-rerun", expect=1).text
+    lose_token()
+    assert "was not looked up" in opened.phasegate("verify", "--base", "main", "--no-rerun").text
+
+
+def test_a_merge_before_the_archive_is_followed_by_the_archive_alone(opened, hub):
+    hub.review("maintainer", "APPROVED")
+    merge_on_github(opened, hub)
+    assert "next: phasegate pr plan" in opened.phasegate("run", "--no-agent", expect=3).text
+    opened.phasegate("pr")
+    assert "1.txt" not in opened.git("diff", "--name-only", "origin/main...HEAD")
+    opened.phasegate("verify", "--base", "origin/main")
+    opened.git("branch", "-f", "main", "origin/main")
+    merge_on_github(opened, hub, 2)
+    advance(opened, expect=0)
+    assert not [path for path in opened.files("origin/main") if path.startswith(("agent-work/plan/", "plan.md"))]
+
+
 def test_a_closed_pull_request_is_listed_and_replaced(opened, hub):
     hub.review("maintainer", "APPROVED")
     hub.pulls[0]["state"] = "closed"

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from orchestrator.engine.actions.run import holding
 from orchestrator.engine.items.bases import fetch_destination, has_arrived
+from orchestrator.engine.items.restacking import restack
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
 from orchestrator.engine.progress import Listener
@@ -39,6 +40,7 @@ def post_pull_request(project: Project, target: str | None, remote: str, say: Li
         ledger = Ledger(item)
         if pull and pull.state != "open":
             note(ledger, pull)
+        restack(ledger, say)
         current = pull if pull and pull.state == "open" else open_pull(ledger, link, draft=draft)
         post(ledger, link, current)
     *_, command = standing_of(ledger.item, None)

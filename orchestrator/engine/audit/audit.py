@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from posixpath import basename
 
+from orchestrator.engine.audit.approvals import Approvals
 from orchestrator.engine.audit.checks import Checking
 from orchestrator.engine.audit.committed import CommittedProject
 from orchestrator.engine.audit.coverage import Coverage
@@ -31,12 +32,12 @@ def verify(folder: Path, target: str | None, base: str | None, say: Listener, *,
     """With a `base`, every rule is read from that ref."""
     scope = Scope(CommittedProject(folder, base), target)
     with closing(Rerun(scope.project, say)) as runner:
-        return _Audit(scope, Checking(runner) if rerun else None).report()
+        return _Audit(scope, Checking(runner) if rerun else None, Approvals(say)).report()
 
 
 class _Audit:
-    def __init__(self, scope: Scope, checking: Checking | None) -> None:
-        self._scope, self._checking = scope, checking
+    def __init__(self, scope: Scope, checking: Checking | None, approvals: Approvals) -> None:
+        self._scope, self._checking, self._approvals = scope, checking, approvals
         self._summary = Summary(scope)
 
     def report(self) -> Report:
@@ -47,7 +48,9 @@ class _Audit:
                 violations += self._of_item(found) if isinstance(found, Item) else [found]
             except InputError as error:
                 violations.append(unreadable(error, folder))
-        return self._summary.report(list(dict.fromkeys(violations)), self._checking)
+        report = self._summary.report(list(dict.fromkeys(violations)), self._checking)
+        report.notes += self._approvals.notes
+        return report
 
     def _of_branch(self) -> Iterator[Violation]:
         scope, project = self._scope, self._scope.project
@@ -83,6 +86,7 @@ class _Audit:
         if item.state.completed:
             yield from shut_gates(item)
             yield from missing_flags(item, scope.span)
+            yield from self._approvals.unconfirmed(item)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.
             span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)

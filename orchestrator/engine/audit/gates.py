@@ -22,7 +22,7 @@ class _AsCompleted(Item):
         return self.state.completed.code
 
 
-class _ClosedReview(Review):
+class ClosedReview(Review):
     @cached_property
     def change(self) -> OwnChange:
         assert self.item.state.completed
@@ -53,6 +53,6 @@ def _edited(item: Item) -> list[str]:
 def _why_shut(item: Item, name: str) -> str | None:
     phase = item.workflow.phases[name]
     if phase.do in ("review", "document"):
-        return _ClosedReview(item, name).gate.why_shut() if phase.by else None
+        return ClosedReview(item, name).gate.why_shut() if phase.by else None
     fields = item.project, item.branch, item.tip, item.folder, item.state, item.plan, item.plan_data
     return KINDS[phase.do].why_stale(_AsCompleted(*fields), name)

@@ -1,15 +1,15 @@
-"""When the items under a stacked one have been squashed into their base, that base takes their place."""
+"""When what a branch builds on has been squashed into its base, that base takes its place."""
 
 import shlex
 from posixpath import basename, dirname
 
 from orchestrator.engine.item import ITEM_TRAILER, Item
-from orchestrator.engine.items.bases import destination, fetch_destination, tips_of
+from orchestrator.engine.items.bases import destination, fetch_destination, has_arrived, tips_of
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
-from orchestrator.engine.reviews.subject import OwnChange, own_change
+from orchestrator.engine.reviews.subject import commit_of, own_change
 from orchestrator.errors import Failed, Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
@@ -20,52 +20,75 @@ from orchestrator.text import listing, printable
 
 
 def restack(ledger: Ledger, say: Listener) -> None:
-    while ledger.item.state.started.stacked and not ledger.item.state.restacked:
-        if ledger.remote:
-            fetch_destination(ledger.item, ledger.remote)
+    while True:
         try:
-            return _restack(ledger, say)
+            _follow_items_below(ledger, say)
+            _follow_early_merge(ledger, say)
+            return
         except BranchMoved:
             ledger.refresh()
-    return None
 
 
-def _restack(ledger: Ledger, say: Listener) -> None:
+def _follow_items_below(ledger: Ledger, say: Listener) -> None:
     item, repo = ledger.item, ledger.item.project.repo
+    if not item.state.started.stacked or item.state.restacked:
+        return
+    if ledger.remote:
+        fetch_destination(item, ledger.remote)
     into, own = destination(Catalog(item.project), item.state.started), own_change(item)
-    if into == item.branch or not (base := _squashed_into(item, into, own)):
+    base = _squash_of(item, own.base, into)
+    if not base or codec.file_name(item.state.records[0]) in _records(item, base):
         return
     restacked = item.after(Restacked(into))
     if _records(item, own.base) <= _records(item, repo.merge_base(item.tip, base)):
         ledger.commit(f"note that it builds on {into}", restacked)
         return
     _require_nothing_between(item, into, own.base, base)
-    with ledger.pool.lease(base) as worktree:
-        tree = _own_change_on(worktree, item, into, own)
-        worktree.reset(item.tip)
-        worktree.merge_as(base, tree)
-        try:
-            commit = ledger.prepare(worktree, restacked, chore_message(item, f"merge {into}"))
-        except HookRefused as refusal:
-            message = f"a git hook refused the merge of {into}:\n{refusal.output}"
-            raise Paused("hook-refused", message, hint="Satisfy the hook, then run again.") from None
-    carried = {printable(change.path) for change in repo.changes(base, commit) if not item.owns(change.path)}
-    if foreign := sorted(carried - {change.path for change in own.files}):
-        raise _by_hand(item, into, f"it would also change {listing(foreign)}")
-    ledger.publish(restacked, commit)
+    _merge(ledger, restacked, into, own.base, base)
     say(Progress("info", f"merged {into}, which has what {item.id} builds on; only its own change is left"))
     if shared := sorted({change.path for change in {*own.files} ^ {*own_change(ledger.item).files}}):
         again = f": phasegate reopen {item.target}" if item.state.completed else ""
         say(Progress("warn", f"{into} also changed {listing(shared)}, so an approval must be given again{again}"))
 
 
-def _squashed_into(item: Item, into: str, own: OwnChange) -> str | None:
-    """The branch's newest tip, if that has the journals of the items below and not their commits."""
-    repo, below = item.project.repo, _records(item, own.base)
-    tips = tips_of(item.project, into)
+def _follow_early_merge(ledger: Ledger, say: Listener) -> None:
+    """Its pull request was squashed before it was archived. Merged as it is, the base would keep the old folder too."""
+    item, repo = ledger.item, ledger.item.project.repo
+    if not (item.state.completed and item.state.pull and item.state.pull.state == "merged") or has_arrived(item):
+        return
+    into = destination(Catalog(item.project), item.state.started)
+    merged = set().union(*(_records(item, tip) for tip in tips_of(item.project, into)))
+    last = next((record for record in reversed(item.state.records) if codec.file_name(record) in merged), None)
+    start = commit_of(item, last) if last else None
+    if start and (base := _squash_of(item, start, into)) and repo.merge_base(item.tip, base) != base:
+        _merge(ledger, item, into, start, base)
+        say(Progress("info", f"merged {into}, which has {item.id} as it was before the archive"))
+
+
+def _merge(ledger: Ledger, item: Item, into: str, start: str, base: str) -> None:
+    """Make the branch `base`, plus what it has changed since `start`."""
+    repo = item.project.repo
+    with ledger.pool.lease(base) as worktree:
+        tree = _own_change_on(worktree, item, into, start)
+        worktree.reset(item.tip)
+        worktree.merge_as(base, tree)
+        try:
+            commit = ledger.prepare(worktree, item, chore_message(item, f"merge {into}"))
+        except HookRefused as refusal:
+            message = f"a git hook refused the merge of {into}:\n{refusal.output}"
+            raise Paused("hook-refused", message, hint="Satisfy the hook, then run again.") from None
+    own = {change.path for change in repo.changes(start, item.tip)}
+    if foreign := [c.path for c in repo.changes(base, commit) if c.path not in own and not item.owns(c.path)]:
+        raise _by_hand(item, into, f"it would also change {printable(listing(foreign))}")
+    ledger.publish(item, commit)
+
+
+def _squash_of(item: Item, commit: str, into: str) -> str | None:
+    """The newest tip of `into`, if that has the journals of `commit` without having come by them from there."""
+    repo, records = item.project.repo, _records(item, commit)
+    tips = tips_of(item.project, into) if into != item.branch else []
     for tip in repo.git.ask("merge-base", "--independent", *tips).out.split() if tips else ():
-        merged, is_new = _records(item, tip), below - _records(item, repo.merge_base(own.base, tip))
-        if is_new and below <= merged and codec.file_name(item.state.records[0]) not in merged:
+        if records <= _records(item, tip) and records - _records(item, repo.merge_base(commit, tip)):
             return tip
     return None
 
@@ -84,10 +107,10 @@ def _require_nothing_between(item: Item, into: str, start: str, base: str) -> No
         raise _by_hand(item, into, f"it was started on changes to {printable(listing(lost))} that {into} lacks")
 
 
-def _own_change_on(worktree: Worktree, item: Item, into: str, own: OwnChange) -> str:
+def _own_change_on(worktree: Worktree, item: Item, into: str, start: str) -> str:
     """A plain merge would take the squash for a rival of the commits that it was made of."""
     repo = item.project.repo
-    change = repo.git.run("commit-tree", "--no-gpg-sign", "-p", own.base, "-m", item.id, f"{item.tip}^{{tree}}")
+    change = repo.git.run("commit-tree", "--no-gpg-sign", "-p", start, "-m", item.id, f"{item.tip}^{{tree}}")
     conflicts = worktree.apply(change)
     if code := [printable(path) for path in conflicts if not item.owns(path)]:
         raise _by_hand(item, into, f"the two conflict in {listing(code)}")

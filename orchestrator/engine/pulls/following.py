@@ -33,6 +33,7 @@ def _require_approval_stands(ledger: Ledger, link: Link, pull: Pull) -> None:
     item = ledger.item
     for phase in item.workflow.pull_gates[-1:]:
         gate = Review(item, phase).gate
-        if gate.rounds and (why := tally(link, pull, item, gate).why_unapproved):
+        is_its_own = gate.rounds and gate.rounds[-1].pull == pull.number
+        if is_its_own and (why := tally(link, pull, item, gate).why_unapproved):
             message = f"{item.id} is archived, but pull request {pull.number} is not approved now: {why}"
             raise Waiting("approval-withdrawn", message, hint=f"phasegate reopen {item.target}")
