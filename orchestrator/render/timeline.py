@@ -49,8 +49,10 @@ def timeline(phases: Sequence[Span], calls: Sequence[Span], moments: Iterable[fl
             lanes.append(lane := [])
         lane.append(axis.bar(call))
     seconds = busy[-1][1] - busy[0][0]
-    form = "%H:%M:%S" if seconds < 600 else "%H:%M" if seconds < 86400 else "%b %d %H:%M"
-    ticks = {tick: time.strftime(form, time.gmtime(axis.time_at(tick))) for tick in _TICKS}
+    times = {tick: axis.time_at(tick) for tick in _TICKS}
+    is_close = any(later - earlier < 60 for earlier, later in pairwise(times.values()))
+    form = ("%b %d " if seconds >= 86400 else "") + ("%H:%M:%S" if is_close else "%H:%M")
+    ticks = {tick: time.strftime(form, time.gmtime(moment)) for tick, moment in times.items()}
     return Timeline([axis.bar(span) for span in phases], lanes, [axis.bar(s) for s in axis.pauses], ticks, seconds)
 
 

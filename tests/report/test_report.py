@@ -53,6 +53,15 @@ def test_an_archived_item_shows_its_evidence_reviews_and_cost(project):
         assert said in page
 
 
+def test_an_undone_task_keeps_its_history_and_loses_its_evidence(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1", expect=None)
+    project.phasegate("undo", "1")
+    page = words(project)
+    assert "Test User reverted 1.txt" in page and "attempt 1 landed" in page
+    assert "0 of 2 tasks done" in page and "Evidence" not in page and "+work of 1" not in page
+
+
 def test_a_plan_that_has_not_started_has_a_page_that_git_ignores(project):
     project.plan()
     answer = project.phasegate("report", "plan.md", "--json").json

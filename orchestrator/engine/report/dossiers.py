@@ -25,6 +25,8 @@ class Dossier(Struct, frozen=True):
     row: TaskRow
     landed: Landed | None
     attempts: list[Attempt]
+    landings: list[Attempt]
+    """Those of `attempts` that landed, whether or not they were undone."""
     calls: list[Spend]
     spending: Spending
     flags: list[Flag]
@@ -38,12 +40,14 @@ class Dossier(Struct, frozen=True):
 def dossiers_of(item: Item, status: Status) -> dict[str, Dossier]:
     (attempts, calls), diffs = _efforts(item), _diffs(item, status)
     raised = dict.fromkeys(item.state.raised)
+    landings = {last for landed in item.state.events(Landed) for last in landed.attempts[-1:]}
     return {
         row.id: Dossier(
             task=item.board.tasks[row.id],
             row=row,
             landed=item.state.landed.get(row.id),
             attempts=list(attempts[row.id].values()),
+            landings=[attempt for attempt in attempts[row.id].values() if attempt in landings],
             calls=calls[row.id],
             spending=total(calls[row.id]),
             flags=[flag for flag in raised if flag.task == row.id],

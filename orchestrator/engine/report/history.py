@@ -44,7 +44,7 @@ def _outcome(spend: Spend, attempt: Attempt | None, dossier: Dossier | None) -> 
         return "other", f"the {spend.role}, {spend.agent}"
     if attempt and attempt.failure:
         return "failed", f"attempt {attempt.number} did not land: {attempt.failure.summary}"
-    if attempt and dossier and dossier.landed:
+    if attempt and dossier and attempt in dossier.landings:
         return "landed", f"attempt {attempt.number} landed"
     return "open", "this attempt has not landed"
 

@@ -19,10 +19,13 @@ from orchestrator.plan.reach import Reach
 from orchestrator.render.html import Pages
 from orchestrator.render.layout import lay_out
 
+_LATEST = 4
+
 
 def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> bytes:
     state, dossiers, tasks = item.state, dossiers_of(item, status), _in_order(item)
     critical = Reach(item.board.open() or tasks).longest_chain()
+    entries = list(story.entries(state, item.board, {})) if item.is_started else []
     return pages.page(
         live=live,
         status=status,
@@ -38,6 +41,8 @@ def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> byte
         has_open_tasks=bool(item.board.open()),
         timeline=timeline_of(item, dossiers) if item.is_started else None,
         unplaced=sum(spend.started is None for spend in item.spent()),
+        latest=entries[::-1][:_LATEST],
+        steering=[entry for entry in entries if entry.kind in ("retried", "undone")],
         transitions=story.transitions(state),
         baselines=state.events(records.Baselined)[-1:],
         checked=list(state.checked.values()),
