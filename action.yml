@@ -31,7 +31,7 @@ inputs:
   on-waiting:
     description: Whether the step should pass or fail while the work is honest but unfinished. By default only verify fails.
   token:
-    description: For phasegate's own fetch and push. No agent or check gets it.
+    description: For phasegate's own fetch, push and pull requests. No agent or check gets it.
     default: ${{ github.token }}
   python:
     description: The Python, 3.11 or later, to install phasegate with. The job's own is left as it is.
@@ -88,7 +88,7 @@ runs:
             exit 2
           fi
           "$PYTHON" -I -m venv "$venv"
-          "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+          "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "${GITHUB_ACTION_PATH}[github]"
         fi
     - name: Run phasegate
       id: phasegate

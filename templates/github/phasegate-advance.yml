@@ -1,23 +1,30 @@
-# Checks the tasks that were ticked by hand, acts on an edited review, and pushes the result. It calls no agent.
+# Checks the tasks that were ticked by hand, acts on a review, and pushes the result. It calls no agent.
 name: phasegate advance
 
 on:
   push:
     branches-ignore: [%default_branch]
+  pull_request_review:
 
 permissions: {}
 
 # A run takes in every push before it, so one that is waiting may be replaced. One that has begun is left to finish.
 concurrency:
-  group: phasegate-advance-${{ github.ref }}
+  group: phasegate-advance-${{ github.event.pull_request.head.ref || github.ref_name }}
   cancel-in-progress: false
 
 jobs:
   advance:
-    if: ${{ !github.event.deleted }}
+    # Not for a branch that was deleted, or one in a fork.
+    if: >-
+      !github.event.deleted &&
+      (github.event_name == 'push' || github.event.pull_request.head.repo.full_name == github.repository)
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      # For the status comment and the ticket's label, once `phasegate pr` has opened a pull request.
+      pull-requests: write
+      issues: write
     steps:
       - uses: actions/checkout@v7
         with:

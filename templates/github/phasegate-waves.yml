@@ -19,6 +19,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      pull-requests: read
     outputs:
       item: ${{ steps.wave.outputs.item }}
       branch: ${{ steps.wave.outputs.branch }}
@@ -83,6 +84,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      pull-requests: read
     outputs:
       more: ${{ steps.land.outputs.more }}
     steps:

@@ -91,6 +91,7 @@ class Hub:
             **{f"PHASEGATE_INPUT_{name.upper()}": value for name, value in inputs.items()},
             "GITHUB_ACTIONS": "true",
             "GITHUB_REF": clone.git("rev-parse", "--symbolic-full-name", "HEAD"),
+            "GITHUB_API_URL": SERVER,
             "GITHUB_SERVER_URL": SERVER,
             "GITHUB_TOKEN": TOKEN,
             "RUNNER_TEMP": str(clone.scratch),

@@ -116,7 +116,7 @@ def command(**inputs: Any) -> int:
     given = _Inputs(**{"command": "verify"} | {name: value.strip() for name, value in inputs.items() if value})
     event, repo = read_event(), Repository(Path.cwd())
     if given.command != "verify" and event.is_from_fork:
-        hint = "Use `command: verify` there, and skip this job with `if: !github.event.pull_request.head.repo.fork`."
+        hint = "Use `command: verify` there. The workflows of `phasegate init --github` show how to skip this job."
         raise InputError("fork", f"`{given.command}` cannot work on a pull request from a fork", hint=hint)
     complete_clone(repo, event.default_branch)
     if given.command != "verify":
