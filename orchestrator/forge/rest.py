@@ -28,7 +28,7 @@ class Refused(Paused):
         elif status in (403, 404) and verb != "GET":
             hint = "The token may be read-only. Use one that can write pull requests and issues."
         elif status in (403, 404):
-            hint = f"Use a token that can read {site.repository}."
+            hint = f"Use a token that can read the pull requests of {site.repository}."
         elif status < 500:
             hint = "Clear what GitHub complains of, then run the same command again."
         message = f"{site.host} answered {status} to {verb} {path}: {_complaint(body)}"
