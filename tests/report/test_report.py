@@ -62,6 +62,15 @@ def test_an_undone_task_keeps_its_history_and_loses_its_evidence(project):
     assert "0 of 2 tasks done" in page and "Evidence" not in page and "+work of 1" not in page
 
 
+def test_a_weakened_test_is_shown_with_its_lines_and_beside_the_task_that_changed_it(project):
+    project.commit({"test_sum.py": "def test_sum():\n    assert 1 + 1 == 2\n"})
+    project.plan()
+    project.run(f"{WORKS}; echo 'def test_sum(): pass' > test_sum.py", workflow="reviewed", expect=3)
+    summary, _, rest = words(project).partition("The heavy line")
+    assert "test-weakened" in summary and "- assert 1 + 1 == 2" in summary
+    assert "Flags ⚑ test-weakened" in rest
+
+
 def test_a_plan_that_has_not_started_has_a_page_that_git_ignores(project):
     project.plan()
     answer = project.phasegate("report", "plan.md", "--json").json

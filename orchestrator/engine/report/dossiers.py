@@ -50,11 +50,16 @@ def dossiers_of(item: Item, status: Status) -> dict[str, Dossier]:
             landings=[attempt for attempt in attempts[row.id].values() if attempt in landings],
             calls=calls[row.id],
             spending=total(calls[row.id]),
-            flags=[flag for flag in raised if flag.task == row.id],
+            flags=[flag for flag in raised if _concerns(flag, row.id, item.state.landed.get(row.id))],
             diff=diffs.get(row.commit or ""),
         )
         for row in status.tasks
     }
+
+
+def _concerns(flag: Flag, task: str, landed: Landed | None) -> bool:
+    """A flag on the whole change, such as a weakened test, concerns each task that changed its file."""
+    return flag.task == task if flag.task else bool(landed and flag.path in landed.files)
 
 
 def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[Spend]]]:
