@@ -1,6 +1,20 @@
 """phasegate takes a Markdown task plan to reviewed, committed, archived work.
 
-The command line is the interface. Only the names in `__all__` are public Python.
+Only the names in `__all__` are public Python.
 """
 
-__all__: list[str] = []
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from orchestrator.api import Assignment, Outline, PhasegateError, Status, load_plan, read_status, run
+
+__all__ = ["Assignment", "Outline", "PhasegateError", "Status", "load_plan", "read_status", "run"]
+
+
+def __getattr__(name: str) -> object:
+    """The command line lives in this package too, and must not wait for the whole engine to load."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module("orchestrator.api"), name)

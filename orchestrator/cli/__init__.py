@@ -18,8 +18,8 @@ _COMMANDS = {
     "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
     "Review": ("review", "approve", "reject", "reopen", "verify"),
     "Look": ("status", "log", "report", "index"),
-    "Share": ("pr", "merge", "matrix", "attempt", "land", "action"),
-    "Set up": ("demo", "init"),
+    "Share": ("pr", "merge", "matrix", "attempt", "land", "action", "mcp"),
+    "Set up": ("demo", "init", "schema"),
 }
 _ALLOCATIONS_PER_COLLECTION = 100_000
 

@@ -42,8 +42,8 @@ def crew_for(item: Item, options: Options) -> Crew:
     settings, started = item.project.settings, item.state.started
     require_known_agents(settings, options)
     route = settings.route(started.lane, started.grade)
-    implementer: Agent | None = None
-    if not options.no_agent:
+    implementer = options.given_agent
+    if not options.no_agent and not implementer:
         given, name = options.agent_command, options.agent or route.agent or options.installed_agent
         implementer = CommandAgent("command", Given(given)) if given else _named(settings, name)
     names = options.critics or item.state.rules.reviewers or route.critics

@@ -1,11 +1,15 @@
 """What `run` can be asked for."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from orchestrator.engine.project import Project
 from orchestrator.settings import Limits
+
+if TYPE_CHECKING:
+    from orchestrator.agents.model import Agent
 
 UNNAMED_CRITIC = "reviewer"
 
@@ -14,6 +18,7 @@ UNNAMED_CRITIC = "reviewer"
 class Options:
     agent: str | None = None
     agent_command: str | None = None
+    given_agent: "Agent | None" = None
     installed_agent: str = ""
     """The client that `run` found, where nothing named an agent."""
     reviewers: tuple[str, ...] = ()

@@ -11,6 +11,9 @@ class Progress(NamedTuple):
     output: str = ""
     """What a command printed, to be shown under the text."""
 
+    def __str__(self) -> str:
+        return f"task {self.task}: {self.text}" if self.task else self.text
+
 
 class Activity(NamedTuple):
     """What a task is doing at this moment. It is for a live view, and is not news."""

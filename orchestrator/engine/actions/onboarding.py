@@ -1,0 +1,93 @@
+"""`init` and `init --agent`: settings from what the repository has, and an agent's skill and MCP entry."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from orchestrator.agents.clients import installed
+from orchestrator.checks.evident import evident_check
+from orchestrator.engine.project import Project
+from orchestrator.settings import FILE
+from orchestrator.text import decode
+
+_ENTRY = {"command": "phasegate", "args": ["mcp"]}
+_TOML_ENTRY = '[mcp_servers.phasegate]\ncommand = "phasegate"\nargs = ["mcp"]\n'
+
+
+class Home(NamedTuple):
+    """Where a client looks, in a repository."""
+
+    skills: str
+    settings: str
+    servers: str
+    entry: dict[str, object]
+
+
+HOMES = {
+    "claude": Home(".claude/skills", ".mcp.json", "mcpServers", dict(_ENTRY)),
+    "codex": Home(".agents/skills", ".codex/config.toml", "mcp_servers", dict(_ENTRY)),
+    "gemini": Home(".gemini/skills", ".gemini/settings.json", "mcpServers", dict(_ENTRY)),
+    "opencode": Home(".opencode/skills", "opencode.json", "mcp", {"type": "local", "command": ["phasegate", "mcp"]}),
+}
+
+
+class Written(Struct):
+    path: str
+    outcome: Literal["written", "extended", "kept"]
+    todo: str = ""
+    """What is left for the user to do in a file that was kept."""
+
+
+def write_settings(project: Project, agent: str | None) -> Written:
+    repo, head = project.repo, project.head()
+    check = evident_check(repo.paths(head), lambda path: repo.objects.blob(f"{head}:{path}") or b"")
+    agent = agent or next((client.program for client in installed() if client.reader), None)
+    return _create(project, FILE, project.templates.prompt(FILE, check=check, agent=agent))
+
+
+def teach(project: Project, agent: str) -> list[Written]:
+    home = HOMES[agent]
+    skill = _create(
+        project, f"{home.skills}/phasegate/SKILL.md", project.templates.prompt("SKILL.md", work=project.work)
+    )
+    return [skill, _add_server(project, home)]
+
+
+def _create(project: Project, path: str, text: str) -> Written:
+    file = project.root / path
+    if file.exists() or file.is_symlink():
+        return Written(path, "kept")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    return Written(path, "written")
+
+
+def _add_server(project: Project, home: Home) -> Written:
+    file = project.root / home.settings
+    if not file.is_file():
+        return _create(project, home.settings, _with_server(file, "", home) or "")
+    try:
+        text = _with_server(file, decode(file.read_bytes(), home.settings), home)
+    except (ValueError, AttributeError, TypeError):
+        todo = f"phasegate cannot edit it safely. Add this yourself:\n{_with_server(file, '', home)}"
+        return Written(home.settings, "kept", todo)
+    if text:
+        file.write_bytes(text.encode())
+    return Written(home.settings, "extended" if text else "kept")
+
+
+def _with_server(file: Path, text: str, home: Home) -> str | None:
+    """None if it has an entry of our name already."""
+    is_toml = file.suffix == ".toml"
+    values = tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
+    if "phasegate" in values.setdefault(home.servers, {}):
+        return None
+    if is_toml:
+        extended = f"{text.rstrip()}\n\n{_TOML_ENTRY}".lstrip()
+        tomllib.loads(extended)
+        return extended
+    values[home.servers]["phasegate"] = home.entry
+    return json.dumps(values, indent=2, ensure_ascii=False) + "\n"

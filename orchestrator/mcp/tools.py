@@ -1,0 +1,92 @@
+"""What an interactive agent can do. Nothing here gives a verdict, or acts on a review file."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from orchestrator.engine.actions.finish import Handover
+from orchestrator.engine.actions.steering import note
+from orchestrator.engine.actions.survey import survey
+from orchestrator.engine.actions.take import Taken, release, take
+from orchestrator.engine.actions.upcoming import Upcoming, upcoming
+from orchestrator.engine.items.request import item_to_look_at
+from orchestrator.engine.options import Options
+from orchestrator.engine.progress import Progress, Report
+from orchestrator.engine.project import Project
+from orchestrator.engine.status import Status, status_of
+from orchestrator.engine.tasks.brief import task_brief
+
+
+def ready_tasks(target: str | None = None) -> Upcoming:
+    """List the tasks that can start now, the most urgent first."""
+    return upcoming(survey(Path.cwd(), target))
+
+
+def status(target: str | None = None) -> Status:
+    """Where the work stands: its phase, each task, its flags, and the next command for a person."""
+    return status_of(item_to_look_at(Project(Path.cwd()), target))
+
+
+def task_brief_of(task: str, target: str | None = None) -> dict[str, str]:
+    """What a task asks for, and the checks that will judge it. It claims nothing."""
+    item = item_to_look_at(Project(Path.cwd()), target)
+    return {"brief": task_brief(item, item.board.task(task), finish_with=item.command("done", task))}
+
+
+def findings(target: str | None = None) -> dict[str, object]:
+    """Each review round with its verdict and findings, and the fix tasks that are open to answer them."""
+    item = item_to_look_at(Project(Path.cwd()), target)
+    keys = ("round", "verdict", "by", "findings")
+    return {
+        "rounds": [{key: getattr(decided, key) for key in keys} for decided in item.state.decided()],
+        "fix_tasks": [task.id for task in item.board.open() if task.id in item.state.fixes],
+        "deferred": item.state.deferred,
+    }
+
+
+def start_task(task: str | None = None, target: str | None = None, name: str = "an agent") -> Taken:
+    """Claim a task, or else the most urgent one, and get its brief. Call this before you change any file."""
+    return take(Project(Path.cwd()), target, task, name, Options(), lambda event: None)
+
+
+def finish_task(task: str, report: str = "", paths: list[str] | None = None, target: str | None = None) -> object:
+    """Run the task's checks on what changed since start_task, or on `paths`, and commit it if they pass.
+
+    If one fails you get its output, and your files stay as they are: mend them, and call this again.
+    """
+    said: list[str] = []
+
+    def say(event: Report) -> None:
+        said.extend([str(event)] if isinstance(event, Progress) else [])
+
+    handover = Handover(Project(Path.cwd()), target, task, Options(), say)
+    item = handover.land(handover.choose([Path(path) for path in paths or ()], everything=False), report)
+    now = status_of(item)
+    return {"landed": task, "log": said, "ready": [each.id for each in item.board.ready()], "next": now.next}
+
+
+def release_task(task: str, target: str | None = None) -> dict[str, str]:
+    """Give back a task that you started and will not finish. Your files stay as they are."""
+    release(Project(Path.cwd()), target, task)
+    return {"released": task}
+
+
+def add_note(
+    text: str,
+    kind: Literal["note", "decision", "question"] = "note",
+    task: str | None = None,
+    target: str | None = None,
+) -> dict[str, str]:
+    """Put a progress note, a decision or an open question in the log."""
+    return {"item": note(Project(Path.cwd()), target, kind, text, task).id}
+
+
+Tools = dict[str, Callable[..., object]]
+
+LOOKING: Tools = {"ready_tasks": ready_tasks, "status": status, "task_brief": task_brief_of, "findings": findings}
+WORKING: Tools = {
+    "start_task": start_task,
+    "finish_task": finish_task,
+    "release_task": release_task,
+    "add_note": add_note,
+}
