@@ -96,7 +96,14 @@ class Run:
             self.ledger.commits = edited.commits()
             handed = {item.plan_path: saved} if saved else {}
             self.ledger.commit("update the plan" if saved else "update the checks", edited, Edits(handed=handed))
-            self.say(Progress("info", f"committed your edit to {item.plan_path}" if saved else "the checks changed"))
+            self.say(
+                Progress(
+                    "info",
+                    f"committed your edit to {item.plan_path}"
+                    if saved
+                    else "recorded the checks and options that stay with the item",
+                )
+            )
             for flag in edited.state.flags:
                 if flag not in item.state.flags:
                     self.say(Progress("warn", f"flag: {flag}"))

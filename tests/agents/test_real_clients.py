@@ -2,12 +2,13 @@
 
 import json
 import os
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from tests.agents.rigs import INSTALLED, KEY, RIGS
-from tests.agents.service import ModelService, Refuse, Say
+from tests.agents.service import ModelService, Refuse, Say, Use
 from tests.sandbox import plan_text, task
 
 PASS = Say('It is sound.\n\n{"verdict": "PASS", "findings": []}')
@@ -142,3 +143,18 @@ def test_claude_tells_how_long_a_rate_limit_lasts(project, client, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")
     client.script(*[Refuse(429, retry_after=1)] * 2, client.write("1.txt", "one\n"), Say("Done."))
     assert "claude is rate-limited; waiting 1 s, until" in run(project, "--attempts", "1").text
+
+
+@only_claude
+def test_claude_finds_the_skill_and_lands_a_task_through_mcp(project, client):
+    project.plan(task(1))
+    project.phasegate("init", "--agent", "claude")
+    start, finish = (
+        Use("mcp__phasegate__start_task", {"target": "plan.md"}),
+        Use("mcp__phasegate__finish_task", {"task": "1"}),
+    )
+    client.script(start, client.write("1.txt", "one\n"), finish, Say("Done."))
+    rights = ["--permission-mode", "acceptEdits", "--allowedTools", "mcp__phasegate"]
+    subprocess.run(["claude", "-p", *rights], input=b"Do the plan.", capture_output=True, check=True, timeout=120)
+    assert "one proved commit for each task" in client.service.heard
+    assert project.landed() == ["1"]

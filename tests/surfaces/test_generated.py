@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def validate(kind, text):
-    values = json.loads(json.dumps(YAML(typ="safe").load(text)))
+    values = json.loads(json.dumps(YAML(typ="safe").load(text) or {}))
     jsonschema.validate(values, json.loads((ROOT / f"schemas/{kind}.schema.json").read_text()))
 
 

@@ -16,7 +16,9 @@ def test_the_quick_start_takes_its_plan_to_main(project, monkeypatch):
     passing = "def test_it():\n    pass\n"
     work = {"1.1": {"app/export.py": "", "tests/test_export.py": passing}, "2.1": {"tests/test_routes.py": passing}}
     project.commit({".gitignore": "__pycache__/\n"})
-    project.write({"plan.md": plan, "phasegate.yaml": f"agent: mine\nagents:\n  mine: {agent_writing(project, work)!r}"})
+    project.write(
+        {"plan.md": plan, "phasegate.yaml": f"agent: mine\nagents:\n  mine: {agent_writing(project, work)!r}"}
+    )
     monkeypatch.setenv("EDITOR", "sed -i 's/^- . . PASS/- [x] PASS/'")
     for line in commands.splitlines():
         program, *args = shlex.split(line, comments=True)

@@ -3,21 +3,44 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.init_github import init_github
-from orchestrator.cli.output import json_option
+from orchestrator.cli.output import emit, json_option
+from orchestrator.cli.terminal import Terminal
+from orchestrator.engine.actions.onboarding import HOMES, Written, teach, write_settings
 from orchestrator.engine.project import Project
+
+_OUTCOMES = {"written": ("wrote", "green"), "extended": ("added to", "green"), "kept": ("kept your", "yellow")}
 
 
 @click.command("init")
-@click.option("--github", is_flag=True, help="Write the workflows for GitHub Actions.")
+@click.option("--agent", type=click.Choice(list(HOMES)), help="Also give this agent a skill and the MCP server.")
+@click.option("--github", is_flag=True, help="Write the workflows for GitHub Actions instead.")
 @click.option("--uses", metavar="ACTION", help="With --github: where the action is, as OWNER/REPOSITORY@REF.")
 @json_option
-def command(github: bool, uses: str | None, as_json: bool) -> None:
-    """Set a repository up. It never replaces a file of yours.
+def command(agent: str | None, github: bool, uses: str | None, as_json: bool) -> None:
+    """Write a short phasegate.yaml. It never replaces a file of yours.
 
     \b
-    Example:
+    Examples:
+      phasegate init
+      phasegate init --agent claude
       phasegate init --github
     """
-    if not github:
-        raise click.UsageError("say what to set up: --github")
-    init_github(Project(Path.cwd()), uses, as_json=as_json)
+    if (github and agent) or (uses and not github):
+        raise click.UsageError("--uses goes with --github, and --agent without it")
+    project = Project(Path.cwd())
+    if github:
+        init_github(project, uses, as_json=as_json)
+        return
+    files = [write_settings(project, agent), *(teach(project, agent) if agent else ())]
+    if as_json:
+        emit({"files": files})
+    else:
+        _show(files)
+
+
+def _show(files: list[Written]) -> None:
+    line = Terminal().line
+    for file in files:
+        line(_OUTCOMES[file.outcome], f" {file.path}", file.todo and f": {file.todo}")
+    line("Read them and commit them. Then write a plan, or run one that you have.")
+    line("next: ", ("phasegate new NAME", "bold"))
