@@ -4,6 +4,7 @@ name: phasegate verify
 
 on:
   pull_request:
+  pull_request_review:
   merge_group:
 
 permissions:
@@ -11,7 +12,7 @@ permissions:
   pull-requests: read
 
 concurrency:
-  group: phasegate-verify-${{ github.ref }}
+  group: phasegate-verify-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
