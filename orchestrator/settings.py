@@ -124,6 +124,8 @@ _SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEO
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     checks: tuple[str, ...] = ()
+    setup: str = ""
+    """Installs what a worktree needs. It runs again when a lock file changes."""
     junit: tuple[str, ...] = ()
     """Where test runners other than pytest and Node write JUnit XML, as glob patterns."""
     tests: tuple[str, ...] = ()

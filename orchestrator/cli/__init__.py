@@ -19,7 +19,7 @@ _COMMANDS = {
     "Review": ("review", "approve", "reject", "reopen", "verify"),
     "Look": ("status", "log", "report", "index"),
     "Share": ("pr", "merge", "matrix", "attempt", "land", "action", "mcp"),
-    "Set up": ("demo", "init", "schema"),
+    "Set up": ("demo", "init", "doctor", "schema"),
 }
 _ALLOCATIONS_PER_COLLECTION = 100_000
 

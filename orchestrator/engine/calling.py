@@ -10,8 +10,9 @@ from orchestrator.engine.budget import dollars_left
 from orchestrator.engine.context import Run
 from orchestrator.engine.meter import note_spend
 from orchestrator.engine.progress import Activity, Progress
+from orchestrator.engine.strays import strays_of
 from orchestrator.errors import Paused
-from orchestrator.journal.evidence import Spend
+from orchestrator.journal.evidence import Spend, stray_flag
 from orchestrator.text import duration, one_line
 
 _FIRST_WAIT = 30
@@ -56,12 +57,14 @@ def _metered(run: Run, agent: Agent, call: Call) -> Reply:
         run.say(Activity(call.task, step, text, call.attempt))
 
     on_activity("")
-    started = round(time.time(), 2)
+    began, started = run.checkout.begin(), round(time.time(), 2)
     reply = agent.call(run.shell, replace(call, on_activity=on_activity, dollars_left=dollars_left(run, call.task)))
     run.say(Activity(call.task, ""))
     served = reply.is_served and not run.shell.stopped
-    seconds = reply.finished.seconds
-    spend = Spend(os.urandom(5).hex(), call.role, call.task, agent.name, seconds, reply.usage, served, started)
+    seconds, strayed = reply.finished.seconds, strays_of(run, call, began)
+    spend = Spend(os.urandom(5).hex(), call.role, call.task, agent.name, seconds, reply.usage, served, started, strayed)
+    if strayed:
+        run.say(Progress("warn", f"flag: {stray_flag(spend).text}", call.task))
     note_spend(run.item.project, run.item.state, spend)
     if served and reply.usage.dollars is None and dollars_left(run, call.task) is not None:
         run.say(Progress("warn", f"{agent.name} reported no cost, so the dollar budget cannot count this", call.task))

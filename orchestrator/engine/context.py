@@ -15,10 +15,12 @@ from orchestrator.engine.notify import notify
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress, Tally
 from orchestrator.engine.rules import with_current_rules
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import InputError, Paused
 from orchestrator.journal.spending import total
 from orchestrator.plan.model import Plan
 from orchestrator.repo.shelf import Shelf
+from orchestrator.repo.strays import CheckoutWatch
 from orchestrator.review.findings import Report
 from orchestrator.shell.process import Shell
 from orchestrator.text import decode
@@ -47,6 +49,8 @@ class Run:
         self.shell = Shell(
             self.limits.timeout, self.limits.idle, environment=partial(importing_from, item.project.repo.root)
         )
+        ledger.pool = pool_for(item.project, self.shell, say)
+        self.checkout = CheckoutWatch(item.project.repo)
         self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
         self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
         self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None

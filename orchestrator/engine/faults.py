@@ -21,7 +21,10 @@ def require_no_local_file(item: Item, folder: Path, who: str, command: str, outp
             raise Paused(
                 "local-file",
                 f"set-up fault: {who} needs {path}, which git does not track, so no worktree has it",
-                hint=f"Commit it, or name it by its full path, {root / path}. Then run again. Finished work is kept.",
+                hint=(
+                    f"Commit it, have `setup` make it, list it in .worktreeinclude if git ignores it, or name it by "
+                    f"its full path, {root / path}. Then run again. Finished work is kept."
+                ),
             )
 
 

@@ -122,7 +122,9 @@ class Item:
         )
 
     def after(self, *events: AnyEvent) -> "Item":
-        marked = map(self.board.marked, events)
+        from orchestrator.engine.scrubbing import scrubbed
+
+        marked = (self.board.marked(scrubbed(event, self.project.root)) for event in events)
         records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
         records[:1] = [structs.replace(first, spent=unrecorded(self.project, self.state)) for first in records[:1]]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))

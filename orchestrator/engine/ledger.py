@@ -11,18 +11,18 @@ from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.project import Project
 from orchestrator.engine.sharing import level
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.repo.local import make_local
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktree import HookRefused, Worktree
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
 _HOOK_HINT = (
-    "Satisfy the hook, then run again. It runs in a worktree with no ignored files and a detached HEAD; the branch is "
+    "Satisfy the hook, then run again. It runs in a worktree, with a detached HEAD; the branch is "
     "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
 )
 
@@ -57,7 +57,7 @@ class Ledger:
         self.commits = item.commits()
         self.timeout = timeout or project.settings.limits.timeout
         """For the user's hooks."""
-        self.pool = Pool(project.repo)
+        self.pool = pool_for(project)
         self.publisher = Publisher(project.repo, project.local)
         self.remote = Remote(project.repo, remote) if remote else None
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
@@ -96,7 +96,7 @@ class Ledger:
     def commit(self, summary: str, item: Item | None = None, edits: Edits = NO_EDITS) -> None:
         """A bookkeeping commit, which changes no code."""
         item = item or self.item
-        with self.pool.lease(item.tip) as worktree:
+        with self.pool.lease(item.tip, bare=True) as worktree:
             try:
                 commit = self.prepare(worktree, item, chore_message(item, summary), edits)
             except HookRefused as refusal:

@@ -1,5 +1,6 @@
 """Has the agent write one document, and feeds back what is wrong with it. It may change nothing else."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.errors import InputError
+from orchestrator.shell.output import conceal
 from orchestrator.text import listing
 
 
@@ -36,7 +38,8 @@ def have_written(run: Run, agent: Agent, path: str, data: bytes, fault_in: Calla
                 reply.require_started()
             if dropped := sorted(changes.keys() - {path}):
                 run.say(Progress("warn", f"dropped its changes to {listing(dropped)}"))
-            data = item.project.repo.objects.blob(changes.get(path, "")) or data
+            if written := item.project.repo.objects.blob(changes.get(path, "")):
+                data = os.fsencode(conceal(os.fsdecode(written), worktree.folder))
             try:
                 problem = fault_in(data)
             except InputError as error:

@@ -11,6 +11,7 @@ from orchestrator.repo.cache import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, LOCAL, Settings, read_settings
+from orchestrator.shell.private import work_on
 from orchestrator.workflow.model import Workflow
 
 if TYPE_CHECKING:
@@ -30,6 +31,12 @@ class Project:
         self.root = self.repo.root
         self.local = self.root / LOCAL
         self.read_settings()
+        work_on(self.root, self._env_files)
+
+    def _env_files(self) -> list[Path]:
+        from orchestrator.repo.supply.sources import Sources
+
+        return Sources(self.root, has_setup=False).env_files()
 
     def read_settings(self) -> None:
         file = self.root / FILE

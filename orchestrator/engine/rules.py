@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from orchestrator.checks.evident import evident_check
 from orchestrator.engine.item import Item
 from orchestrator.engine.options import Options
+from orchestrator.engine.scrubbing import portable
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
@@ -57,14 +58,18 @@ def require_allowed_workflow(item: Item) -> None:
 
 def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:
     """All sources add up. One that names checks replaces what it named before; a silent one keeps them."""
-    pinned = item.state.rules.project_checks
+    pinned, root = item.state.rules.project_checks, item.project.root
+    in_settings = list(item.project.settings.project_checks)
+    # Committed settings give nothing away, and `verify` looks for their checks as they are spelled there.
+    if in_settings and item.read(FILE) is None:
+        in_settings = [portable(command, root) for command in in_settings]
 
     def kept(source: str) -> list[ProjectCheck]:
         return [check for check in pinned if check.source == source]
 
     checks = [
-        *([ProjectCheck(command, "option") for command in given] or kept("option")),
-        *([ProjectCheck(command, "settings") for command in item.project.settings.project_checks] or kept("settings")),
+        *([ProjectCheck(portable(command, root), "option") for command in given] or kept("option")),
+        *([ProjectCheck(command, "settings") for command in in_settings] or kept("settings")),
         *(ProjectCheck(command, "plan") for command in item.plan.checks),
     ]
     return tuple(checks or kept("evident") or _evident(item))

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from orchestrator.text import one_line
+from orchestrator.text import listing, one_line
 
 Verdict = Literal["PASS", "WARN", "FAIL"]
 
@@ -129,6 +129,8 @@ class Failure(Fact, frozen=True):
         "permission",
         "question",
         "review",
+        "secret",
+        "setup",
         "timeout",
     ]
     summary: str
@@ -157,6 +159,8 @@ class Spend(Fact, frozen=True):
     """False if a bad key, a rate limit or an interrupt cut it short, so that it is not an attempt."""
     started: float | None = None
     """In seconds since the epoch, for display."""
+    strayed: tuple[str, ...] = ()
+    """The files that it wrote in the user's own checkout."""
 
 
 class Flag(Struct, frozen=True):
@@ -172,6 +176,11 @@ class Flag(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"task {self.task}: {self.text}" if self.task else self.text
+
+
+def stray_flag(spend: Spend) -> Flag:
+    text = f"the {spend.role} agent wrote to {listing(spend.strayed)} in your own checkout; nothing was reverted"
+    return Flag("checkout-changed", text, spend.task)
 
 
 class Attempt(Fact, frozen=True):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from orchestrator.journal import records
 from orchestrator.journal.codec import damaged
-from orchestrator.journal.evidence import Finding, Flag, Spend
+from orchestrator.journal.evidence import Finding, Flag, Spend, stray_flag
 from orchestrator.journal.marks import Numbering
 from orchestrator.journal.records import Record
 from orchestrator.plan.model import Plan
@@ -88,6 +88,7 @@ class State:
             *(flag for planned in self.events(records.Planned) for flag in planned.flags),
             *(flag for accepted in self.events(records.Accepted) for flag in accepted.flags),
             *(flag for checked in self.checked.values() for flag in checked.flags),
+            *(stray_flag(spend) for spend in self.spent.values() if spend.strayed),
         ]
 
     @property

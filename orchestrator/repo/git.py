@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orchestrator.errors import InputError, Paused
 
@@ -62,21 +62,36 @@ class Git:
         env: Mapping[str, str] = {},
         timeout: float | None = None,
     ) -> Result:
-        """A command that outlasts `timeout` is ended, with its hooks, and exits 1 as if one had refused."""
+        """`timeout` is for a command that runs hooks. One that outlasts it exits 1, as if a hook had refused."""
+        command = [*self._prefix, *options, *args]
+        if timeout is None:
+            handle = self._start(command, env)
+            return _finish(handle.proc, stdin)
+        import psutil
+
+        from orchestrator.shell.environment import AGENT_KEYS
+        from orchestrator.shell.family import Family
+
+        family, keyless = Family(), [word for name in AGENT_KEYS if name in os.environ for word in ("-u", name)]
+        handle = self._start(["env", *keyless, *command] if keyless else command, {**env, family.mark: "1"})
+        try:
+            return _finish(handle.proc, stdin, timeout)
+        except subprocess.TimeoutExpired as expired:
+            return Result(1, "", f"{os.fsdecode(expired.stderr or b'')}\ngit {args[0]} was stopped after {timeout:g} s")
+        finally:
+            # After a commit that ends by itself, what it leaves running may be the signer's agent.
+            if handle.proc.poll() is None:
+                family.lead(psutil.Process(handle.proc.pid))
+                family.end()
+                handle.proc.wait()
+
+    def _start(self, command: list[str], env: Mapping[str, str]) -> Any:
+        """GitPython's handle, which ends the process once it is dropped."""
         import git
 
         # GitPython sets the C locale, which the user's hooks would inherit.
         env = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} | self._env | dict(env)
-        command = [*self._prefix, *options, *args]
-        handle = git.Git().execute(command, istream=subprocess.PIPE, as_process=True, env=env)
-        assert handle.proc
-        try:
-            return _finish(handle.proc, stdin, timeout)
-        except subprocess.TimeoutExpired as expired:
-            from orchestrator.shell.process import end_child
-
-            end_child(handle.proc)
-            return Result(1, "", f"{os.fsdecode(expired.stderr or b'')}\ngit {args[0]} was stopped after {timeout:g} s")
+        return git.Git().execute(command, istream=subprocess.PIPE, as_process=True, env=env)
 
     def ask(self, *args: str) -> Result:
         """A read-only question. Importing GitPython would take longer than all of `status` does."""

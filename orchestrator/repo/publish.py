@@ -14,6 +14,8 @@ from orchestrator.repo.local import LANDING, make_local
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.text import listing
 
+PUBLISHING = "phasegate.lock"
+
 
 class BranchMoved(Exception):
     """Someone else committed first. The step must be done again on the new tip."""
@@ -45,7 +47,7 @@ class Publisher:
         self._repo = repo
         self._note = local / LANDING
         # Not in `local`, whose deletion would let a second process take a live index lock for a stale one.
-        self._lock = FileLock(repo.git_dir / "phasegate.lock")
+        self._lock = FileLock(repo.git_dir / PUBLISHING)
 
     def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
         landing = Landing(branch, old, new, {path: checkout.fingerprint(data) for path, data in handed.items()})

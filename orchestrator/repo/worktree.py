@@ -1,5 +1,6 @@
 """A worktree of ours, where an agent works, checks run and commits are made."""
 
+import os
 import re
 import shutil
 import stat
@@ -10,12 +11,18 @@ from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.repository import SUBMODULE, Repository, parse_changes
+from orchestrator.repo.supply.setup import Setup
+from orchestrator.repo.supply.sources import Sources
+from orchestrator.repo.supply.stock import Stock
+from orchestrator.shell.environment import worktree_variables
 from orchestrator.shell.output import excerpt
 from orchestrator.text import one_line
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _HOOK_ROUNDS = 3
 _FATAL = 128
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_GLOB = re.compile(r"[][*?\\ ]")
 _CHECKOUT = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from \S+ to (\S+)$", re.MULTILINE)
 
 
@@ -25,18 +32,27 @@ class HookRefused(Exception):
 
 
 class Worktree:
-    def __init__(self, repo: Repository, folder: Path, git_dir: Path) -> None:
+    def __init__(self, repo: Repository, folder: Path, git_dir: Path, sources: Sources, setup: Setup | None) -> None:
         self.folder = folder
         self._repo = repo
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=git_dir)
         self._git_dir = git_dir
         self._head = f"worktrees/{git_dir.name}/HEAD"
+        self._stock = Stock(self._git, folder, sources, setup)
 
     def reset(self, commit: str) -> None:
-        """Make the folder exactly `commit`, with nothing left of what it held, not even ignored files."""
+        """Make the folder `commit`. Nothing is left of what it held, not even ignored files, but what was provided."""
         self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-        self._git.run("clean", "-ffdxq")
+        self._clean("-x")
+
+    def provide(self) -> None:
+        """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
+        self._stock.provide()
+
+    def _clean(self, *options: str) -> None:
+        spared = ("--exclude=/" + _GLOB.sub(r"\\\g<0>", path) for path in self._stock.roots())
+        self._git.run("clean", "-ffdq", *options, *spared)
 
     def apply(self, commit: str) -> list[str]:
         """Stage the change that `commit` made. Returns the paths that conflict, which keep their present content."""
@@ -48,7 +64,7 @@ class Worktree:
             raise GitError("cherry-pick", result)
         self.unstage("HEAD", conflicts)
         self._git.run("checkout-index", "--all", "--force")
-        self._git.run("clean", "-ffdq")
+        self._clean()
         return conflicts
 
     def merge(self, commit: str) -> list[str]:
@@ -72,17 +88,20 @@ class Worktree:
         self._git.run("read-tree", commit)
         self.unstage(f"{commit}^", paths)
         reverse = self._git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "revert", self.tree())
-        self._git.run("read-tree", "--reset", "-u", head)
+        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", head)
         return self.apply(reverse)
 
     def stage_all(self, base: str) -> list[Change]:
-        """Stage everything that is not ignored, committed or not, and list how that differs from `base`."""
+        """Stage all that is neither ignored nor provided, committed or not, and list how that differs from `base`."""
         while True:
             # A nested repository that has no commit cannot be added.
             result = self._git.try_run("add", "--all", "--ignore-errors")
             if result.code == _FATAL:
                 raise GitError("add", result)
             changes = self.staged(base)
+            if provided := {change.path for change in changes if not change.old and self._stock.has(change.path)}:
+                self._git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(provided))
+                changes = [change for change in changes if change.path not in provided]
             links = [change.path for change in changes if change.new_mode == SUBMODULE != change.old_mode]
             if not (links or result.code) or not self._unnest(links):
                 return changes
@@ -93,6 +112,7 @@ class Worktree:
         listed = self._git.try_run("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
         submodules = {entry.partition("\n")[2] for entry in split(listed.out)}
         nested = {*links, *(path[:-1] for path in untracked if path.endswith("/"))} - submodules
+        nested = {path for path in nested if not self._stock.has(path)}
         for path in nested:
             marker = self.folder / path / ".git"
             if marker.is_dir() and not marker.is_symlink():
@@ -135,8 +155,8 @@ class Worktree:
         """Hold `tree` as a change staged on `parent`, whatever has been done to HEAD, the index or the files."""
         if self.head() != parent:
             self._git.run("update-ref", "--no-deref", "HEAD", parent)
-        self._git.run("read-tree", "--reset", "-u", tree)
-        self._git.run("clean", "-ffdq")
+        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        self._clean()
 
     def head(self) -> str:
         return self._repo.objects.id(self._head) or ""
@@ -170,6 +190,8 @@ class Worktree:
 
         HEAD stays detached: on `branch`, the commit would move it before the result had been looked at.
         """
+        if any(os.access(self._repo.hooks / name, os.X_OK) for name in _COMMIT_HOOKS):
+            self.provide()
         options = ["-c", "maintenance.auto=false"]
         if self._repo.hooks != self._repo.common_dir / "hooks":
             # A relative core.hooksPath would mean this worktree's copy, which is absent or an agent's to edit.
@@ -190,7 +212,7 @@ class Worktree:
 
     def _try_commit(self, message: str, options: list[str], branch: str, timeout: float) -> str:
         command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-        env = {"PHASEGATE_BRANCH": branch}
+        env = {**worktree_variables(self.folder), "PHASEGATE_BRANCH": branch}
         result = self._git.try_run(*command, stdin=message, options=options, env=env, timeout=timeout)
         # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
         if result.code not in (0, 1):

@@ -16,8 +16,11 @@ from pathlib import Path
 
 import psutil
 
+from orchestrator.shell.environment import AGENT_KEYS, worktree_variables
+from orchestrator.shell.family import Family
+from orchestrator.shell.orphans import end_command, note_command
+
 NOT_FOUND = 127
-_GRACE_SECONDS = 3
 _GLANCE_SECONDS = 0.2
 
 
@@ -49,13 +52,11 @@ class Shell:
         self, timeout: float, idle: float = math.inf, *, in_pool: bool = True, environment: Environment = lambda _: {}
     ) -> None:
         """`idle` is how long a command may print nothing. In the pool, its pid is noted beside its worktree."""
-        self._notes_pid = in_pool
+        self._in_pool = in_pool
         self.timeout = timeout
         self.environment = environment
         self._idle = idle
         self._stop = threading.Event()
-        self._lock = threading.Lock()
-        self._live: set[psutil.Process] = set()
 
     @property
     def stopped(self) -> bool:
@@ -68,44 +69,51 @@ class Shell:
     def run(
         self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], watch: Watch = lambda: False
     ) -> Finished:
-        began = time.monotonic()
-        with self._lock:
-            if self.stopped:
-                return Finished(-signal.SIGTERM, 0)
-            child = _spawn(command, folder, streams, {**self.environment(folder), **env})
-            process = psutil.Process(child.pid)
-            self._live.add(process)
-        if self._notes_pid:
-            _pid_file(folder).write_text(f"{child.pid} {process.create_time()}")
+        if self.stopped:
+            return Finished(-signal.SIGTERM, 0)
+        began, family = time.monotonic(), Family([path for path in (streams.output, streams.errors) if path])
         over, expired = threading.Event(), []
 
         def guard() -> None:
-            if (reason := self._until_over(over, streams, watch)) is not None:
+            if (reason := self._until_over(over, family, streams, watch)) is not None:
                 expired.append(reason)
-                _end_tree(process)
+                family.end()
 
         guardian = threading.Thread(target=guard)
-        guardian.start()
         try:
+            child = self._start(command, folder, streams, env, family)
+            guardian.start()
             child.wait()
         finally:
             over.set()
-            guardian.join()
-            with self._lock:
-                self._live.discard(process)
-            if child.poll() is None:
-                _end_tree(process)
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
-            if self._notes_pid:
-                _pid_file(folder).unlink(missing_ok=True)
+            if guardian.is_alive():
+                guardian.join()
+            if self._in_pool:
+                end_command(folder, family)
+            else:
+                family.end()
         return Finished(child.wait(), round(time.monotonic() - began, 2), "".join(expired))
 
-    def _until_over(self, over: threading.Event, streams: Streams, watch: Watch) -> str | None:
+    def _start(
+        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: Family
+    ) -> "subprocess.Popen[bytes]":
+        if self._in_pool:
+            # A kill may come before the pid is known. The mark finds the command all the same.
+            note_command(folder, family)
+        child = _spawn(command, folder, streams, self._variables(folder, {**env, family.mark: "1"}))
+        family.lead(leader := psutil.Process(child.pid))
+        if self._in_pool:
+            note_command(folder, family, leader)
+        return child
+
+    def _until_over(self, over: threading.Event, family: Family, streams: Streams, watch: Watch) -> str | None:
         """None if the command ended by itself."""
         began = heard = time.monotonic()
         printed = 0
         while not over.wait(_GLANCE_SECONDS):
+            if self.stopped:
+                return ""
+            family.look()
             now = time.monotonic()
             with suppress(OSError):
                 if (size := sum(path.stat().st_size for path in (streams.output, streams.errors) if path)) != printed:
@@ -119,31 +127,17 @@ class Shell:
         return None
 
     def stop(self) -> None:
-        """End every command that is running, and start no more."""
-        with self._lock:
-            self._stop.set()
-            _end_tree(*self._live)
+        """Have every command that is running ended, and start no more."""
+        self._stop.set()
 
-
-def end_child(child: "subprocess.Popen[bytes]") -> None:
-    """End a process of ours, and all that it started."""
-    if child.poll() is None:
-        _end_tree(psutil.Process(child.pid))
-    child.wait()
-
-
-def end_orphan(folder: Path) -> None:
-    """End the command that a killed run left working in `folder`. Its start time proves that it is the same one."""
-    with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
-        pid, created = _pid_file(folder).read_text().split()
-        process = psutil.Process(int(pid))
-        if process.create_time() == float(created):
-            _end_tree(process)
-    _pid_file(folder).unlink(missing_ok=True)
-
-
-def _pid_file(folder: Path) -> Path:
-    return folder.with_suffix(".pid")
+    def _variables(self, folder: Path, given: Mapping[str, str]) -> dict[str, str]:
+        is_agent = "PHASEGATE_ROLE" in given
+        inherited = {name: value for name, value in os.environ.items() if is_agent or name not in AGENT_KEYS}
+        # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
+        # a repository above this one, such as a home folder's, if the command deletes `.git`.
+        place = {"PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+        own = worktree_variables(folder) if self._in_pool else {}
+        return {**inherited, **own, **self.environment(folder), **given, **place}
 
 
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
@@ -153,33 +147,9 @@ def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str])
             command,
             shell=True,
             cwd=folder,
-            # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
-            # a repository above this one, such as a home folder's, if the command deletes `.git`.
-            env={**os.environ, **env, "PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)},
+            env=env,
             stdin=files.enter_context(streams.input.open("rb")),
             stdout=files.enter_context(streams.output.open("wb")),
             stderr=files.enter_context(streams.errors.open("wb")) if streams.errors else subprocess.STDOUT,
             start_new_session=True,
         )
-
-
-def _end_tree(*roots: psutil.Process) -> None:
-    # Agents start commands in process groups of their own, so list the family before its head is gone.
-    family = list(roots)
-    for root in roots:
-        with suppress(psutil.Error):
-            family += root.children(recursive=True)
-    for signum in (signal.SIGTERM, signal.SIGKILL):
-        for process in family:
-            with suppress(psutil.Error):
-                process.send_signal(signum)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while any(map(_is_alive, family)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    # psutil's own wait would reap our child, and take its exit code from the thread that waits for it.
-    with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False

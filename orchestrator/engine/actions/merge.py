@@ -94,7 +94,7 @@ def _only_candidate(catalog: Catalog) -> Place | None:
 
 def _commit(ledger: Ledger, item: Item) -> str:
     into = ledger.item.branch
-    with ledger.pool.lease(ledger.item.tip) as worktree:
+    with ledger.pool.lease(ledger.item.tip, bare=True) as worktree:
         if conflicts := worktree.merge(item.tip):
             message = f"{item.id} conflicts with {into} in {listing(conflicts)}"
             raise Failed("merge-conflict", message, hint=_remedy(item, into, "settle the conflict"))

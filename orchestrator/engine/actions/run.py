@@ -13,7 +13,7 @@ from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import fetch_destination, has_arrived
 from orchestrator.engine.items.restacking import restack
-from orchestrator.engine.ledger import Ledger, make_local_folder
+from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
@@ -87,14 +87,15 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
 @contextmanager
 def holding(item: Item) -> Iterator[None]:
     """One run at a time works on an item. The lock dies with the process, so a kill leaves none to clear."""
-    make_local_folder(item.project)
-    lock = FileLock(item.project.local / f"{item.id}.item.lock")
+    # Not in `.phasegate/`, whose deletion would let a second run in.
+    lock = FileLock(item.project.repo.git_dir / "phasegate-items" / f"{item.id}.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
         hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
+        Pool(item.project.repo).end_orphans()
         presence.announce(item, [])
         yield
     finally:

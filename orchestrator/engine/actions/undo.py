@@ -55,7 +55,7 @@ def _revert(run: Run, task_id: str) -> Undoing:
         raise InputError("no-commit", f"no commit on {item.branch} has the trailer of task {task_id}", hint=hint)
     ids = [other for other in item.board.tasks if run.ledger.commits.get(other) == commit]
     later = dependents(item.plan.tasks, ids)
-    with run.ledger.pool.lease(item.tip) as worktree:
+    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
         paths = [change.path for change in repo.changes(f"{commit}^", commit) if not item.owns(change.path)]
         if conflicts := worktree.revert(commit, paths):
             message = f"task {task_id} cannot be undone: later work changed the same lines of {listing(conflicts)}"

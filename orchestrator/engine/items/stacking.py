@@ -7,8 +7,8 @@ from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Failed, Paused
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.worktree import HookRefused, Worktree
 from orchestrator.text import listing
 
@@ -17,7 +17,7 @@ def joined(item: Item, footing: Footing, say: Listener) -> Footing:
     """The footing as one commit."""
     project, tip = item.project, footing.tip
     for branch, commit in footing.to_merge.items():
-        with Pool(project.repo).lease(tip) as worktree:
+        with pool_for(project).lease(tip, bare=True) as worktree:
             if conflicts := worktree.merge(commit):
                 message = f"{item.id} starts from {listing(footing.branches)}, which conflict in {listing(conflicts)}"
                 hint = "Merge the items that it waits for, which shows where to settle that: phasegate status"

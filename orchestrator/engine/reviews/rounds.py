@@ -10,19 +10,21 @@ from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews import checklist
 from orchestrator.engine.reviews.review import Review
 from orchestrator.engine.reviews.sheets import blank_sheet
+from orchestrator.engine.scrubbing import scrubbed
 from orchestrator.journal.evidence import Finding, Verdict
 from orchestrator.journal.records import PERSON, SELF, Decided
 from orchestrator.journal.state import CODE
 from orchestrator.render.markdown import escape
 from orchestrator.review.findings import Report, weighed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
+from orchestrator.shell.output import scrub
 from orchestrator.text import count, listing
 
 
 def open_round(run: Run, review: Review) -> None:
     """Write the review file. One that is out of date hands on its words, and the ticks that still hold."""
     opened, old = blank_sheet(review, run.ledger.commits, review.reader), review.opened
-    answers = review.answers_for(opened.boxes)
+    answers = scrubbed(review.answers_for(opened.boxes), run.item.project.root)
     edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=review.handed)
     run.ledger.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
     if old and (changed := review.changed_since(old.subject)):
@@ -97,7 +99,7 @@ def _decided(
 
 def _close(run: Run, review: Review, decided: Decided, text: str) -> None:
     review_log, document_log = review.logs
-    files = {review_log: text.encode(), document_log: review.item.read(review.document)}
+    files = {review_log: scrub(text, run.item.project.root).encode(), document_log: review.item.read(review.document)}
     if review.opened and decided.closes_file:
         files[review.path] = None
     summary = f"close {_name(review)} with {decided.verdict}"

@@ -8,11 +8,14 @@ from orchestrator.engine.calling import call_agent, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
+from orchestrator.engine.leaks import take_out_secrets
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
+from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
+from orchestrator.repo.supply.sources import INCLUDE
 from orchestrator.repo.watch import RefWatch
 from orchestrator.review.report import read_question
 from orchestrator.settings import FILE
@@ -22,9 +25,11 @@ _LONGEST_ERROR = 300
 
 
 def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier: Sequence[Draft]) -> Draft:
-    with run.ledger.pool.lease(item.tip) as worktree:
+    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
         # Work that was paid for is carried on, as far as it still applies.
         conflicts = worktree.apply(earlier[-1].commit) if earlier else []
+        # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
+        provide_for_change(worktree, item.tip)
         lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
         brief = task_brief(item, task, [draft.attempt for draft in earlier], lost)
         transcript = run.transcript(task.id, f"attempt-{number}")
@@ -43,6 +48,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
             reply.require_started()
         dropped = out_of_bounds(item, changes)
         worktree.unstage(base, dropped)
+        leak = take_out_secrets(item.project, worktree, base, [each for each in changes if each.path not in dropped])
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
@@ -54,7 +60,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         report=reply.report or reply.errors,
         dropped=tuple(map(printable, dropped)),
         refused=reply.refused,
-        failure=_failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        failure=leak or _failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
         interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
         flags=(*inherited, *flags),
@@ -87,7 +93,7 @@ def _disturbed_refs(run: Run, task: Task, watch: RefWatch, changes: Sequence[Cha
 
 def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
     """An agent writes code. The plan, the settings and the records judge it, so they are not its to change."""
-    paths = [change.path for change in changes if item.owns(change.path) or change.path == FILE]
+    paths = [change.path for change in changes if item.owns(change.path) or change.path in (FILE, INCLUDE)]
     plan = next((change for change in changes if change.path == item.plan_path and not change.new), None)
     if plan:
         name = PurePosixPath(plan.path).name

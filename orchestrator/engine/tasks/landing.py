@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
+from orchestrator.engine.leaks import find_secrets
 from orchestrator.engine.ledger import Edits
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
@@ -14,6 +15,7 @@ from orchestrator.engine.reviews.each_task import TaskReview, review_task
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.batches import members
 from orchestrator.engine.tasks.ticked import names_untouched_files
+from orchestrator.engine.worktrees import provide_for_change, why_not_installed
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
@@ -31,7 +33,7 @@ def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, byt
         _require_change(run, task, drafts[-1])
     elif not task.checks and names_untouched_files(run.item, task):
         raise Rejected(Failure("no-change", _untouched(task)))
-    with run.ledger.pool.lease(run.item.tip) as worktree:
+    with run.ledger.pool.lease(run.item.tip, bare=True) as worktree:
         if drafts and (conflicts := worktree.apply(drafts[-1].commit)):
             summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"
             raise Rejected(Failure("conflict", summary))
@@ -49,9 +51,14 @@ def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, byt
 def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence[Draft], edits: Edits) -> bool:
     """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
+    changes = repo.changes(item.tip, tree)
+    if failure := find_secrets(item.project, item.tip, changes) or provide_for_change(worktree, item.tip):
+        raise Rejected(failure)
+    if warning := why_not_installed(run.ledger.pool, item.project, changes):
+        run.say(Progress("warn", warning, task.id))
     # Where the work is on the branch already, only the item's base is known to lack it.
     proof = Prover(run, task, item.tip if drafts else own_change(item).start, tree).prove(worktree)
-    files = tuple(printable(change.path) for change in repo.changes(item.tip, tree))
+    files = tuple(printable(change.path) for change in changes)
     attempts = tuple(draft.attempt for draft in drafts)
     review = review_task(run, worktree, tree, task, attempts[-1].number, proof.checks) if attempts else TaskReview()
     if review.failure:

@@ -1,0 +1,53 @@
+"""Notices which of the checkout's files change while an agent works. It cannot tell who changed them."""
+
+import threading
+import time
+
+from filelock import FileLock
+
+from orchestrator.repo.publish import PUBLISHING
+from orchestrator.repo.repository import Repository
+from orchestrator.repo.uncommitted import dirty_files
+
+_CLOCK_LAG = 10_000_000
+"""Nanoseconds by which the times of files can be behind the clock."""
+
+
+class CheckoutWatch:
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._lock = threading.Lock()
+        self._dirty: dict[str, str] | None = None
+        self._told: set[str] = set()
+
+    def begin(self) -> int:
+        """The moment to give to `changed_since`. One look at the checkout serves as the next one's start."""
+        with self._lock:
+            if self._dirty is None:
+                self._dirty = dirty_files(self._repo)
+        return time.time_ns() - _CLOCK_LAG
+
+    def changed_since(self, began: int) -> list[str]:
+        with self._lock:
+            # A landing leaves files different from HEAD for a moment.
+            with FileLock(self._repo.git_dir / PUBLISHING):
+                before, now = self._dirty or {}, dirty_files(self._repo)
+            self._dirty = now
+        return sorted(
+            path
+            for path in {*before, *now}
+            if (changed >= began if (changed := self._change_time(path)) else before.get(path) != now.get(path))
+        )
+
+    def news(self, paths: list[str]) -> list[str]:
+        """Those that have not been asked about before. A file that the user is working on is mentioned once."""
+        with self._lock:
+            fresh = [path for path in paths if path not in self._told]
+            self._told.update(fresh)
+        return fresh
+
+    def _change_time(self, path: str) -> int | None:
+        try:
+            return (self._repo.root / path).lstat().st_ctime_ns
+        except OSError:
+            return None

@@ -1,0 +1,67 @@
+"""What is private to this machine: the values of its secrets, and where the checkout is.
+
+One process works on one checkout, and every layer that keeps text has to know these, so they are held here.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+_SECRET_NAME = re.compile(
+    r"TOKEN(?!S|IZ)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|WEBHOOK"
+    r"|(^|_)(KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
+    re.IGNORECASE,
+)
+_ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|NAME|HEADER|TYPE|STORE|BACKEND|HELPER)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?([\w./:-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+\#.*)?$)""",
+    re.MULTILINE,
+)
+SHORTEST = 8
+_SHORTEST_LINE = 32
+
+
+class Private:
+    def __init__(self, checkout: Path | None = None, env_files: Callable[[], Iterable[Path]] = tuple) -> None:
+        self.checkout = checkout
+        self._env_files = env_files
+
+    def secrets(self) -> dict[str, str]:
+        """The name of each secret value, the longest value first."""
+        found = {value: name for name, text in [*self._saved, *os.environ.items()] for value in _values(name, text)}
+        return dict(sorted(found.items(), key=lambda each: -len(each[0])))
+
+    @cached_property
+    def _saved(self) -> list[tuple[str, str]]:
+        pairs = []
+        for file in self._env_files():
+            with suppress(OSError):
+                text = file.read_text(encoding="utf-8-sig", errors="replace")
+                pairs += [(name, "".join(value).strip()) for name, *value in _ASSIGNMENT.findall(text)]
+        return pairs
+
+
+_current = Private()
+
+
+def private() -> Private:
+    return _current
+
+
+def work_on(checkout: Path, env_files: Callable[[], Iterable[Path]]) -> None:
+    """`env_files` is only called when a secret is first looked for."""
+    global _current
+    _current = Private(checkout, env_files)
+
+
+def _values(name: str, text: str) -> Iterator[str]:
+    values = _URL_PASSWORD.findall(text)
+    is_file = text.startswith(("/", "~/", "./")) and os.path.lexists(os.path.expanduser(text))  # noqa: PTH111
+    if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not is_file:
+        lines = re.split(r"\r?\n|\\n", text.strip())
+        values += [text.strip(), *(line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line)]
+    return (value for value in values if len(value) >= SHORTEST and not value.startswith("${"))
