@@ -11,7 +11,7 @@ from orchestrator.repo.cache import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, LOCAL, Settings, read_settings
-from orchestrator.shell.private import work_on
+from orchestrator.shell.private import Private, work_on
 from orchestrator.workflow.model import Workflow
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ class Project:
         self.root = self.repo.root
         self.local = self.root / LOCAL
         self.read_settings()
-        work_on(self.root, self._env_files)
 
     def _env_files(self) -> list[Path]:
         from orchestrator.repo.supply.sources import Sources
@@ -46,6 +45,8 @@ class Project:
         self.settings = settings
         self.work = self.settings.folders.work
         self.archive = f"{self.work}/archive"
+        agents = (agent for agent in self.settings.agents.values() if not isinstance(agent, str))
+        work_on(Private(self.root, self._env_files, (pair for agent in agents for pair in agent.env.items())))
 
     def relative(self, file: Path) -> str | None:
         """A file's path in the repository; None if it is outside."""

@@ -15,7 +15,7 @@ from orchestrator.text import listing, printable
 def pool_for(project: Project, shell: Shell | None = None, say: Listener = lambda report: None) -> Pool:
     command, limits = project.settings.setup, project.settings.limits
     shell = shell or Shell(limits.timeout, limits.idle)
-    setup = Setup(command, shell, project.local / "transcripts", lambda text: say(Progress("info", text)))
+    setup = Setup(command, shell, project.local, lambda text: say(Progress("info", text)))
     return Pool(project.repo, setup if command else None)
 
 

@@ -69,10 +69,10 @@ class Git:
             return _finish(handle.proc, stdin)
         import psutil
 
-        from orchestrator.shell.environment import AGENT_KEYS
+        from orchestrator.shell.environment import agent_keys
         from orchestrator.shell.family import Family
 
-        family, keyless = Family(), [word for name in AGENT_KEYS if name in os.environ for word in ("-u", name)]
+        family, keyless = Family(), [word for name in agent_keys() for word in ("-u", name)]
         handle = self._start(["env", *keyless, *command] if keyless else command, {**env, family.mark: "1"})
         try:
             return _finish(handle.proc, stdin, timeout)

@@ -12,6 +12,8 @@ from orchestrator.plan.model import Task
 from orchestrator.repo.git import split
 from orchestrator.repo.repository import Repository
 
+ATTEMPTS = "refs/phasegate/attempts/"
+
 
 class Draft(NamedTuple):
     """An attempt, and a commit that holds its change. The commit's parent is the tip that it started from."""
@@ -30,7 +32,7 @@ def label_of(task: Task) -> str:
 class Shelf:
     def __init__(self, repo: Repository, name: str) -> None:
         self._repo = repo
-        self.prefix = f"refs/phasegate/attempts/{name}/"
+        self.prefix = f"{ATTEMPTS}{name}/"
 
     def ref(self, draft: Draft) -> str:
         return f"{self.prefix}{draft.label}/{draft.attempt.number}"

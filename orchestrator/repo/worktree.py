@@ -46,9 +46,9 @@ class Worktree:
         self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
         self._clean("-x")
 
-    def provide(self) -> None:
+    def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
-        self._stock.provide()
+        self._stock.provide(afresh=afresh)
 
     def _clean(self, *options: str) -> None:
         spared = ("--exclude=/" + _GLOB.sub(r"\\\g<0>", path) for path in self._stock.roots())

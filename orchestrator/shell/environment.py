@@ -9,9 +9,11 @@ SLOT_PREFIX = "slot-"
 AGENT_KEYS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CODEX_API_KEY",
     "COPILOT_GITHUB_TOKEN",
+    "DEEPSEEK_API_KEY",
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
     "GOOGLE_GENERATIVE_AI_API_KEY",
@@ -19,7 +21,11 @@ AGENT_KEYS = (
     "OPENCODE_API_KEY",
     "OPENROUTER_API_KEY",
 )
-"""Only agents get these. Checks, set-up and hooks run code that an agent wrote, and have no use for them."""
+
+
+def agent_keys() -> list[str]:
+    """The variables that only agents get. Checks, set-up and hooks run code that an agent wrote."""
+    return [name for name in (*AGENT_KEYS, *private().agent_keys()) if name in os.environ]
 
 
 def worktree_variables(folder: Path) -> dict[str, str]:

@@ -26,9 +26,21 @@ _SHORTEST_LINE = 32
 
 
 class Private:
-    def __init__(self, checkout: Path | None = None, env_files: Callable[[], Iterable[Path]] = tuple) -> None:
+    def __init__(
+        self,
+        checkout: Path | None = None,
+        env_files: Callable[[], Iterable[Path]] = tuple,
+        agent_env: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        """`env_files` is called when a secret is first looked for. `agent_env` is what the settings give to agents."""
+        self._agent_env = list(agent_env)
         self.checkout = checkout
         self._env_files = env_files
+
+    def agent_keys(self) -> list[str]:
+        """The variables from which the settings take a key for an agent."""
+        texts = (text for name, text in self._agent_env if _SECRET_NAME.search(name))
+        return [name for text in texts for name in re.findall(r"^\$\{?(\w+)\}?$", text)]
 
     def secrets(self) -> dict[str, str]:
         """The name of each secret value, the longest value first."""
@@ -37,7 +49,7 @@ class Private:
 
     @cached_property
     def _saved(self) -> list[tuple[str, str]]:
-        pairs = []
+        pairs = [(name, os.path.expandvars(text)) for name, text in self._agent_env]
         for file in self._env_files():
             with suppress(OSError):
                 text = file.read_text(encoding="utf-8-sig", errors="replace")
@@ -52,10 +64,9 @@ def private() -> Private:
     return _current
 
 
-def work_on(checkout: Path, env_files: Callable[[], Iterable[Path]]) -> None:
-    """`env_files` is only called when a secret is first looked for."""
+def work_on(known: Private) -> None:
     global _current
-    _current = Private(checkout, env_files)
+    _current = known
 
 
 def _values(name: str, text: str) -> Iterator[str]:
@@ -64,4 +75,4 @@ def _values(name: str, text: str) -> Iterator[str]:
     if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not is_file:
         lines = re.split(r"\r?\n|\\n", text.strip())
         values += [text.strip(), *(line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line)]
-    return (value for value in values if len(value) >= SHORTEST and not value.startswith("${"))
+    return (value for value in values if len(value) >= SHORTEST and not re.fullmatch(r"\$(\{.*\}|[A-Z_]+)", value))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from orchestrator.shell.environment import AGENT_KEYS, worktree_variables
+from orchestrator.shell.environment import agent_keys, worktree_variables
 from orchestrator.shell.family import Family
 from orchestrator.shell.orphans import end_command, note_command
 
@@ -131,8 +131,8 @@ class Shell:
         self._stop.set()
 
     def _variables(self, folder: Path, given: Mapping[str, str]) -> dict[str, str]:
-        is_agent = "PHASEGATE_ROLE" in given
-        inherited = {name: value for name, value in os.environ.items() if is_agent or name not in AGENT_KEYS}
+        withheld = [] if "PHASEGATE_ROLE" in given else agent_keys()
+        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
         # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
         # a repository above this one, such as a home folder's, if the command deletes `.git`.
         place = {"PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)}

@@ -34,6 +34,7 @@ from orchestrator.text import count, listing, one_line
 
 Step = Literal["attempt", "land", "block", "check-tick"]
 
+_WAKE_SECONDS = 0.5
 NEED_A_PERSON = ("baseline", "permission", "question")
 """The failures that another attempt would only repeat."""
 
@@ -89,8 +90,11 @@ class Scheduler:
                 self._run.say(Activity(task.id, ""))
                 return True
         lane = self._run.lane
-        # What other lanes land can free a task at any moment.
-        wait(self._working.values(), GLANCE_SECONDS if lane else None, FIRST_COMPLETED)
+        # What other lanes land can free a task at any moment. With none, this wakes only to act on a signal
+        # that another thread happened to receive.
+        while self._working:
+            if wait(self._working.values(), GLANCE_SECONDS if lane else _WAKE_SECONDS, FIRST_COMPLETED).done or lane:
+                break
         return bool(self._working or (lane and lane.wait()))
 
     def _steps(self) -> list[tuple[Task, Step]]:

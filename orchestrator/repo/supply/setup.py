@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.repo.git import Git, split
+from orchestrator.repo.local import make_local
 from orchestrator.shell.output import tail
 from orchestrator.shell.process import Shell, Streams
 from orchestrator.text import sha256
@@ -42,7 +43,7 @@ def is_lock_file(path: str) -> bool:
 class Setup:
     command: str
     shell: Shell
-    transcripts: Path
+    local: Path
     announce: Callable[[str], None] = lambda text: None
 
     def digest(self, git: Git) -> str:
@@ -55,7 +56,8 @@ class Setup:
 
     def run(self, folder: Path) -> None:
         self.announce(f"setting up worktree {folder.name}: `{self.command}`")
-        transcript = self.transcripts / f"setup-{folder.name}.txt"
+        make_local(self.local)
+        transcript = self.local / "transcripts" / f"setup-{folder.name}.txt"
         finished = self.shell.run(self.command, folder, Streams(transcript), {})
         if finished.exit_code or finished.expired:
             how = f"was stopped {finished.expired}" if finished.expired else f"failed with exit {finished.exit_code}"

@@ -39,12 +39,12 @@ class Stock:
             f.name == NODE_MODULES or f"{f}/{VENV_MARKER}" in self._files for f in folders
         )
 
-    def provide(self) -> None:
+    def provide(self, *, afresh: bool) -> None:
         self._trees = {"": self._git, **dict(fill_submodules(self._git, self._folder, self._sources.checkout))}
         if not (self._setup or self._sources.files or self._files or len(self._trees) > 1):
             return
         key = self._sources.digest + (self._setup.digest(self._git) if self._setup else "")
-        if key != self._key or not self._mend():
+        if afresh or key != self._key or not self._mend():
             self._renew(key)
 
     def _renew(self, key: str) -> None:

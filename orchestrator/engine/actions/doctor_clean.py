@@ -1,0 +1,35 @@
+"""`doctor --clean`: clears the worktrees that no run is using, and the attempts that no task can use."""
+
+from collections.abc import Iterator
+
+from orchestrator.engine.actions.doctor_finding import Finding
+from orchestrator.engine.items.catalog import Catalog
+from orchestrator.engine.project import Project
+from orchestrator.repo.pool import Pool
+from orchestrator.repo.shelf import ATTEMPTS, label_of
+from orchestrator.text import count
+
+
+def clean(project: Project) -> Iterator[Finding]:
+    project.require_person("doctor")
+    pool = Pool(project.repo)
+    before = pool.slots()
+    pool.clear()
+    left = pool.slots()
+    kept = f", and kept {len(left)} in use" if left else ""
+    yield Finding("worktrees", "ok", f"removed {count(len({*before} - {*left}), 'worktree')}{kept}")
+    refs = old_attempts(project)
+    project.repo.git.run("update-ref", "--stdin", stdin="".join(f"delete {ref} {refs[ref]}\n" for ref in refs))
+    yield Finding("attempts", "ok", f"removed {count(len(refs), 'attempt ref')}")
+
+
+def old_attempts(project: Project) -> dict[str, str]:
+    """The refs of tasks that have landed, and of items that are archived or on no branch, with their commits."""
+    old, catalog = project.repo.refs(ATTEMPTS), Catalog(project)
+    for item in map(catalog.load, catalog.active() if old else ()):
+        shelf = f"{ATTEMPTS}{item.id}-{item.state.uid}/"
+        landed = tuple(
+            f"{shelf}{label_of(task)}/" for task in item.board.tasks.values() if task.id in item.state.landed
+        )
+        old = {ref: commit for ref, commit in old.items() if not ref.startswith(shelf) or ref.startswith(landed)}
+    return old
