@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from orchestrator.engine.documents import EXECUTION_LOG
 from orchestrator.engine.project import Project
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.repo.history import History
 from orchestrator.repo.local import make_local
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktree import HookRefused
@@ -37,7 +37,7 @@ def level(project: Project, remote: Remote, branch: str) -> None:
 
 def _merged(project: Project, remote: Remote, branch: str, ours: str, theirs: str) -> str:
     hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
-    with Pool(project.repo).lease(ours) as worktree:
+    with pool_for(project).lease(ours, bare=True) as worktree:
         conflicts = worktree.merge(theirs)
         # Nothing reads the log, and the next commit renders it again.
         if others := [path for path in conflicts if not path.endswith(f"/{EXECUTION_LOG}")]:

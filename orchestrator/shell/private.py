@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from orchestrator.shell.withheld import all_withheld
+
 _SECRET_NAME = re.compile(
     r"TOKEN(?!S|IZ)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|WEBHOOK"
     r"|(^|_)(KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
@@ -44,7 +46,8 @@ class Private:
 
     def secrets(self) -> dict[str, str]:
         """The name of each secret value, the longest value first."""
-        found = {value: name for name, text in [*self._saved, *os.environ.items()] for value in _values(name, text)}
+        variables = [*self._saved, *all_withheld().items(), *os.environ.items()]
+        found = {value: name for name, text in variables for value in _values(name, text)}
         return dict(sorted(found.items(), key=lambda each: -len(each[0])))
 
     @cached_property

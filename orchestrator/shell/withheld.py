@@ -20,6 +20,10 @@ def withheld(name: str) -> str:
     return _kept.get(name, "").strip()
 
 
+def all_withheld() -> dict[str, str]:
+    return dict(_kept)
+
+
 def github_token() -> str:
     """Empty if there is none."""
     return next(filter(None, map(withheld, TOKENS)), "")

@@ -8,6 +8,7 @@ import pytest
 from orchestrator.agents.clients import CLIENTS
 from orchestrator.shell.environment import AGENT_KEYS
 from orchestrator.shell.output import read_end, scrub
+from orchestrator.shell.withheld import TOKENS
 from tests.reviews.desk import REVIEW, find, open_review
 from tests.sandbox import WORKS, task
 
@@ -58,10 +59,10 @@ def test_what_a_person_types_is_scrubbed(project, sealed):
     assert "and with [DB_PASSWORD]" in require_clean(project, sealed)
 
 
-def test_a_planners_document_is_scrubbed(project, sealed):
+def test_a_planners_document_is_scrubbed(project):
     plan = shlex.quote(f"# Goal\n\n{task(1)}Log in with {KEY}")
     project.phasegate("new", "a goal", "--agent-cmd", f"for f in agent-work/*/PLAN.md; do echo {plan} $PWD > $f; done")
-    assert "Log in with [SERVICE_TOKEN] ." in require_clean(project, sealed)
+    assert "Log in with [SERVICE_TOKEN] ." in project.read("agent-work/a-goal/PLAN.md")
 
 
 @pytest.mark.parametrize("quote", ["", "'", '"'])
@@ -117,8 +118,8 @@ def test_a_key_that_the_settings_give_an_agent_is_withheld_and_scrubbed(project,
     assert "uses [MY_API_KEY]" in project.git("log", "--patch")
 
 
-def test_every_clients_key_is_withheld_but_for_githubs_general_ones():
-    assert {key for client in CLIENTS.values() for key in client.keys} - {*AGENT_KEYS} == {"GH_TOKEN", "GITHUB_TOKEN"}
+def test_every_clients_key_is_withheld():
+    assert {key for client in CLIENTS.values() for key in client.keys} <= {*AGENT_KEYS, *TOKENS}
 
 
 def test_no_cut_leaves_a_piece_of_a_secret(sealed, monkeypatch):
