@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tempfile
-from functools import partial
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -76,9 +76,16 @@ def _without_secret(text: str, value: str, label: str) -> str:
 
 
 def _without_folder(text: str, folder: Path, name: str) -> str:
-    def named(found: re.Match[str], name: str) -> str:
+    def named(found: re.Match[str]) -> str:
         return "" if name == "." and found[1] else name + found[1]
 
-    for path in {folder, folder.resolve()} if folder.is_absolute() and folder.name else ():
-        text = re.sub(rf"(?<![\w.~}}-]){re.escape(str(path))}(?![\w-]|\.\w)(/?)", partial(named, name=name), text)
+    for path in _spellings(folder):
+        if path in text:
+            text = re.sub(rf"(?<![\w.~}}-]){re.escape(path)}(?![\w-]|\.\w)(/?)", named, text)
     return text
+
+
+@cache
+def _spellings(folder: Path) -> set[str]:
+    """Each line of a client's output is scrubbed, so the links are followed only once."""
+    return {str(folder), str(folder.resolve())} if folder.is_absolute() and folder.name else set()

@@ -5,9 +5,9 @@ One process works on one checkout, and every layer that keeps text has to know t
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from orchestrator.shell.withheld import all_withheld
@@ -72,10 +72,11 @@ def work_on(known: Private) -> None:
     _current = known
 
 
-def _values(name: str, text: str) -> Iterator[str]:
+@cache
+def _values(name: str, text: str) -> list[str]:
     values = _URL_PASSWORD.findall(text)
     is_file = text.startswith(("/", "~/", "./")) and os.path.lexists(os.path.expanduser(text))  # noqa: PTH111
     if _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not is_file:
         lines = re.split(r"\r?\n|\\n", text.strip())
         values += [text.strip(), *(line for line in lines if len(line) >= _SHORTEST_LINE and "-----" not in line)]
-    return (value for value in values if len(value) >= SHORTEST and not re.fullmatch(r"\$(\{.*\}|[A-Z_]+)", value))
+    return [value for value in values if len(value) >= SHORTEST and not re.fullmatch(r"\$(\{.*\}|[A-Z_]+)", value)]

@@ -107,3 +107,10 @@ def test_each_worktree_has_one_slot_number_for_setup_agents_and_checks(project):
     both = until(f"[ $(wc -l < {project.scratch}/calls) = 2 ]")
     project.run(f"{both}; {own} > $PHASEGATE_TASK.txt")
     assert {project.read("1.txt"), project.read("2.txt")} == {"0\n", "1\n"}
+
+
+def test_verify_sets_up_the_worktree_in_which_it_checks(project):
+    project.commit({"phasegate.yaml": json.dumps({"setup": INSTALL})})
+    project.plan(task(1, check="grep one deps/lib"))
+    project.run()
+    assert project.phasegate("verify", "--json").json["result"] == "proved"

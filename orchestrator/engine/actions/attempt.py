@@ -64,7 +64,7 @@ def _turn_of(item: Item, options: Options) -> Turn:
 
 def _why_unproved(run: Run, turn: Turn, draft: Draft) -> Failure | None:
     """Failing here spares the one machine that lands. A red baseline is left for that one to weigh."""
-    with run.ledger.pool.lease(run.item.tip) as worktree:
+    with run.ledger.pool.lease(run.item.tip, bare=True) as worktree:
         if worktree.apply(draft.commit):
             return None
         tree = worktree.tree()

@@ -11,8 +11,8 @@ from orchestrator.checks.imports import importing_from
 from orchestrator.checks.runner import run_check
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.journal.evidence import CheckResult
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.worktree import Worktree
 from orchestrator.shell.process import Shell
 from orchestrator.text import listing
@@ -22,8 +22,8 @@ class Rerun:
     def __init__(self, project: Project, say: Listener) -> None:
         self._project, self._say = project, say
         limits = project.settings.limits
-        self._pool = Pool(project.repo)
         self._shell = Shell(limits.timeout, limits.idle, environment=partial(importing_from, project.repo.root))
+        self._pool = pool_for(project, self._shell, say)
         self._known: dict[tuple[str, str], CheckResult] = {}
 
     def results(self, commit: str, commands: Sequence[str], aside: str = "") -> list[CheckResult]:

@@ -68,7 +68,7 @@ def _follow_early_merge(ledger: Ledger, say: Listener) -> None:
 def _merge(ledger: Ledger, item: Item, into: str, start: str, base: str) -> None:
     """Make the branch `base`, plus what it has changed since `start`."""
     repo = item.project.repo
-    with ledger.pool.lease(base) as worktree:
+    with ledger.pool.lease(base, bare=True) as worktree:
         tree = _own_change_on(worktree, item, into, start)
         worktree.reset(item.tip)
         worktree.merge_as(base, tree)

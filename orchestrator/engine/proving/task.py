@@ -12,6 +12,7 @@ from orchestrator.engine.proving.bench import Bench
 from orchestrator.engine.proving.falsifiers import falsify
 from orchestrator.engine.proving.weakened import weakened_between
 from orchestrator.engine.tasks.batches import members
+from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import CheckResult, Debt, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.proof.allowance import Allowance
@@ -52,6 +53,8 @@ class Prover:
 
     def prove(self, worktree: Worktree) -> Proof:
         run, task, results = self._run, self._task, []
+        if failure := provide_for_change(worktree, run.item.tip):
+            raise Rejected(failure)
         bench = Bench(run, worktree, self._tree, task.id)
         for command in run.item.checks_for(task):
             if not (result := bench.check(command, self._weigh)).holds:

@@ -15,7 +15,7 @@ from orchestrator.engine.reviews.each_task import TaskReview, review_task
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.batches import members
 from orchestrator.engine.tasks.ticked import names_untouched_files
-from orchestrator.engine.worktrees import provide_for_change, why_not_installed
+from orchestrator.engine.worktrees import why_not_installed
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
@@ -52,7 +52,7 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
     changes = repo.changes(item.tip, tree)
-    if failure := find_secrets(item.project, item.tip, changes) or provide_for_change(worktree, item.tip):
+    if failure := find_secrets(item.project, item.tip, changes):
         raise Rejected(failure)
     if warning := why_not_installed(run.ledger.pool, item.project, changes):
         run.say(Progress("warn", warning, task.id))
