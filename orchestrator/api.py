@@ -9,9 +9,9 @@ from orchestrator.engine.actions.outline import Outline, outline
 from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.items.request import item_to_look_at
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.engine.progress import Progress, Report
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import Status, status_of
 from orchestrator.errors import InputError, PhasegateError
 
 __all__ = ["Assignment", "Outline", "PhasegateError", "Status", "load_plan", "read_status", "run"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from orchestrator.cli.output import emit
-from orchestrator.engine.status import Status
+from orchestrator.engine.outlook.status import Status
 from orchestrator.text import listing, one_line
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.checks.imports import importing_from
 from orchestrator.checks.memory import Memory
-from orchestrator.engine.crew import crew_for
+from orchestrator.engine.calls.crew import crew_for
 from orchestrator.engine.inputs import saved_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.lane import Lane

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.rows import task_rows
+from orchestrator.engine.outlook.rows import task_rows
 from orchestrator.journal import story
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.journal.pulls import pull_rows

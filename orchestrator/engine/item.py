@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from orchestrator.engine.meter import unrecorded
+from orchestrator.engine.calls.meter import unrecorded
 from orchestrator.engine.project import Project
 from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError

@@ -1,7 +1,7 @@
 """From a request to a run that can work. All that can be refused is refused before anything changes."""
 
+from orchestrator.engine.calls.crew import crew_for, require_installed, with_installed_agent
 from orchestrator.engine.context import Run
-from orchestrator.engine.crew import crew_for, require_installed, with_installed_agent
 from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.rows import TaskRow, task_rows
-from orchestrator.engine.standing import standing_of
+from orchestrator.engine.outlook.rows import TaskRow, task_rows
+from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.github.step import HEADLINES, Step
 from orchestrator.render import mermaid
 from orchestrator.render.templates import Templates

@@ -6,12 +6,12 @@ from pathlib import Path
 from orchestrator.engine.audit.committed import CommittedProject
 from orchestrator.engine.audit.holdings import Holdings
 from orchestrator.engine.audit.report import Report
-from orchestrator.engine.ending import Ending
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
+from orchestrator.engine.outlook.ending import Ending
+from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.engine.project import Project
 from orchestrator.engine.reviews.review import Review
-from orchestrator.engine.standing import standing_of
 from orchestrator.github.annotations import Annotation
 from orchestrator.github.step import HEADLINES, Result, current_step
 

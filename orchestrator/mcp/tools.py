@@ -11,9 +11,9 @@ from orchestrator.engine.actions.take import Taken, release, take
 from orchestrator.engine.actions.upcoming import Upcoming, upcoming
 from orchestrator.engine.items.request import item_to_look_at
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.engine.progress import Progress, Report
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import Status, status_of
 from orchestrator.engine.tasks.brief import task_brief
 
 

@@ -10,9 +10,9 @@ from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.finish import Handover
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.progress import Progress, Report
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 
 
 @click.command("done")

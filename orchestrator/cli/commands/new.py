@@ -8,8 +8,8 @@ from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.new import new
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 
 
 @click.command("new")

@@ -6,8 +6,8 @@ from orchestrator.cli.output import json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.reopen import reopen
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 
 
 @click.command("reopen")

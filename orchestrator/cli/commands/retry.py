@@ -5,8 +5,8 @@ import click
 from orchestrator.cli.output import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.actions.steering import retry
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 
 
 @click.command("retry")

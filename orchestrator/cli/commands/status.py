@@ -8,8 +8,8 @@ from orchestrator.cli.standing import show_status
 from orchestrator.engine.items.overview import Row, next_command, rows, status_in_turn, status_meant
 from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.outlook.status import Status
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import Status
 
 
 @click.command("status")

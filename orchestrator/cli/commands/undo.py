@@ -7,8 +7,8 @@ from orchestrator.cli.output import emit, item_option, json_option, task_argumen
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.undo import undo
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 from orchestrator.text import listing
 
 

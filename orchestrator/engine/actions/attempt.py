@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from orchestrator.engine.budget import require_budget
+from orchestrator.engine.calls.budget import require_budget
+from orchestrator.engine.calls.crew import crew_for, require_installed, with_installed_agent
 from orchestrator.engine.context import Run
-from orchestrator.engine.crew import crew_for, require_installed, with_installed_agent
 from orchestrator.engine.item import Item
 from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.options import Options

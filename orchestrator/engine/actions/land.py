@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.ending import Ending
+from orchestrator.engine.calls.meter import unrecorded
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger
-from orchestrator.engine.meter import unrecorded
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.ending import Ending
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.waves.handover import SUFFIX, take_handover

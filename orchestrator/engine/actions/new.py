@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.engine.actions.run import run_item
+from orchestrator.engine.calls.crew import crew_for, remarks_on, require_installed
+from orchestrator.engine.calls.planner import Written, have_written
 from orchestrator.engine.context import Run
-from orchestrator.engine.crew import crew_for, remarks_on, require_installed
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.newitem import new_item
@@ -15,7 +16,6 @@ from orchestrator.engine.items.surroundings import Checkout
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.options import Options
-from orchestrator.engine.planner import Written, have_written
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.rules import require_allowed_workflow

@@ -9,11 +9,11 @@ from orchestrator.engine.items.bases import fetch_destination, has_arrived
 from orchestrator.engine.items.restacking import restack
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
+from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.pulls.link import Link
 from orchestrator.engine.pulls.posting import note, open_pull, post
-from orchestrator.engine.standing import standing_of
 from orchestrator.errors import InputError
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from orchestrator.engine.crew import crew_for, remarks_on, why_missing, with_installed_agent
+from orchestrator.engine.calls.crew import crew_for, remarks_on, why_missing, with_installed_agent
 from orchestrator.engine.items.footing import footing_for
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.request import item_to_run

@@ -10,12 +10,12 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.reviews.checklist import is_current
 from orchestrator.engine.reviews.review import Review
 from orchestrator.engine.start import resume
-from orchestrator.engine.status import Status, status_of
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.journal.evidence import Box, Verdict
 from orchestrator.journal.records import PERSON

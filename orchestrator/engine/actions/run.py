@@ -6,16 +6,16 @@ from contextlib import contextmanager, nullcontext
 from filelock import FileLock, Timeout
 
 from orchestrator.engine import presence
+from orchestrator.engine.calls.crew import crew_for, remarks_on
 from orchestrator.engine.claims import claims_on
-from orchestrator.engine.crew import crew_for, remarks_on
 from orchestrator.engine.driver import drive
-from orchestrator.engine.ending import Ending, ending_of
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import fetch_destination, has_arrived
 from orchestrator.engine.items.restacking import restack
 from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.ending import Ending, ending_of
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.pulls.following import follow

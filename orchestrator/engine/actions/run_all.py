@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.crew import require_known_agents
+from orchestrator.engine.calls.crew import require_known_agents
 from orchestrator.engine.items.overview import Row, next_command, row_of
 from orchestrator.engine.items.roster import Entry, Roster
 from orchestrator.engine.ledger import finish_cut_off_landing

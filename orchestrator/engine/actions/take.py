@@ -13,10 +13,10 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.opening import Opening
 from orchestrator.engine.options import Options
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.presence import running_tasks
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
-from orchestrator.engine.status import status_of
 from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.plan.graph import remaining_path

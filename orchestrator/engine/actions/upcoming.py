@@ -90,7 +90,7 @@ def _outlook(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
 
 
 def _standing(item: Item) -> tuple[str, str]:
-    from orchestrator.engine.status import status_of
+    from orchestrator.engine.outlook.status import status_of
 
     status = status_of(item)
     return status.reason, status.next

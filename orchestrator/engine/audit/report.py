@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from orchestrator.engine.standing import Standing
+from orchestrator.engine.outlook.standing import Standing
 from orchestrator.journal.evidence import CheckResult, Debt, Flag
 
 Rule = Literal["tick", "record", "history", "phase", "approval", "flag", "uncovered", "require", "check"]

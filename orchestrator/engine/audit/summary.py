@@ -6,8 +6,8 @@ from orchestrator.engine.audit.checks import Checking
 from orchestrator.engine.audit.report import Audited, Report, Result, Violation
 from orchestrator.engine.audit.scope import Scope
 from orchestrator.engine.item import Item
+from orchestrator.engine.outlook.standing import Standing, standing_of
 from orchestrator.engine.presence import running_tasks
-from orchestrator.engine.standing import Standing, standing_of
 from orchestrator.errors import InputError
 from orchestrator.proof.allowance import Allowance
 from orchestrator.settings import FILE

@@ -13,8 +13,8 @@ from orchestrator.engine.items.request import as_it_stands
 from orchestrator.engine.items.roster import Entry, Roster
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import awaited, wait_of
-from orchestrator.engine.standing import Standing, standing_of
-from orchestrator.engine.status import Status, status_of
+from orchestrator.engine.outlook.standing import Standing, standing_of
+from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.errors import InputError
 
 

@@ -4,7 +4,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Place
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.roster import Entry, Roster
-from orchestrator.engine.status import status_of
+from orchestrator.engine.outlook.status import status_of
 from orchestrator.errors import Waiting
 from orchestrator.text import listing
 

@@ -1,11 +1,11 @@
 """The `document` phase: over once its document has the required sections, and any review of it has passed."""
 
 from orchestrator.agents.model import Agent
+from orchestrator.engine.calls.planner import have_written
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.drafting import template_for, why_unwritten
 from orchestrator.engine.item import Item
 from orchestrator.engine.ledger import Edits
-from orchestrator.engine.planner import have_written
 from orchestrator.engine.reviews.judging import judge
 from orchestrator.engine.reviews.review import Review
 from orchestrator.engine.rules import with_current_rules

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from orchestrator.engine.documents import common, final_results
 from orchestrator.engine.item import Item
+from orchestrator.engine.outlook.rows import task_rows
+from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.engine.reviews import checklist, facts
 from orchestrator.engine.reviews.review import Review
-from orchestrator.engine.rows import task_rows
-from orchestrator.engine.standing import standing_of
 from orchestrator.journal import story
 from orchestrator.journal.evidence import Flag
 from orchestrator.render.inert import LONGEST_BODY, LONGEST_TITLE, cut, inert

@@ -5,8 +5,8 @@ from collections import defaultdict
 from msgspec import Struct
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.rows import TaskRow
-from orchestrator.engine.status import Status
+from orchestrator.engine.outlook.rows import TaskRow
+from orchestrator.engine.outlook.status import Status
 from orchestrator.journal.evidence import Attempt, Flag, Spend
 from orchestrator.journal.records import Blocked, Landed
 from orchestrator.journal.spending import Spending, total

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from orchestrator.engine.item import Item
-from orchestrator.engine.status import Status
+from orchestrator.engine.outlook.status import Status
 from orchestrator.journal.records import Blocked
 from orchestrator.plan.graph import dependents
 from orchestrator.text import count

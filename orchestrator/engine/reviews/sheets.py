@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from orchestrator.engine.documents import common, final_results
+from orchestrator.engine.outlook.rows import task_rows
 from orchestrator.engine.reviews import checklist, facts
 from orchestrator.engine.reviews.review import Review
-from orchestrator.engine.rows import task_rows
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Box
 from orchestrator.journal.records import PERSON, Opened

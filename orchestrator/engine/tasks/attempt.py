@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from orchestrator.agents.model import Agent, Call, Reply
-from orchestrator.engine.calling import call_agent, require_served
+from orchestrator.engine.calls.calling import call_agent, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item

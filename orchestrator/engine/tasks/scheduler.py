@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from orchestrator.engine import presence
-from orchestrator.engine.budget import require_budget, why_spent
+from orchestrator.engine.calls.budget import require_budget, why_spent
 from orchestrator.engine.claims import claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from orchestrator.engine.calls.meter import note_spend, unrecorded
 from orchestrator.engine.item import Item
-from orchestrator.engine.meter import note_spend, unrecorded
 from orchestrator.engine.tasks.attempt import out_of_bounds
 from orchestrator.engine.waves.wave import Turn, shelf_of
 from orchestrator.errors import InputError

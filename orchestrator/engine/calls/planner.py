@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from orchestrator.agents.model import Agent, Call
-from orchestrator.engine.budget import require_budget
-from orchestrator.engine.calling import call_agent, require_served
+from orchestrator.engine.calls.budget import require_budget
+from orchestrator.engine.calls.calling import call_agent, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress

@@ -4,9 +4,9 @@ from msgspec import Struct
 
 from orchestrator.engine.claims import claims_on
 from orchestrator.engine.item import Item
+from orchestrator.engine.outlook.rows import TaskRow, task_rows
+from orchestrator.engine.outlook.standing import Standing, standing_of
 from orchestrator.engine.presence import running_tasks
-from orchestrator.engine.rows import TaskRow, task_rows
-from orchestrator.engine.standing import Standing, standing_of
 from orchestrator.journal.evidence import CheckResult, Debt, Finding, Flag
 from orchestrator.journal.records import Checked, Landed
 from orchestrator.journal.spending import Spending, total

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.options import Options
-from orchestrator.engine.status import Status, status_of
+from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.text import count, listing
 
 

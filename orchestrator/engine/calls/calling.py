@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import count
 
 from orchestrator.agents.model import Agent, Call, Reply
-from orchestrator.engine.budget import dollars_left
+from orchestrator.engine.calls.budget import dollars_left
+from orchestrator.engine.calls.meter import note_spend
 from orchestrator.engine.context import Run
-from orchestrator.engine.meter import note_spend
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.engine.strays import strays_of
 from orchestrator.errors import Paused

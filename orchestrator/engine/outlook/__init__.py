@@ -1,0 +1,1 @@
+"""Where an item and its tasks stand, and what to do next."""
