@@ -51,7 +51,7 @@ class _View:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if not (tally := self._tally):
             return
-        doing = list(self._doing.values())
+        doing = sorted(self._doing.values(), key=lambda each: (len(each.task), each.task))
         names = [one_line(f"task {each.task}" if each.task else tally.phase, 24) for each in doing]
         yield Text()
         for name, each in zip(names, doing, strict=True):

@@ -157,7 +157,7 @@ class _Narrator:
 
     def _retried(self, event: records.Retried) -> Entry:
         self._ready[event.task] = None
-        did = f"{event.by} asked for new attempts" + (f": {event.message}" if event.message else ".")
+        did = f"{event.by} asked for new attempts" + (f", and said: {event.message}" if event.message else ".")
         return Entry(self._title(event.task, "reopened"), [did], event.task)
 
     def _skipped(self, event: records.Skipped) -> Entry:
@@ -237,6 +237,10 @@ class _Narrator:
                     self._ready[other] = None
 
 
+def _ended(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
 def _round(event: records.Round) -> str:
     return f"{event.topic.capitalize()} review round {event.round}"
 
@@ -247,7 +251,7 @@ def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
         if attempt.by:
             lines.append(f"Done by {attempt.by}, in their checkout.")
         if attempt.failure:
-            lines.append(f"Attempt {attempt.number} did not land: {attempt.failure.summary}.")
+            lines.append(f"Attempt {attempt.number} did not land: {_ended(attempt.failure.summary)}")
         if attempt.failure and attempt.error:
             lines.append(f"Its agent exited {attempt.exit_code}: {attempt.error}")
         if attempt.dropped:

@@ -67,7 +67,7 @@ class Gate(NamedTuple):
         if self.flags:
             return "there is a flag" if len(self.flags) == 1 else "there are flags"
         if self.tier >= (CODE_TIER if is_code else _DOCUMENT_TIER):
-            return f"risk tier {self.tier} needs a person"
+            return f"a person reviews all work of risk tier {self.tier}"
         if ("agent" not in phase.by or self.is_for_pull) and not phase.optional:
             return "the workflow asks for a person"
         if not self.is_for_agents and (absent := self.absences):

@@ -42,11 +42,6 @@ def read_remarks(report: str) -> Remarks:
 
 
 def read_question(report: str) -> str:
-    """What an agent needs from a person, if its report ends by saying so."""
-    last = report.strip().rpartition("\n\n")[2]
-    match = _QUESTION.search(last)
-    return (
-        one_line(last[match.end() :], 1000)
-        if match and not says_nothing(last[match.end() :].partition("\n")[0])
-        else ""
-    )
+    """What an agent needs from a person, with any options that it went on to list."""
+    rests = (report[match.end() :] for match in _QUESTION.finditer(report))
+    return next((one_line(rest, 1000) for rest in rests if not says_nothing(rest.partition("\n")[0])), "")

@@ -20,10 +20,10 @@ def settings(project, **values):
 
 def test_a_question_waits_for_a_person_and_the_answer_carries_on_the_work(project):
     project.plan(task(1), task(2, "After: none"))
-    asks = "touch half; echo 'I began.'; echo '**QUESTION:** Redis or memory?'"
+    asks = "touch half; echo 'I began.'; echo '**QUESTION:** Redis or memory?'; echo; echo Tell me."
     agent = f"if [ $PHASEGATE_TASK.$PHASEGATE_ATTEMPT = 1.1 ]; then {asks}; else {WORKS}; fi"
     status = project.run(agent, "--json", expect=3).json
-    assert status["reason"] == "on task 1, the agent asks: Redis or memory?"
+    assert status["reason"] == "on task 1, the agent asks: Redis or memory? Tell me."
     assert (status["next"], project.landed()) == ("phasegate retry 1 --item plan -m ANSWER", ["2"])
     project.phasegate("retry", "1", "-m", "Redis.")
     project.run(agent)
@@ -32,7 +32,7 @@ def test_a_question_waits_for_a_person_and_the_answer_carries_on_the_work(projec
     assert "half" in project.files()
 
 
-@pytest.mark.parametrize("words", ["BLOCKED: none", "QUESTION: why?\\n\\nNever mind, done.", "429: rate limit hit"])
+@pytest.mark.parametrize("words", ["BLOCKED: none", "The QUESTION: it is settled.", "429: rate limit hit"])
 def test_words_in_a_successful_report_stop_nothing(project, words):
     project.plan()
     assert "waiting" not in project.run(f"{WORKS}; printf '{words}'").out

@@ -45,4 +45,18 @@ def test_a_falsifier_with_node(project):
     code = {"app.js": "exports.two = 2;\n", "app.test.js": node_test(("two", "assert.ok(true)"))}
     real = {"app.test.js": node_test(("two", "assert.equal(require('./app').two, 2)"))}
     project.run(agent_writing(project, {"1.1": code, "1.2": real}))
-    assert project.status()["tasks"][0]["detail"] == "1 check passed, 1 failed without the change"
+    assert project.status()["tasks"][0]["detail"] == "1 check passed, 1 falsifier held"
+
+
+def test_a_misspelt_proof_is_pointed_out(project):
+    project.plan(task(1, "Falsifer: `test -f 1.txt`", "Mutation: in `1.txt`, `a` -> `b`", "Create: `1.txt`"))
+    problems = project.phasegate("lint", "plan.md", "--json").json["problems"]
+    assert {problem["hint"] for problem in problems} == {"Did you mean `Falsifier`?", "Did you mean `Mutant`?"}
+    assert "`Falsifer` is not a field" in project.run().out
+
+
+def test_a_dry_run_shows_falsifiers_and_mutants(project):
+    project.plan(task(1, "Falsifier: `make one`", "Mutant: in `1.txt`, `a` -> `b`"))
+    out = project.phasegate("run", "plan.md", "--dry-run").out
+    assert "$ make one  (and without the change, where it must fail)" in out
+    assert "mutant 1.txt: `a` to `b`" in out

@@ -20,14 +20,17 @@ def table(project):
 def test_a_listed_mutant_that_survives_is_a_flag(project):
     project.commit(APP)
     mutants = (f"Mutant: `app.py`: `a > 0` -> `a < 0`, caught by `{PYTEST}`", "Mutant: `app.py`: `a > 0` -> `a >= 0`")
-    project.plan(task(1, *mutants, check=False), head="## Mutants\n\n- In `app.py`, remove `nowhere`")
+    project.plan(
+        task(1, *mutants, check=False), head="## Mutants\n\n- In `app.py`, remove `nowhere`\n- `app.py`: `> 0` -> `>`"
+    )
     project.run(agent_writing(project, {"1.1": WORK}), "--check", PYTEST, expect=3)
     assert table(project) == [
         ("app.py: `nowhere` to nothing", "listed", "not applied"),
+        ("app.py: `> 0` to `>`", "listed", "not tried"),
         ("app.py: `a > 0` to `a < 0`", "listed", "killed"),
         ("app.py: `a > 0` to `a >= 0`", "listed", "survived"),
     ]
-    assert project.flags() == ["mutant", "mutant"]
+    assert project.flags() == ["mutant"] * 3
     assert project.read("app.py") == CODE
 
 

@@ -78,7 +78,7 @@ def test_a_missing_plan_is_a_violation(half_done):
         ("planned", lambda event: event["task_checks"].pop("2"), "the plan's check `test -f 2.txt` was left out"),
         ("planned", lambda event: event.update(tier=2), "the risk tier is 2"),
         ("checked", lambda event: event["checks"][0].update(exit_code=1), "the checks count as passed"),
-        ("decided", lambda event: event.update(reviewer="critic"), "had no evidence: risk tier 3 needs a person"),
+        ("decided", lambda event: event.update(reviewer="critic"), "had no evidence: a person reviews all work"),
         ("completed", lambda event: event["files"][0].update(new="0" * 40), "it changed after it was approved"),
     ],
 )

@@ -42,5 +42,5 @@ def _show(files: list[Written]) -> None:
     line = Terminal().line
     for file in files:
         line(_OUTCOMES[file.outcome], f" {file.path}", file.todo and f": {file.todo}")
-    line("Read them and commit them. Then write a plan, or run one that you have.")
+    line("Read and commit what is new. Then write a plan, or run one that you have.")
     line("next: ", ("phasegate new NAME", "bold"))

@@ -42,7 +42,7 @@ def command(target: str | None, diff: bool, full: bool, as_json: bool) -> None:
     if not as_json and (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         _edit(desk.file)
     else:
-        terminal.line(f"The review is in {path}")
+        terminal.line(f"The review is in {path}. Edit it, or use `phasegate approve` or `phasegate reject -m FINDING`.")
     show_status(desk.go_on(), as_json=as_json, brief=True)
 
 

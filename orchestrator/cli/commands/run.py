@@ -177,7 +177,8 @@ def _show_preview(plan: Preview) -> None:
         after = f", after {listing(task.after)}" if task.after else ""
         line("\n", (f"Task {task.id}: {task.title}", "bold"), (f"  (wave {task.wave}{after})", "dim"))
         for check_command in task.checks:
-            line(f"  $ {check_command}")
+            also = "  (and without the change, where it must fail)" if check_command in task.falsifiers else ""
+            line(f"  $ {check_command}", (also, "dim"))
         if not task.checks:
             line(("  no check: it would land flagged", "yellow"))
         line(f"  commit: {task.commit}")
@@ -185,4 +186,4 @@ def _show_preview(plan: Preview) -> None:
         line(f"\nBlocked, or waiting for a task that is: {listing(plan.held)}")
     if plan.final_checks:
         line("\n", ("Then, on the final code", "bold"), *(f"\n  $ {check}" for check in plan.final_checks))
-    line("\nNothing was run or changed.")
+    line(*(f"  mutant {mutant}\n" for mutant in plan.mutants), "\nNothing was run or changed.")

@@ -24,6 +24,7 @@ class PlannedTask(Struct):
     after: tuple[str, ...]
     checks: list[str]
     commit: str
+    falsifiers: tuple[str, ...]
 
 
 class Preview(Struct):
@@ -41,6 +42,7 @@ class Preview(Struct):
     held: list[str]
     """Blocked tasks, and those that wait for them."""
     final_checks: list[str]
+    mutants: list[str]
 
 
 def preview(project: Project, target: str | None, options: Options) -> Preview:
@@ -58,7 +60,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 held.add(task.id)
             else:
                 checks, subject = item.checks_for(task), task_subject(item, task)
-                planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject))
+                planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject, task.falsifiers))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
     options = with_installed_agent(item, options)
@@ -76,5 +78,6 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         project_checks=item.state.rules.project_checks,
         tasks=planned,
         held=[task.id for task in tasks if task.id in held],
+        mutants=list(map(str, item.plan.every_mutant)) if verifies else [],
         final_checks=list(dict.fromkeys([*item.final_checks(), *hunters])) if verifies else [],
     )

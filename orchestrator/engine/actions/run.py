@@ -20,6 +20,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.pulls.following import follow
 from orchestrator.errors import Paused
+from orchestrator.plan.typos import misspelt_fields
 from orchestrator.repo.pool import Pool
 from orchestrator.repo.remote import Remote
 from orchestrator.shell.withheld import github_token
@@ -122,6 +123,9 @@ def _announce_checks(item: Item, say: Listener) -> None:
     for check in item.state.rules.project_checks:
         if check.source == "evident":
             say(Progress("info", f"no project check was given, so using this repository's tests: `{check.command}`"))
+    for task in item.board.open():
+        for text in misspelt_fields(task):
+            say(Progress("warn", text, task.id))
     if unchecked := [task for task in item.board.open() if not item.checks_for(task)]:
         text = f"{count(len(unchecked), 'task')} will land flagged, with no check. Give one with --check COMMAND"
         say(Progress("warn", text))

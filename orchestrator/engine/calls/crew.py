@@ -33,7 +33,7 @@ class Crew(NamedTuple):
 def require_known_agents(settings: Settings, options: Options) -> None:
     for name in filter(None, [options.agent, *options.reviewers]):
         if name not in settings.agent_names:
-            hint = suggest(name, settings.agent_names)
+            hint = f"{suggest(name, settings.agent_names)} (a command goes in --agent-cmd or --reviewer-cmd)"
             raise InputError("unknown-agent", f"there is no agent {name!r}", hint=hint)
 
 

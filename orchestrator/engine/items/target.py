@@ -41,6 +41,7 @@ def resolve_in(catalog: Catalog, target: str | None) -> Item | PlanFile:
         return catalog.load(place)
     if not path.is_file() and not path.suffix and not format_at(path):
         known = [*(place.started.item for place in catalog.all), *(file.parent.name for file in unstarted(catalog))]
+        known += [f"{target}.md"] if Path(f"{target}.md").is_file() else []
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)
     return open_plan(path)

@@ -55,6 +55,7 @@ def _evidence(landed: Landed) -> str:
         return f"red: left {count(owed, 'failure')} for later tasks"
     if not any(result.proves for result in checks):
         return f"unproved: `{checks[0].command}` {checks[0].outcome}" if checks else "unproved: no check"
-    passed, falsified = sum(r.passed and r.proves for r in checks), sum(not r.proves for r in landed.falsified)
+    passed, shown = sum(r.passed and r.proves for r in checks), {r.command for r in checks if r.proves}
+    held = sum(not before.proves and before.command in shown for before in landed.falsified)
     facts = [f"{count(passed, 'check')} passed" if passed else "no new failure"]
-    return ", ".join([*facts, f"{falsified} failed without the change"] if falsified else facts)
+    return ", ".join([*facts, f"{count(held, 'falsifier')} held"] if held else facts)

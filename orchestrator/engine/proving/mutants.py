@@ -15,10 +15,11 @@ from orchestrator.engine.reviews.subject import own_change
 from orchestrator.journal.evidence import CheckResult, Flag, MutantResult
 from orchestrator.plan.model import Mutant, Task
 from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.cases import Outcomes
 from orchestrator.proof.mutation import NotApplied, mutated, reversals
 from orchestrator.proof.testfiles import is_test
 from orchestrator.shell.process import Shell
-from orchestrator.text import count
+from orchestrator.text import count, listing
 
 _MOST_AUTOMATIC = 200
 _LEAST_SECONDS = 10
@@ -90,11 +91,19 @@ def _try(
         worktree.rewrite(path, content)
         bench = Bench(run, worktree, worktree.tree(), aside="mutant", shell=shell)
         for command in (each.command for each in sound):
-            seen = (bench.recall(command) or bench.observe(command)).result
+            seen, outcomes = bench.recall(command) or bench.observe(command)
             if not (seen.passed or allowance.excuse(seen)):
-                by = f"`{command}`" + (f", which {seen.fault}" if seen.fault else "")
-                return _say(run, replace(result, outcome="killed", detail=by))
+                return _say(run, _caught(result, seen, allowance.new_failures(seen), outcomes or {}))
     return _say(run, replace(result, outcome="survived"))
+
+
+def _caught(result: MutantResult, seen: CheckResult, cases: Sequence[str], outcomes: Outcomes) -> MutantResult:
+    if result.listed and cases and all(outcomes.get(case) == "unloaded" for case in cases):
+        return replace(
+            result, outcome="not tried", detail="it keeps the code from loading, which any test would notice"
+        )
+    how = seen.fault or listing(cases, 2) or seen.last_line
+    return replace(result, outcome="killed", detail=f"`{seen.command}`" + (f": {how}" if how else ""))
 
 
 def _say(run: Run, result: MutantResult) -> MutantResult:

@@ -18,6 +18,7 @@ SEVERITIES: dict[str, Severity] = {
     "spec-missing": "error",
     "bad-pin": "error",
     "no-check": "warning",
+    "misspelt-field": "warning",
     "placeholder": "warning",
     "shared-file": "warning",
     "command-hangs": "warning",

@@ -12,6 +12,7 @@ from orchestrator.plan.lint.subject import Subject, Surroundings
 from orchestrator.plan.lint.tolerant import TolerantOrder
 from orchestrator.plan.markdown import read_document
 from orchestrator.plan.reader import read_plan
+from orchestrator.plan.typos import misspelt_fields
 from orchestrator.text import listing
 
 _FEW = 3
@@ -25,11 +26,18 @@ def lint_plan(data: bytes, name: str, around: Surroundings) -> list[Problem]:
             Problem("no-tasks", 1, "the plan has no tasks", "Write each as `### Task 1: Title` or `- [ ] 1. Title`.")
         ]
     subject = Subject(plan, read_document(data, name), around)
-    rules = [_unchecked, placeholders, unfit_commands, missing_files, uncovered_requirements, changed_specs]
+    rules = [_unchecked, _misspelt, placeholders, unfit_commands, missing_files, uncovered_requirements, changed_specs]
     # Until the order is sound, nobody can say which tasks run side by side.
     if not order.problems:
         rules.append(shared_files)
     return [*order.problems, *(problem for rule in rules for problem in rule(subject))]
+
+
+def _misspelt(subject: Subject) -> Iterator[Problem]:
+    for task in subject.open:
+        for text in misspelt_fields(task):
+            problem, _, hint = text.partition(". ")
+            yield Problem("misspelt-field", task.line, f"in task {task.id}, {problem}", hint, task.id)
 
 
 def _unchecked(subject: Subject) -> Iterator[Problem]:
@@ -43,5 +51,5 @@ def _unchecked(subject: Subject) -> Iterator[Problem]:
         yield Problem("no-check", tasks[0].line, message, hint)
         return
     for task in tasks:
-        hint = "Add a line such as - Check: `pytest -q`, or the task will land flagged."
+        hint = "Add a line such as - Check: `pytest -q`. Without one, only the repository's own tests can judge it."
         yield Problem("no-check", task.line, f"task {task.id} has no check", hint, task.id)
