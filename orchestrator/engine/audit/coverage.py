@@ -40,10 +40,13 @@ class Coverage:
             if stale is not None and (violation := self._violation(path, stale)):
                 yield violation
 
+    def _rank(self, item: Item) -> int:
+        """How late in the history it was completed."""
+        commit = commit_of(item, last_record(item, Completed)) if item.state.completed else None
+        return self._ranks.get(commit or "", len(self._ranks))
+
     def _add_item(self, item: Item) -> None:
-        completed, rank = item.state.completed, len(self._ranks)
-        if completed:
-            rank = self._ranks.get(commit_of(item, last_record(item, Completed)) or "", rank)
+        completed, rank = item.state.completed, self._rank(item)
         ends = {change.path: change for change in (completed.files if completed else own_change(item).files)}
         # What an earlier round changed, and this one does not, it has put back.
         earlier = (change for each in item.state.events(Completed) for change in each.files if change.path not in ends)
@@ -90,7 +93,7 @@ class Coverage:
                 message = f"this file has a change that was not part of {item.id} when it was {how}"
             return Violation("approval", path, line, message, f"phasegate reopen {item.target}", item.id)
         if complete:
-            last = max(complete, key=lambda item: item.state.records[-1].at)
+            last = max(complete, key=self._rank)
             message = f"this change is no part of {last.id} as it was completed, nor of another item"
             return Violation("uncovered", path, line, message, f"phasegate reopen {last.target}")
         if self._project.settings.require.all_code and not step:
