@@ -1,22 +1,21 @@
 """Tells which task a record was about. An id cannot, since people insert tasks and renumber them."""
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 
 from orchestrator.journal.evidence import Mark
-from orchestrator.plan.model import Task
-from orchestrator.plan.patterns import pattern
-from orchestrator.plan.prerequisites import LABELS
-from orchestrator.text import sha256
+from orchestrator.patterns import pattern
+from orchestrator.plan.model import ORDER_LABELS, Task
 
 # Ticking changes the boxes, and renumbering changes the lines that give the order.
-_INCIDENTAL = pattern(rf"\[[xX]\]|^\W*(?:after|{'|'.join(LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
+_INCIDENTAL = pattern(rf"\[[xX]\]|^\W*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
 
 
 def mark_of(task: Task) -> Mark:
     words = re.findall(r"\w+", _INCIDENTAL.sub("", task.text))
-    return Mark(task.title, sha256(" ".join(words).encode())[:12])
+    return Mark(task.title, f"{zlib.crc32(' '.join(words).encode()):08x}")
 
 
 class Numbering:

@@ -7,13 +7,13 @@ from itertools import groupby, islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.fields import is_field, read_task
 from orchestrator.plan.ids import GROUP, TASK_WORD
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Parent, Task
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.sentences import inline_fields, read_title, with_prose
 
 _LONGEST_CONTEXT = 8_000

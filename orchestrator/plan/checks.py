@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.commands import is_command, publishes
 from orchestrator.plan.files import is_outside
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.outcomes import Outcome, read_outcome
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, split_script
 
 _JOINER = pattern(r"(?:[\s,;.+&*_]|and\b|then\b)*+")

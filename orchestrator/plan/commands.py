@@ -1,6 +1,6 @@
 """What kind of command some text is, if it is one at all."""
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 from orchestrator.plan.shell import Call, calls, git_subcommand, unquote
 
 

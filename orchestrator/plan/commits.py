@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, calls, unquote
 
 _GIT_COMMIT = pattern(r"(?:^|[;&$])[ \t]*+(git (?:-[Cc] \S++ ){0,4}commit)\b", re.MULTILINE)

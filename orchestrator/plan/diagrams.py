@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import MAX_EDGES, Draft, Reference, too_large
 from orchestrator.plan.ids import ID, TASK_WORD
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.names import Names
-from orchestrator.plan.patterns import pattern
 
 _FLOWCHART = pattern(r"^[ \t]*+(?:graph|flowchart)\b", re.MULTILINE)
 _NOT_AN_EDGE = pattern(r"\s*+(?:%%|(?:subgraph|style|classDef|class|click|linkStyle|direction|end)\b)")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.ids import TASK_WORD
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.patterns import pattern
 
 UNNUMBERED = "?"
 """The family of an id that the plan does not write."""

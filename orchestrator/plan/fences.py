@@ -8,8 +8,8 @@ the run of task numbers says where the plan resumes.
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.ids import follows, task_title
-from orchestrator.plan.patterns import pattern
 
 _MARKER = pattern(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
 _HEADING = pattern(r" {0,3}(#{1,6})\s++(.*)")

@@ -9,13 +9,13 @@ from orchestrator.plan.commits import scripted_message, stated_message
 from orchestrator.plan.draft import Draft, Reference
 from orchestrator.plan.files import is_outside, read_files
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.model import Mutant, Task
+from orchestrator.plan.model import ORDER_LABELS, Mutant, Task
 from orchestrator.plan.mutants import read_mutants
 from orchestrator.plan.runs import add_runs
 
 _FIELDS = {
     "after": "after",
-    **dict.fromkeys(prerequisites.LABELS, "depends"),
+    **dict.fromkeys(ORDER_LABELS, "depends"),
     **dict.fromkeys(("files", "file", "file(s)", "files to modify", "files to create", "文件", "涉及文件"), "files"),
     **dict.fromkeys(("check", "checks", "validation commands"), "check"),
     **dict.fromkeys(("falsifier", "falsifiers"), "falsifier"),

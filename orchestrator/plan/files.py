@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from posixpath import normpath
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.patterns import pattern
 
 _READ_ONLY = pattern(r"read|review|ref|verify|inspect|use|see|check|context|no change|参考|阅读|只读")
 _LINE_NUMBERS = pattern(r"(?::[:~L]?\d|::|#L\d).*")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.entries import DONE
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.ids import GROUP, short_title, task_title
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.plan.sentences import with_prose, without_tags
 

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 
 ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z])(?:\.\d{1,9})?)"
 TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"

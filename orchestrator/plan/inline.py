@@ -1,6 +1,6 @@
 """Markdown within a line."""
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 
 _BACKTICKS = pattern(r"(`+)")
 

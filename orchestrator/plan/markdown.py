@@ -9,9 +9,9 @@ from itertools import accumulate
 
 from msgspec import Struct
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.fences import Region, regions
 from orchestrator.plan.inline import without_comments
-from orchestrator.plan.patterns import pattern
 from orchestrator.text import decode, printable
 
 # The groups: indent, bullet or heading marks, the mark in a box, then the text with its label and value.

@@ -6,6 +6,19 @@ from msgspec import Meta, Struct
 
 Held = Literal["running", "blocked", "skipped"]
 
+ORDER_LABELS = (
+    "depends on",
+    "depends",
+    "dependencies",
+    "dependency",
+    "deps",
+    "blocked by",
+    "prerequisites",
+    "依赖",
+    "依存",
+)
+"""The labels of prerequisites, besides `After`. These may also name libraries, files or other plans."""
+
 
 class FrontMatter(Struct, frozen=True):
     """The keys that phasegate reads. Other tools keep theirs in the same block."""

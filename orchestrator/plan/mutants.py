@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.commands import publishes
 from orchestrator.plan.files import is_outside
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.model import Mutant
-from orchestrator.plan.patterns import pattern
 
 _BEFORE_CHECK = pattern(r"(?i)\b(?:(?:caught|killed) by|check)\W*$")
 _BEFORE_FILE = pattern(r"(?i)\bin\W*$")

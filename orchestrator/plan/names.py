@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from orchestrator.errors import suggest
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import EVERY_EARLIER_TASK, MAX_EDGES, Reference, bad_plan, too_large
 from orchestrator.plan.ids import GROUP
 from orchestrator.plan.model import Task
-from orchestrator.plan.patterns import pattern
 
 _DECORATION = pattern(r"^t(?:ask)?[-_]?(?=\d)|(?<![\d.])0+(?=\d)")
 _SPAN = pattern(r"([A-Z]+-?)(\d++)-\1(\d++)")

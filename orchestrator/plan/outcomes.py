@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 
 
 class Outcome(Enum):

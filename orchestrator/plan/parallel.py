@@ -10,13 +10,13 @@ from posixpath import normpath
 
 from msgspec.structs import replace
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.graph import prerequisites_first
 from orchestrator.plan.ids import TASK_WORD
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.names import Names
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.prerequisites import read_references
 
 _INTERFACE = pattern(

@@ -4,13 +4,10 @@ import re
 
 from msgspec.structs import replace
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import EVERY_EARLIER_TASK, Reference
 from orchestrator.plan.ids import GROUP_WORD, ID, TASK_WORD, TICKET
 from orchestrator.plan.inline import split_spans
-from orchestrator.plan.patterns import pattern
-
-LABELS = ("depends on", "depends", "dependencies", "dependency", "deps", "blocked by", "prerequisites", "依赖", "依存")
-"""Besides `After`. These may also name libraries, files or other plans."""
 
 _ASIDE = pattern(r"[(（][^()（）]*+[)）]")
 _MARKUP = str.maketrans("", "", "*`[]\"'")

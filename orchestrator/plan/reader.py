@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from orchestrator.patterns import pattern
 from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
 from orchestrator.plan.draft import MAX_BYTES, Draft, bad_plan, too_large
 from orchestrator.plan.entries import Entry, read_entries
@@ -10,7 +11,6 @@ from orchestrator.plan.ids import short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.order import put_in_order
-from orchestrator.plan.patterns import pattern
 
 Order = Callable[[Sequence[Draft], Sequence[Block], str], tuple[Task, ...]]
 

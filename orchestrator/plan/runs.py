@@ -7,6 +7,7 @@ In doubt a command is left out, because a wrong check fails correct work.
 import re
 from collections.abc import Iterator, Sequence
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.checks import Checks
 from orchestrator.plan.commands import (
     could_be_command,
@@ -19,7 +20,6 @@ from orchestrator.plan.commands import (
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.markdown import Block
 from orchestrator.plan.outcomes import Outcome, read_outcome
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import LANGUAGES, split_script
 
 _RUN_LABEL = pattern(r"(?:then |re-?)?run(?: again| it| (?:the )?tests?)?(?: \(.*)?|运行|执行|実行")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import Draft
 from orchestrator.plan.entries import Entry
 from orchestrator.plan.fields import is_field
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.plan.runs import tests_named
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 
 LANGUAGES = frozenset({"", "sh", "bash", "zsh", "shell", "console", "shell-session", "terminal"})
 

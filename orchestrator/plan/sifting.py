@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
 from string import ascii_lowercase
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.ids import follows
-from orchestrator.plan.patterns import pattern
 
 _CRITERIA = pattern(
     r"criteri|definition of done|\bdod\b|^\W*+(?:acceptance|done when|review focus|validation commands|open questions)"

@@ -10,16 +10,17 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
+from orchestrator.patterns import pattern
 from orchestrator.shell.withheld import all_withheld
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = pattern(
     r"TOKEN(?!S|IZ)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|WEBHOOK"
     r"|(^|_)(KEY|PASS|PAT|AUTH|DSN|COOKIE)$|_PWD$",
     re.IGNORECASE,
 )
-_ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|NAME|HEADER|TYPE|STORE|BACKEND|HELPER)$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
-_ASSIGNMENT = re.compile(
+_ABOUT_A_SECRET = pattern(r"_(FILE|PATH|DIR|NAME|HEADER|TYPE|STORE|BACKEND|HELPER)$", re.IGNORECASE)
+_URL_PASSWORD = pattern(r"://[^\s:/@]*:([^\s/]+)@")
+_ASSIGNMENT = pattern(
     r"""^[ \t]*(?:export[ \t]+)?([\w./:-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+\#.*)?$)""",
     re.MULTILINE,
 )

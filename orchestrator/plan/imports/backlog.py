@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.draft import bad_plan
 from orchestrator.plan.imports.model import Record, Source, Step, linked, paragraphs, record
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.siblings import natural
 from orchestrator.yamlfile import YamlFile
 

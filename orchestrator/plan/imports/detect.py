@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from orchestrator.plan.patterns import pattern
+from orchestrator.patterns import pattern
 
 Format = Literal["taskmaster", "beads", "backlog"]
 TOOLS = {"taskmaster": "Task Master", "beads": "beads", "backlog": "Backlog.md"}

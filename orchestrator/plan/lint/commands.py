@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from posixpath import join, normpath
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.files import is_outside
 from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.subject import Subject
 from orchestrator.plan.model import Task
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.shell import Call, calls, git_subcommand, unquote
 from orchestrator.text import one_line
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from posixpath import normpath
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.fields import entries_under
 from orchestrator.plan.files import is_outside, mentioned, read_files
 from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.subject import Subject
 from orchestrator.plan.model import Task
-from orchestrator.plan.patterns import pattern
 from orchestrator.plan.reach import Reach
 from orchestrator.text import listing
 

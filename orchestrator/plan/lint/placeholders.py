@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.inline import split_spans
 from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.subject import Subject
-from orchestrator.plan.patterns import pattern
 
 _BLANK = pattern(
     r"""\b(?:TB[DC]|TXXX)\b(?!-) | \[NEEDS\ CLARIFICATION | (?<!\S)\?{3,}+(?!\S) | 待定(?!义) | 待补充

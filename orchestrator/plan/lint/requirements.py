@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.spec import specs
 from orchestrator.plan.lint.subject import Subject
 from orchestrator.plan.markdown import Block, read_document
-from orchestrator.plan.patterns import pattern
 from orchestrator.text import listing
 
 _NUMBER = r"\d{1,4}(?:\.\d{1,4}){0,3}"

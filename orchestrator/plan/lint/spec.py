@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from orchestrator.patterns import pattern
 from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.subject import Subject
-from orchestrator.plan.patterns import pattern
 
 _SHORTEST = 4
 _IN_FRONT = pattern(r"(?m)^spec ?:.*+(?:\n(?:[ \t-]|spec[_-]sha).*+)*+")

@@ -1,0 +1,39 @@
+"""Every later version opens what an earlier one stored. A fixture here is never edited; a new format adds one."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.sandbox import Sandbox
+
+FIXTURES = sorted(Path(__file__).parent.glob("format-*.fast-export"))
+
+
+@pytest.fixture(params=FIXTURES, ids=lambda path: path.stem)
+def stored(request, sealed):
+    project = Sandbox(sealed / "stored")
+    project.root.mkdir()
+    project.git("init", "-q", "-b", "main")
+    project.identify()
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=project.root, input=request.param.read_bytes(), check=True)
+    project.git("reset", "-q", "--hard")
+    return project
+
+
+def test_a_finished_item_opens_whole_and_verifies(stored):
+    stored.git("switch", "-q", "phasegate/finished")
+    status = stored.status("finished")
+    assert (status["phase"], status["round"], status["deferred"][0]["text"]) == ("complete", 1, "a name")
+    assert [(row["id"], row["proved"]) for row in status["tasks"]] == [("1", True), ("2", True), ("fix-1", True)]
+    assert "too short" in stored.phasegate("log", "finished").out
+    stored.phasegate("verify", "--base", "main")
+
+
+def test_a_half_finished_item_carries_on(stored):
+    assert stored.states("unfinished") == {"1": "done", "2": "blocked"}
+    stored.phasegate("retry", "2", "--item", "unfinished")
+    stored.run("touch unfinished-2", target="unfinished", workflow=None, expect=3)
+    assert stored.calls() == ["2.2"]
+    assert "Plain files." in stored.brief("2.2")
+    assert stored.phasegate("approve", "--json").json["phase"] == "complete"
