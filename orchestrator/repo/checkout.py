@@ -44,6 +44,13 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
     return sorted(theirs)
 
 
+def half_written(repo: Repository, changes: Sequence[Change]) -> dict[str, str]:
+    """The fingerprints of files that hold only the beginning of their new content, as a kill can leave one."""
+    files = ((change, repo.root / change.path) for change in changes if change.new)
+    contents = ((change, file.read_bytes()) for change, file in files if file.is_file() and not file.is_symlink())
+    return {c.path: fingerprint(data) for c, data in contents if (repo.objects.blob(c.new) or b"").startswith(data)}
+
+
 def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:
     """Safe to repeat. `git` holds the index."""
     removals_first = sorted(changes, key=lambda change: bool(change.new))

@@ -77,7 +77,7 @@ class Publisher:
             landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
             if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
                 with held_index(self._repo) as git:
-                    checkout.update(self._repo, git, self._safe_changes(landing))
+                    checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
             self._note.unlink()
 
     def is_checked_out(self, branch: str) -> bool:
@@ -95,9 +95,10 @@ class Publisher:
             raise Paused("operation-in-progress", message, hint="Finish or abort it, then run the same command again.")
         return folder is not None
 
-    def _safe_changes(self, landing: Landing) -> list[Change]:
+    def _safe_changes(self, landing: Landing, *, was_cut_off: bool = False) -> list[Change]:
         changes = self._repo.changes(landing.old, landing.new)
-        if paths := checkout.in_the_way(self._repo, landing.old, changes, landing.handed):
+        handed = landing.handed | (checkout.half_written(self._repo, changes) if was_cut_off else {})
+        if paths := checkout.in_the_way(self._repo, landing.old, changes, handed):
             raise InTheWay(paths, landing.handed)
         return changes
 

@@ -1,6 +1,7 @@
 """After a kill at any point of a whole item, the same command reaches the same result.
 
-A seeded sample runs by default. `PHASEGATE_KILLS=all scripts/test tests/crashes` tries every point.
+A seeded sample runs by default. `PHASEGATE_KILLS=all scripts/test tests/crashes` tries every point, and a number tries
+that many. Both add kills inside git, which depend on timing.
 """
 
 import os
@@ -52,6 +53,7 @@ def test_the_same_command_finishes_the_job_after_a_kill(sealed, share):
     wanted, choose = result(clean), random.Random(share)
     assert wanted["landed"] == ["1", "2", "fix-1"]
     points = [(n, delay) for n in range(1 + share, effects, SHARES) for delay in (0, choose.uniform(0.001, 0.01))]
+    points = [point for point in points if "PHASEGATE_KILLS" in os.environ or not point[1]]
     for number, point in enumerate(points if KILLS == "all" else choose.sample(points, int(KILLS) // SHARES)):
         project = item(sealed / f"killed-{number}")
         run(project, *point)

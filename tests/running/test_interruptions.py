@@ -95,6 +95,20 @@ def test_a_file_that_matches_neither_side_stops_a_cut_off_landing(project):
     assert project.read("1.txt") == "mine\n"
 
 
+def test_a_file_that_a_kill_left_half_written_is_finished(project):
+    project.plan()
+    kill_at(project, "*checkout-index*")
+    project.write({"1.txt": "work o"})
+    project.run()
+    assert (project.read("1.txt"), project.git("status", "--porcelain")) == ("work of 1\n", "")
+
+
+def test_a_branch_that_a_killed_start_left_empty_is_used(project):
+    project.plan()
+    project.git("branch", "phasegate/plan")
+    assert project.run(WORKS, "--json").json["item"] == "plan"
+
+
 def test_a_kill_inside_git_leaves_no_lock_that_stops_the_next_run(project):
     project.plan()
     kill_at(project, "*checkout-index*", first='touch "${GIT_INDEX_FILE:-.git/index}.lock"')

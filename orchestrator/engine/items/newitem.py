@@ -64,7 +64,8 @@ def _free_id(project: Project, name: str, taken: set[str], current: str, own_fol
     def is_free(candidate: str) -> bool:
         branch, folder = BRANCH_PREFIX + candidate, f"{project.work}/{candidate}"
         in_use = folder == project.archive or (not own_folder and (project.root / folder).exists())
-        # The branch is ours if we are on it: a run was cut off between making it and its first commit.
-        return candidate not in taken and not in_use and (branch == current or not project.repo.tip(branch))
+        # A branch with nothing of its own is ours: a run was cut off between making it and its first commit.
+        is_ours = branch == current or project.repo.tip(branch) in (None, project.head())
+        return candidate not in taken and not in_use and is_ours
 
     return next(filter(is_free, chain([name], (f"{name}-{number}" for number in count(2)))))
