@@ -14,6 +14,7 @@ from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
 from orchestrator.plan.ticks import digest
+from orchestrator.repo.repository import Repository
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 
@@ -75,9 +76,12 @@ def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...
     return tuple(checks or kept("evident") or _evident(item))
 
 
+def evident_at(repo: Repository, commit: str) -> str | None:
+    return evident_check(repo.paths(commit), lambda path: repo.objects.blob(f"{commit}:{path}") or b"")
+
+
 def _evident(item: Item) -> list[ProjectCheck]:
-    repo = item.project.repo
-    command = evident_check(repo.paths(item.tip), lambda path: repo.objects.blob(f"{item.tip}:{path}") or b"")
+    command = evident_at(item.project.repo, item.tip)
     return [ProjectCheck(command, "evident")] if command else []
 
 

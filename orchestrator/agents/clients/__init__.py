@@ -15,3 +15,8 @@ CLIENTS = {
 def installed() -> list[Client]:
     """Those on PATH. None of them is run."""
     return [client for client in CLIENTS.values() if shutil.which(client.program)]
+
+
+def default_client() -> str:
+    """The first one installed that is tested, or else nothing."""
+    return next((client.program for client in installed() if client.reader), "")

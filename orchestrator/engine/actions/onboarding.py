@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from orchestrator.agents.clients import installed
-from orchestrator.checks.evident import evident_check
+from orchestrator.agents.clients import default_client
 from orchestrator.engine.project import Project
+from orchestrator.engine.rules import evident_at
 from orchestrator.settings import FILE
 from orchestrator.text import decode
 
@@ -42,9 +42,7 @@ class Written(Struct):
 
 
 def write_settings(project: Project, agent: str | None) -> Written:
-    repo, head = project.repo, project.head()
-    check = evident_check(repo.paths(head), lambda path: repo.objects.blob(f"{head}:{path}") or b"")
-    agent = agent or next((client.program for client in installed() if client.reader), None)
+    check, agent = evident_at(project.repo, project.head()), agent or default_client()
     return _create(project, FILE, project.templates.prompt(FILE, check=check, agent=agent))
 
 

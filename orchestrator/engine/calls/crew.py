@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from orchestrator.agents.client import ClientAgent
-from orchestrator.agents.clients import CLIENTS, installed
+from orchestrator.agents.clients import CLIENTS, default_client
 from orchestrator.agents.command import CommandAgent
 from orchestrator.agents.model import Agent
 from orchestrator.engine.item import Item
@@ -58,7 +58,7 @@ def with_installed_agent(item: Item, options: Options) -> Options:
     """Where nothing names an implementer, the first client that is installed. An untested one must be named."""
     if options.no_agent or crew_for(item, options).implementer:
         return options
-    return replace(options, installed_agent=next((client.program for client in installed() if client.reader), ""))
+    return replace(options, installed_agent=default_client())
 
 
 def require_installed(crew: Crew) -> None:
