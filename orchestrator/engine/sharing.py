@@ -6,7 +6,6 @@ from orchestrator.engine.documents import EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
-from orchestrator.repo.history import History
 from orchestrator.repo.local import make_local
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
@@ -18,9 +17,9 @@ def take_in(project: Project, remote: Remote, branch: str) -> None:
     """Bring what has been fetched into the local branch."""
     repo = project.repo
     ours, theirs = repo.tip(branch), remote.tip(branch)
-    if not ours or not theirs or ours == theirs or (history := History(repo, ours)).is_ancestor(theirs, ours):
+    if not ours or not theirs or repo.is_ancestor(theirs, ours):
         return
-    new = theirs if history.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
+    new = theirs if repo.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
     make_local(project.local)
     with suppress(BranchMoved):
         Publisher(repo, project.local).publish(branch, ours, new, {})

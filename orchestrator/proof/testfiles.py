@@ -11,6 +11,7 @@ _SPECS = ("*.spec.*", "*_spec.*", "*.feature", "*.bats", "*.t", "/spec/**/*.rb",
 _NEVER = ("!*.md", "!*.rst", "!*requirements*.txt", "!/.github/**", "!.gitignore")
 
 
+@cache
 def is_test(path: str, patterns: tuple[str, ...] = ()) -> bool:
     """`patterns` are the project's own, as .gitignore would spell them. They add to the usual ones, or undo them."""
     return _spec(patterns).match_file(path)

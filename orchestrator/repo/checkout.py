@@ -11,8 +11,11 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from orchestrator.journal.evidence import Change
+from orchestrator.repo.changes import parse_changes
 from orchestrator.repo.git import Git, join
-from orchestrator.repo.repository import SUBMODULE, Repository, parse_changes
+from orchestrator.repo.repository import SUBMODULE, Repository
+
+_SHA1_DIGITS = 40
 
 
 def fingerprint(content: bytes) -> str:
@@ -28,19 +31,19 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
         for staged in parse_changes(repo.git.run("diff-index", "--cached", "-z", "--no-renames", old))
         if (change := by_path.get(staged.path)) and staged.new != change.new and not _is_handed(repo, staged, handed)
     }
-    files = []
+    unlike = []
     for change in changes:
         file = repo.root / change.path
         theirs.update(path for path in _obstacles(repo, change) if path not in by_path)
         if file.is_symlink():
-            if not _holds(repo, change, os.fsencode(file.readlink())):
+            if not _is_a_side(change, os.fsencode(file.readlink())):
                 theirs.add(change.path)
-        elif file.is_file() and not (change.path in handed and fingerprint(file.read_bytes()) == handed[change.path]):
-            files.append(change)
-    for change, blob in zip(files, _hash(repo, files), strict=True):
-        # A file committed with CRLF hashes differently under core.autocrlf, although nobody has changed it.
-        if blob not in (change.old, change.new) and not _holds(repo, change, (repo.root / change.path).read_bytes()):
-            theirs.add(change.path)
+        elif file.is_file():
+            content = file.read_bytes()
+            if not _is_a_side(change, content) and fingerprint(content) != handed.get(change.path):
+                unlike.append(change)
+    # Line ends and filters make a file differ from its blob, although nobody has changed it.
+    theirs.update(c.path for c, blob in zip(unlike, _hash(repo, unlike), strict=True) if blob not in (c.old, c.new))
     return sorted(theirs)
 
 
@@ -84,8 +87,12 @@ def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
         yield from (path.relative_to(repo.root).as_posix() for path in inside)
 
 
-def _holds(repo: Repository, change: Change, content: bytes) -> bool:
-    return any(blob and repo.objects.blob(blob) == content for blob in (change.old, change.new))
+def _is_a_side(change: Change, content: bytes) -> bool:
+    """Whether these very bytes are its old blob or its new one."""
+    blob = hashlib.new("sha1" if len(change.old or change.new) == _SHA1_DIGITS else "sha256", usedforsecurity=False)
+    blob.update(b"blob %d\0" % len(content))
+    blob.update(content)
+    return blob.hexdigest() in (change.old, change.new)
 
 
 def _hash(repo: Repository, changes: Sequence[Change]) -> list[str]:

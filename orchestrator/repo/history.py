@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from orchestrator.journal.evidence import Change
+from orchestrator.repo.changes import parse_changes
 from orchestrator.repo.git import GitError, split
-from orchestrator.repo.repository import Repository, parse_changes
+from orchestrator.repo.repository import Repository
 
 _PATHS_AT_ONCE = 500
 
@@ -57,15 +58,9 @@ class History:
         found = self._ask("rev-list", "-1", "--no-commit-header", "--format=%an", self._tip, "--", f":(literal){path}")
         return found.strip()
 
-    def merge_base(self, others: Sequence[str]) -> str | None:
-        """The latest commit that the tip shares with any of `others`."""
-        return self._repo.git.ask("merge-base", self._tip, *others).out.strip() or None if others else None
-
-    def is_ancestor(self, commit: str, of: str) -> bool:
-        return not self._repo.git.ask("merge-base", "--is-ancestor", commit, of).code
-
-    def changes(self, base: str) -> list[Change]:
-        return parse_changes(self._ask("diff-tree", "-r", "-z", "--no-renames", base, self._tip))
+    def descendants(self, commit: str) -> set[str]:
+        """Those of the tip's commits that build on it."""
+        return set(self._ask("rev-list", "--ancestry-path", self._tip, f"^{commit}", "--").split())
 
     def sizes(self, base: str) -> dict[str, str]:
         """How many lines each file gained and lost."""

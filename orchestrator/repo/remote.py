@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.repo.git import Result
-from orchestrator.repo.history import History
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.shell.output import excerpt
 from orchestrator.shell.withheld import git_credentials
@@ -73,9 +72,8 @@ class Remote:
                 return True
             # Servers word a lost race in many ways, so the branch itself is asked.
             self.fetch([branch])
-            history = History(self._repo, commit)
-            if (tip := self.tip(branch)) and (tip == commit or not history.is_ancestor(tip, commit)):
-                return history.is_ancestor(commit, tip)
+            if (tip := self.tip(branch)) and (tip == commit or not self._repo.is_ancestor(tip, commit)):
+                return self._repo.is_ancestor(commit, tip)
         raise self._trouble(f"given branch {branch}", result)
 
     def claims(self, folder: str) -> dict[str, tuple[str, str]]:

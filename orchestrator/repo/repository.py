@@ -1,10 +1,13 @@
 """The user's repository, and the questions that we ask of it."""
 
+import os
+from functools import cached_property
 from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.git import Git, prepare_environment, split
+from orchestrator.repo.changes import Comparer
+from orchestrator.repo.git import Git, GitError, Result, prepare_environment, split
 from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
 
@@ -52,12 +55,14 @@ class Repository:
 
     def checkout_of(self, branch: str) -> Path | None:
         """The worktree that has `branch` checked out."""
+        if (self.git_dir / "HEAD").read_bytes() == os.fsencode(f"ref: {HEADS}{branch}\n"):
+            return self.root
         folder = self.git.run("for-each-ref", "--format=%(worktreepath)", HEADS + branch).strip("\n")
         return Path(folder).resolve() if folder else None
 
     def operation(self) -> str | None:
         """The merge, rebase or the like that the user is in the middle of."""
-        return next((name for marker, name in _OPERATIONS.items() if (self.git_dir / marker).exists()), None)
+        return operation_in(self.git_dir)
 
     def user(self) -> str:
         identities = [self.git.ask("var", name) for name in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")]
@@ -76,11 +81,24 @@ class Repository:
         return split(self.git.ask("ls-tree", "-r", "-z", "--name-only", revision).out)
 
     def changes(self, old: str, new: str) -> list[Change]:
-        return parse_changes(self.git.run("diff-tree", "-r", "-z", "--no-renames", old, new))
+        """Between two commits or trees."""
+        return self._comparer.changes(self.tree_of(old), self.tree_of(new))
 
-    def merge_base(self, one: str, other: str) -> str:
-        """Empty if they share no history."""
-        return self.git.ask("merge-base", one, other).out.strip()
+    @cached_property
+    def _comparer(self) -> Comparer:
+        return Comparer(self.git)
+
+    def tree_of(self, revision: str) -> str:
+        if tree := self.objects.id(f"{revision}^{{tree}}"):
+            return tree
+        raise GitError("cat-file", Result(1, "", f"this clone does not have {revision}"))
+
+    def merge_base(self, commit: str, *others: str) -> str:
+        """The latest commit that it shares with any of the others; empty if there is none."""
+        return self.git.ask("merge-base", commit, *others).out.strip() if others else ""
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return commit == of or not self.git.ask("merge-base", "--is-ancestor", commit, of).code
 
     def paths_changed(self, tip: str, base: str, *, without_trailer: str) -> list[str]:
         """What the commits since `base` have changed, leaving out those that have a trailer."""
@@ -98,11 +116,5 @@ class Repository:
         return [line.split("\0") for line in found.out.split("\n") if "\0" in line]
 
 
-def parse_changes(raw: str) -> list[Change]:
-    """Reads the raw `-z` output of git's diff commands."""
-    fields = split(raw)
-    changes = []
-    for summary, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new = (field if field.strip("0") else "" for field in summary[1:].split()[:4])
-        changes.append(Change(path, old, new, old_mode, new_mode))
-    return changes
+def operation_in(git_dir: Path) -> str | None:
+    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)

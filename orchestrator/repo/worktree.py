@@ -9,8 +9,9 @@ from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
+from orchestrator.repo.changes import parse_changes
 from orchestrator.repo.git import Git, GitError, join, split
-from orchestrator.repo.repository import SUBMODULE, Repository, parse_changes
+from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.supply.stock import Stock

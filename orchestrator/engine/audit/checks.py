@@ -15,7 +15,6 @@ from orchestrator.journal.codec import new_record
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.journal.records import Baselined, Checked, Completed, Landed, Planned, Started
 from orchestrator.proof.allowance import Allowance
-from orchestrator.repo.history import History
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 
@@ -74,9 +73,8 @@ class Checking:
             return None
         if not (end := commit_of(item, last_record(item, Completed))):
             return None
-        history = History(item.project.repo, item.tip)
         starts = ((other, commit_of(other, other.state.records[0])) for other in others)
-        later = next((other for other, start in starts if start and history.is_ancestor(end, start)), None)
+        later = next((other for other, start in starts if start and item.project.repo.is_ancestor(end, start)), None)
         if later and self._rerun.results(end, commands, f"where {item.id} ended")[commands.index(command)].passed:
             return later
         return None

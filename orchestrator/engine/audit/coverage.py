@@ -23,7 +23,7 @@ class Coverage:
         self._project, self._span, self._items = project, span, {item.id: item for item in items}
         self._parents = history.parents(span.base)
         self._ranks = {commit: rank for rank, commit in enumerate(self._parents)}
-        self._changes = {printable(change.path): change for change in history.changes(span.base)}
+        self._changes = {printable(change.path): change for change in project.repo.changes(span.base, span.head)}
         self._base = Holdings(project, span.base)
         self._steps: dict[str, list[Step]] = defaultdict(list)
         for item in items:
@@ -57,10 +57,10 @@ class Coverage:
             self._steps[change.path].append(Step((source,), new if change.path in ends else old, rank, item.id))
 
     def _add_merge(self, commit: str, parents: list[str]) -> None:
-        history = History(self._project.repo, commit)
-        one, other = ({change.path: change for change in history.changes(parent)} for parent in parents)
+        repo = self._project.repo
+        one, other = ({change.path: change for change in repo.changes(parent, commit)} for parent in parents)
         if paths := set(filter(self._is_code, one.keys() & other.keys())):
-            for path in paths - history.merged_by_hand():
+            for path in paths - History(repo, commit).merged_by_hand():
                 sources = tuple((side[path].old, side[path].old_mode) for side in (one, other))
                 result = one[path].new, one[path].new_mode
                 self._steps[printable(path)].append(Step(sources, result, self._ranks[commit]))

@@ -12,7 +12,6 @@ from orchestrator.errors import InputError
 from orchestrator.journal import codec
 from orchestrator.journal.records import Record
 from orchestrator.repo.git import split
-from orchestrator.repo.history import History
 
 _PLACED = re.compile(r"(.+?)(?::(\d+))?: (.*)", re.DOTALL)
 
@@ -52,7 +51,7 @@ class Holdings:
         return [folder for folder in self.folders if folder in parents or self._active_plan(folder) in paths]
 
     def changed_since(self, base: str) -> list[str]:
-        return self.touched({change.path for change in History(self.project.repo, self.commit).changes(base)})
+        return self.touched({change.path for change in self.project.repo.changes(base, self.commit)})
 
     def readable(self, folders: list[str]) -> list[Item]:
         return [item for item in map(self.load, folders) if isinstance(item, Item)]

@@ -1,5 +1,6 @@
 """The stretch of history in which an item's code is judged."""
 
+from functools import partial
 from typing import NamedTuple
 
 from orchestrator.engine.audit.committed import CommittedProject
@@ -20,14 +21,14 @@ class Span(NamedTuple):
 
 def fork_of(project: CommittedProject, now: Holdings) -> str:
     """The last commit that HEAD shares with the base that was named, or else with the one that its work is for."""
-    history = History(project.repo, now.commit)
+    shared_with = partial(project.repo.merge_base, now.commit)
     if project.ref is None:
         default = project.default_branch()
-        fork = history.merge_base(project.tips(default) if default else []) or now.commit
+        fork = shared_with(*project.tips(default) if default else []) or now.commit
         starts = [item.state.started for item in now.readable(now.changed_since(fork))]
         bases = {each.base_branch for each in starts if not each.stacked} - {each.branch for each in starts}
-        return history.merge_base([fork, *(tip for name in sorted(bases) for tip in project.tips(name))]) or fork
-    if not (shared := history.merge_base([project.commit])):
+        return shared_with(fork, *(tip for name in sorted(bases) for tip in project.tips(name))) or fork
+    if not (shared := shared_with(project.commit)):
         hint = "Give the branch that this one was cut from."
         raise InputError("unknown-base", f"HEAD shares no history with {project.ref}", hint=hint)
     return shared

@@ -8,6 +8,7 @@ from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.ticked import names
 from orchestrator.proof.weakening import Rules, Step, Weakening, weakening
 from orchestrator.repo.git import split
+from orchestrator.repo.history import History
 from orchestrator.repo.repository import Repository
 from orchestrator.shell.output import scrub
 
@@ -39,7 +40,8 @@ def _examine(item: Item, before: str, after: str, landings: Sequence[str], forei
         return Step(paths, partial(_read, repo, old), partial(_read, repo, new))
 
     # A landing may be older than `before`, if the base branch was merged in since.
-    forks = [repo.merge_base(before, commit) or before for commit in landings]
+    later = History(repo, after).descendants(before) if landings else set()
+    forks = [before if commit in later else repo.merge_base(before, commit) or before for commit in landings]
     found = repo.git.run("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=D", "--name-only", before, after)
     deleted = [path for path in split(found) if not is_left_out(path)]
     return weakening(step(before, after), deleted, list(map(step, forks, landings)), _rules(item))

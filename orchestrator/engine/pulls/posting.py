@@ -16,7 +16,6 @@ from orchestrator.forge.rest import Refused
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import Pulled
 from orchestrator.plan.ref import read_ref
-from orchestrator.repo.history import History
 
 _LABEL = "phasegate:"
 _LONGEST_LABEL = 50
@@ -69,7 +68,7 @@ def _base(item: Item, link: Link) -> str:
         raise InputError("no-base-branch", f"{link.remote.name} has no branch {into} to merge into", hint=hint)
     if not started.stacked or item.state.restacked or started.base_branch == item.branch:
         return into
-    if History(item.project.repo, tip).is_ancestor(own_change(item).base, tip):
+    if item.project.repo.is_ancestor(own_change(item).base, tip):
         return into
     if not link.remote.tip(started.base_branch):
         message = f"{item.id} builds on {started.base_branch}, which {link.remote.name} does not have"

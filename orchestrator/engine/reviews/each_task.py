@@ -27,8 +27,8 @@ def review_task(
     item = run.item
     if not item.project.settings.review.each_task:
         return TaskReview()
-    change = History(item.project.repo, tree)
-    patch = change.patch(item.tip, [each.path for each in change.changes(item.tip)])
+    repo = item.project.repo
+    patch = History(repo, tree).patch(item.tip, [change.path for change in repo.changes(item.tip, tree)])
     brief, passed = reviewer_brief(item, task=task, patch=patch, checks=checks), {}
     for name, agent in run.reviewers.items():
         if name == SELF or not agent:

@@ -27,24 +27,23 @@ class OwnChange(NamedTuple):
 def own_change(item: Item) -> OwnChange:
     """The code that the item changes, from where it forks off its base branch, or off the item below it."""
     repo, started = item.project.repo, item.state.started
-    history = History(repo, item.tip)
     first = commit_of(item, item.state.records[0])
     before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
     base_branch = (item.state.restacked or started).base_branch
     names = {base_branch, item.project.default_branch() or base_branch} - {item.branch}
     refs = (prefix + name for name in sorted(names) for prefix in (HEADS, "refs/remotes/origin/"))
-    fork = history.merge_base(list(filter(None, map(repo.objects.id, refs)))) or before
-    if first and history.is_ancestor(first, fork):
+    fork = repo.merge_base(item.tip, *filter(None, map(repo.objects.id, refs))) or before
+    if first and repo.is_ancestor(first, fork):
         # Merging the work does not review it. What others have merged meanwhile is not the item's.
-        ours = {change.path for change in history.changes(fork)} | _paths_on_record(item)
+        ours = {change.path for change in repo.changes(fork, item.tip)} | _paths_on_record(item)
         return OwnChange(
-            before, _code(item, (change for change in history.changes(before) if change.path in ours)), before
+            before, _code(item, (change for change in repo.changes(before, item.tip) if change.path in ours)), before
         )
     if item.state.restacked:
-        return OwnChange(fork, _code(item, history.changes(fork)), fork)
-    start = before if history.is_ancestor(fork, before) else fork
+        return OwnChange(fork, _code(item, repo.changes(fork, item.tip)), fork)
+    start = before if repo.is_ancestor(fork, before) else fork
     base = start if started.stacked else fork
-    return OwnChange(base, _code(item, history.changes(base)), start)
+    return OwnChange(base, _code(item, repo.changes(base, item.tip)), start)
 
 
 def commit_of(item: Item, record: Record) -> str | None:

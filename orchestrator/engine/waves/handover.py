@@ -15,7 +15,6 @@ from orchestrator.engine.waves.wave import Turn, shelf_of
 from orchestrator.errors import InputError
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import Attempt, Spend
-from orchestrator.repo.history import History
 from orchestrator.repo.patches import applied, patch_of
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.text import one_line, printable
@@ -85,7 +84,7 @@ def _is_on_branch(item: Item, base: str) -> bool:
     repo = item.project.repo
     is_commit = base.isascii() and base.isalnum() and repo.objects.id(f"{base}^{{commit}}") == base
     is_ours = is_commit and bool(repo.objects.id(f"{base}:{item.folder}/{codec.FOLDER}"))
-    return is_ours and History(repo, item.tip).is_ancestor(base, item.tip)
+    return is_ours and repo.is_ancestor(base, item.tip)
 
 
 def _as_told(told: Attempt, dropped: list[str]) -> Attempt:
