@@ -6,7 +6,8 @@ from orchestrator.journal.records import Blocked, Landed, Retried, Skipped, Star
 from orchestrator.journal.state import fold
 from orchestrator.workflow.model import Phase, Workflow
 
-STARTED = Started("x", Workflow("w", "a", {"a": Phase("tasks")}), "x.md", "x.md", "X", "work", "main", "0")
+PHASES = {"a": Phase("tasks", {"pass": "b"}), "b": Phase("archive")}
+STARTED = Started("x", Workflow("w", "a", PHASES), "x.md", "x.md", "X", "work", "main", "0")
 EVENTS = [
     Blocked("1", "red"),
     Retried("1", "me"),

@@ -2,11 +2,13 @@
 
 import os
 import time
+from datetime import datetime
 
 import msgspec
 
 from orchestrator.errors import InputError
-from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.journal.records import AnyEvent, Opened, Record, Started
+from orchestrator.workflow.model import OUTCOMES
 
 FORMAT = 1
 FOLDER = "journal"
@@ -39,9 +41,24 @@ def decode(data: bytes, path: str) -> Record:
                 f"{path}: this record is in format {version}, and this phasegate reads up to {FORMAT}",
                 hint="Upgrade phasegate.",
             )
-        return _RECORD.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return _require_sound(_RECORD.decode(data))
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise damaged(path, f"this record cannot be read ({error})") from None
+
+
+def _require_sound(record: Record) -> Record:
+    """What its readers rely on, and its types do not say."""
+    datetime.fromisoformat(record.at)
+    match record.event:
+        case Started(workflow=workflow):
+            for name, phase in workflow.phases.items():
+                if phase.next.keys() != {*OUTCOMES[phase.do]} or not workflow.phases.keys() >= {*phase.next.values()}:
+                    raise ValueError(f"its workflow does not say what follows phase {name!r}")
+        case Opened(sheet=sheet, boxes=boxes):
+            lines = range(1, len(sheet.encode().splitlines()) + 1)
+            if not any(box.kind == "verdict" for box in boxes) or any(box.line not in lines for box in boxes):
+                raise ValueError("its boxes are not those of its sheet")
+    return record
 
 
 def holds(data: bytes, record: Record) -> bool:

@@ -1,13 +1,15 @@
 """The facts that records are made of."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from orchestrator.text import listing, one_line
 
 Verdict = Literal["PASS", "WARN", "FAIL"]
+_Seconds = Annotated[float, Meta(ge=-1e10, le=1e10)]
+"""Any more could not be added up, or shown as a date."""
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -153,11 +155,11 @@ class Spend(Fact, frozen=True):
     role: str
     task: str
     agent: str
-    seconds: float
+    seconds: _Seconds
     usage: Usage
     served: bool = True
     """False if a bad key, a rate limit or an interrupt cut it short, so that it is not an attempt."""
-    started: float | None = None
+    started: _Seconds | None = None
     """In seconds since the epoch, for display."""
     strayed: tuple[str, ...] = ()
     """The files that it wrote in the user's own checkout."""

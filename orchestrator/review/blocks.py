@@ -15,6 +15,7 @@ from orchestrator.text import printable
 
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])[ \t]*(?:\\?\[( ?[xX] ?| ?)\\?\](?!\())?[ \t]*")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_OVERLONG_ENTITY = re.compile(r"&#[0-9]{100,};?")
 
 
 class Block(Struct, frozen=True):
@@ -42,7 +43,12 @@ class Section(Struct):
 
 def gist(text: str) -> str:
     """The letters and digits alone, which no formatter changes."""
-    return "".join(filter(str.isalnum, html.unescape(text))).casefold()
+    return "".join(filter(str.isalnum, unescape(text))).casefold()
+
+
+def unescape(text: str) -> str:
+    # Python refuses to read a number of thousands of digits.
+    return html.unescape(_OVERLONG_ENTITY.sub("", text))
 
 
 def lines_of(text: str) -> list[str]:

@@ -16,7 +16,7 @@ VERDICTS: tuple[Verdict, ...] = ("PASS", "WARN", "FAIL")
 
 _GRAVE = "critical|blockers?|blocking|fatal|severe|major|high|important|medium|required|p[012]"
 _SLIGHT = "minor|nitpick|nit|low|suggestion|suggested|info|note|trivial|optional|style|warning|p[34]"
-_PLACE = r"`?(?P<file>[\w@./+-]*[^\W\d][\w@./+-]*):(?P<line>\d{1,9})(?:[-:]\d+)?`?"
+_PLACE = r"`?(?P<file>(?=[\d@./+-]*+[^\W\d])[\w@./+-]++):(?P<line>\d{1,9})(?:[-:]\d+)?`?"
 _SEVERITY = re.compile(
     rf"[*_\\\[(`]*(?P<word>{_GRAVE}|{_SLIGHT})(?P<end>[*_\\\])`:：,]+|\s+[-–—]+|\b)\s*", re.IGNORECASE
 )
@@ -96,7 +96,7 @@ def read_report(output: str) -> Report:
     """From the JSON object that ends a reviewer's output. One that prose goes on to discuss is not its answer."""
     text = output.strip().removesuffix("```").rstrip()
     for start in reversed([match.end() for match in re.finditer(r"^ *(?=\{)", text, re.MULTILINE)][-200:]):
-        with suppress(json.JSONDecodeError, RecursionError):
+        with suppress(ValueError, RecursionError):
             return _report(json.loads(text[start:]))
     raise NoVerdict(f"it printed no verdict as JSON: {one_line(text[-200:]) or 'nothing at all'}")
 
@@ -104,7 +104,7 @@ def read_report(output: str) -> Report:
 def _report(value: dict[str, object]) -> Report:
     try:
         answer = msgspec.convert(value, _Answer, strict=False)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise NoVerdict(f"its JSON has another shape: {one_line(str(error), 200)}") from None
     if not (verdict := next((known for known in VERDICTS if known == answer.verdict.strip().upper()), None)):
         raise NoVerdict(f"its verdict {one_line(answer.verdict, 40)!r} is not PASS, WARN or FAIL")

@@ -1,6 +1,5 @@
 """Reads an edited review file against its blank sheet, and says what keeps its verdict from counting."""
 
-import html
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 from orchestrator.errors import suggest
 from orchestrator.journal.evidence import Box
 from orchestrator.journal.records import Opened
-from orchestrator.review.blocks import Block, Section, gist, lines_of, parse
+from orchestrator.review.blocks import Block, Section, gist, lines_of, parse, unescape
 from orchestrator.review.findings import VERDICTS, is_grave, read_finding, says_nothing
 from orchestrator.review.sheet import (
     BACK_TO,
@@ -193,7 +192,7 @@ class _Reader:
 
 def _after_label(text: str, label: str) -> str:
     """What a reviewer wrote after a box's own words, on its line or under it."""
-    text, left, position = html.unescape(text), len(gist(label)), 0
+    text, left, position = unescape(text), len(gist(label)), 0
     while left > 0:
         left -= len(gist(text[position]))
         position += 1

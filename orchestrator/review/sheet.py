@@ -107,7 +107,8 @@ class BoxFinder:
 
 def fill(blank: str, boxes: Sequence[Box], answers: Answers) -> str:
     lines, sections = lines_of(blank), parse(blank)
-    ends = {block.line: block.last_line for section in sections for block in section.blocks}
+    ends = {box.line: box.line for box in boxes}
+    ends |= {block.line: block.last_line for section in sections for block in section.blocks}
     for box in boxes:
         if box.key in answers.ticked:
             lines[box.line - 1] = lines[box.line - 1].replace("[ ]", "[x]", 1)
