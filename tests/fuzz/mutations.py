@@ -139,10 +139,7 @@ def _any(kind, random):
 
 def stretched(data, random, size):
     """With about `size` bytes more of one short piece: a run inside a line, or lines over and over."""
-    if random.random() < 0.2:
-        pieces = data.splitlines(keepends=True)
-    else:
-        pieces = re.findall(rb"\w+|\W", data)
+    pieces = data.splitlines(keepends=True) if random.random() < 0.2 else re.findall(rb"\w+|\W", data)
     at = random.randrange(len(pieces) + 1)
     marks = "".join(random.choices(_MARKS + _RUNS, k=random.randint(1, 2))).encode()
     unit = random.choice([b"".join(pieces[at : at + random.randint(1, 4)]), marks]) or b" "
