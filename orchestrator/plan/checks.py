@@ -43,8 +43,10 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
     parts = split_spans(entry.text)
     if len(parts) == 1:
         return parts if is_command(entry.text) else []
+    if len(parts) == 3 and not (parts[0] or parts[2]):
+        return [parts[1]] if parts[1] and not _is_foreign_file(parts[1]) else []
     prose, spans = parts[::2], parts[1::2]
-    if not any(prose) or all(map(_JOINER.fullmatch, prose)):
+    if all(map(_JOINER.fullmatch, prose)):
         return [span for span in spans if span and not _is_foreign_file(span)]
     if not (_JOINER.fullmatch(prose[0]) or _INTRODUCTION.search(prose[0])):
         return []
@@ -59,4 +61,4 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
 
 
 def _is_foreign_file(span: str) -> bool:
-    return " " not in span and is_outside(span) and bool(_DOCUMENT.fullmatch(span))
+    return "." in span and " " not in span and is_outside(span) and bool(_DOCUMENT.fullmatch(span))

@@ -1,6 +1,7 @@
 """Which tool's habits a plan shows. The name is for people: every plan is read by the same rules."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from orchestrator.plan.draft import Draft
 from orchestrator.plan.entries import UNNUMBERED, Entry
@@ -12,7 +13,6 @@ _RALPHEX_SECTIONS = {"implementation steps", "development approach"}
 
 def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> str:
     second_task = drafts[1].task.line if len(drafts) > 1 else len(document.lines) + 1
-    labels = {block.label for block in document.blocks if block.box is None}
     if "workItem:" in document.front:
         return "the-loop"
     if any("superpowers:" in line for line in document.lines[:20]):
@@ -22,6 +22,7 @@ def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[B
         return "phasegate"
     if any(block.level and ("[US" in block.text or "[P]" in block.text) for block in document.blocks):
         return "speckit"
+    labels = {block.label for block in document.blocks if block.box is None}
     if "run" in labels or any(STEP.match(block.text) for block in document.blocks):
         return "superpowers"
     sections = {block.text.lower() for block in outside if block.level}
@@ -37,7 +38,8 @@ def of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[B
 
 def _is_ours(document: Document, end: int) -> bool:
     """Whether our own fields stand above that line."""
-    labels = {block.label for block in document.blocks if block.line < end and block.box is None}
+    above = takewhile(lambda block: block.line < end, document.blocks)
+    labels = {block.label for block in above if block.box is None}
     return bool(labels & {"check", "falsifier", "manual"}) or ("after" in labels and "before" not in labels)
 
 

@@ -1,6 +1,6 @@
 """What one task says about itself, whichever dialect marks where it starts and ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 
 from orchestrator.plan import prerequisites
@@ -32,42 +32,41 @@ _Field = tuple[str, list[Block]]
 
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:
     fields, rest = _split(body)
-    checks = Checks()
+    checks = Checks([], [], [])
     files: list[tuple[str, bool]] = []
     references: list[Reference] | None = None
     mutants: tuple[Mutant, ...] = ()
     commit = None
     for field, entries in fields:
         match field:
+            case "after" | "depends":
+                references = _add_references(references, entries, only_tasks=field == "after")
             case "check" | "falsifier":
                 checks.add(entries, falsifier=field == "falsifier")
-            case "manual":
-                checks.manual += (entry.text for entry in entries)
-            case "mutant":
-                mutants += read_mutants(entries, checks.manual)
             case "files":
                 files += read_files(entries)
             case "commit" if entries:
                 commit = stated_message(entries[0]) or commit
-            case "after" | "depends":
-                references = _add_references(references, entries, only_tasks=field == "after")
-    stated = len(checks.falsifiers)
-    add_runs(checks, rest)
-    changes = _changes(files, checks.manual)
-    boxed = {block.box: block.ticked for block in (head, *body) if block.box is not None}
+            case "manual":
+                checks.manual += (entry.text for entry in entries)
+            case "mutant":
+                mutants += read_mutants(entries, checks.manual)
+    inferred = add_runs(checks, rest)
+    changes = _changes(files, checks.manual) if files else ()
+    boxes, done, steps = _progress(head, body)
     task = Task(
-        id=id,
-        title=title or f"Task {id}",
-        line=head.line,
-        text=text,
-        done=bool(boxed) and all(boxed.values()),
-        boxes=tuple(boxed),
-        steps=tuple([block.text for block in body if block.box is not None or block.label[:5] == "step "]),
-        files=_unique([path for path, _ in files]),
-        changes=_unique(changes),
+        id,
+        title or f"Task {id}",
+        head.line,
+        text,
+        done,
+        boxes,
+        steps,
+        files=_unique([path for path, _ in files]) if files else (),
+        changes=changes,
         checks=_unique(checks.commands),
         falsifiers=_unique(checks.falsifiers),
-        inferred=tuple([each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated]]),
+        inferred=inferred,
         manual=_unique(checks.manual),
         mutants=mutants,
         commit=commit or scripted_message(rest),
@@ -80,25 +79,24 @@ def is_field(block: Block) -> bool:
     return block.label in _FIELDS
 
 
-def entries_under(blocks: Sequence[Block], index: int) -> Iterator[Block]:
+def entries_under(blocks: Sequence[Block], index: int) -> list[Block]:
     """The list or the fence that belongs to the label at `index`."""
-    label = blocks[index]
-    for position in range(index + 1, len(blocks)):
+    label, position = blocks[index], index
+    entries: list[Block] = []
+    while (position := position + 1) < len(blocks):
         block = blocks[position]
+        is_beside = block.indent <= label.indent
         if block.language is not None:
-            if label.value or (position > index + 1 and blocks[position - 1].language is None):
-                return
-            yield block
-            continue
-        if not block.bullet or (block.box is not None and block.indent <= label.indent):
-            if position == index + 1 and not label.value and block.text.startswith("`"):
-                yield block
-            return
-        if block.label in _FIELDS and (block.indent <= label.indent or label.value):
-            return
-        if block.indent <= label.indent and (label.bullet or label.value):
-            return
-        yield block
+            if label.value or (entries and entries[-1].language is None):
+                break
+        elif not block.bullet or (block.box is not None and is_beside):
+            if not (entries or label.value) and block.text.startswith("`"):
+                entries.append(block)
+            break
+        elif (is_beside and (label.bullet or label.value)) or (block.label in _FIELDS and (is_beside or label.value)):
+            break
+        entries.append(block)
+    return entries
 
 
 def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
@@ -116,10 +114,10 @@ def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
             rest.append(block)
             shows_edit = block.label == "before" or (shows_edit and field is None)
             continue
-        entries = list(entries_under(body, index))
-        if block.value and field != "files":
+        entries = entries_under(body, index)
+        if entries and block.value and field != "files":
             # Prose under a field that already has a value is a remark on it.
-            entries = list(takewhile(lambda entry: entry.text.startswith("`"), entries)) if entries else []
+            entries = list(takewhile(lambda entry: entry.text.startswith("`"), entries))
         resume = index + 1 + len(entries)
         if field in ("after", "depends") or block.value.lower().rstrip(".") not in _NOTHING:
             fields.append((field, [block.without_label(), *entries] if block.value else entries))
@@ -135,7 +133,7 @@ def _add_references(found: list[Reference] | None, entries: list[Block], *, only
     return found
 
 
-def _changes(files: list[tuple[str, bool]], manual: list[str]) -> list[str]:
+def _changes(files: list[tuple[str, bool]], manual: list[str]) -> tuple[str, ...]:
     """The files to change inside the repository. Any outside it are left to a person."""
     inside = []
     for path, changed in files:
@@ -143,7 +141,21 @@ def _changes(files: list[tuple[str, bool]], manual: list[str]) -> list[str]:
             manual.append(f"Change `{path}`, which is outside the repository")
         elif changed:
             inside.append(path)
-    return inside
+    return _unique(inside)
+
+
+def _progress(head: Block, body: Sequence[Block]) -> tuple[tuple[int, ...], bool, tuple[str, ...]]:
+    """The boxes, whether there are any and all are ticked, and the steps."""
+    boxes, ticked = ([], True) if head.box is None else ([head.box], head.ticked)
+    steps = []
+    for block in body:
+        if block.box is not None:
+            boxes.append(block.box)
+            ticked = ticked and block.ticked
+            steps.append(block.text)
+        elif block.label.startswith("step "):
+            steps.append(block.text)
+    return tuple(boxes), ticked and bool(boxes), tuple(steps)
 
 
 def _unique(items: list[str]) -> tuple[str, ...]:

@@ -52,7 +52,7 @@ def read_files(entries: Iterable[Block]) -> Iterator[tuple[str, bool]]:
 
 
 def is_outside(path: str) -> bool:
-    if path.startswith(("/", "~", "$", "\\")) or _DRIVE.match(path):
+    if path.startswith(("/", "~", "$", "\\")) or (":" in path and _DRIVE.match(path)):
         return True
     return ".." in path and normpath(path.replace("\\", "/")).partition("/")[0] == ".."
 

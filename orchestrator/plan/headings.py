@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.patterns import pattern
@@ -19,7 +19,7 @@ from orchestrator.plan.sentences import with_prose, without_tags
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 
 
-class Heading(NamedTuple):
+class Heading(Struct, frozen=True, gc=False):
     position: int
     level: int
     id: str
@@ -49,8 +49,9 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
         body = _body(blocks[heading.position + 1 : following.position if following else None], head.level)
         if following and _is_group(heading, following, body):
             continue
-        outside += blocks[end : heading.position]
-        group = _group(group, blocks[end : heading.position], head.level)
+        between = blocks[end : heading.position]
+        outside += between
+        group = _group(group, between, head.level) if group or between else None
         end = heading.position + 1 + len(body)
         lines = document.lines[head.line : blocks[end].line - 1 if end < len(blocks) else None]
         text = "\n".join(lines).rstrip().removesuffix("\n---").rstrip().lstrip("\n")
@@ -89,7 +90,7 @@ def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block |
 def _group(current: Block | None, between: Sequence[Block], level: int) -> Block | None:
     """The heading that gathers a task of this level, given the one before it and what stands between them."""
     for block in between:
-        if block.level and (GROUP.match(block.text) or task_title(block.text)) and block.line > 1:
+        if block.level and block.line > 1 and (GROUP.match(block.text) or task_title(block.text)):
             current = block
         elif current and 0 < block.level < level and block.level <= current.level:
             current = None
@@ -108,7 +109,7 @@ def _is_group(heading: Heading, following: Heading, body: Sequence[Block]) -> bo
 
 def _body(blocks: list[Block], level: int) -> list[Block]:
     """Up to the next heading that is no deeper than the task's, unless the task's steps go on beyond it."""
-    if not any(0 < block.level <= level for block in blocks):
+    if not [block for block in blocks if 0 < block.level <= level]:
         return blocks
     end: int | None = None
     last_step: list[int] = []

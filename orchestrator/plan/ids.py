@@ -11,6 +11,8 @@ GROUP = pattern(
     rf"[\W_]{{0,8}}({GROUP_WORD})\s*+({ID}|(?-i:[IVX]{{1,4}})|[一二三四五六七八九十])(?![A-Za-z0-9])", re.IGNORECASE
 )
 
+_USUAL = pattern(r"Task ([0-9]{1,9}+): ([^\s*][^*]*+)(?<!\s)")
+"""The patterns below read this too, at three times the cost."""
 _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
 _NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
@@ -27,6 +29,8 @@ _NUMBER = pattern(r"\d{1,9}")
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:
     """The id and title in a heading, and whether punctuation sets them apart as in `Task 3: Title`."""
+    if usual := _USUAL.fullmatch(heading):
+        return usual[1], usual[2], True
     match = _TICKETED.match(heading) or _NUMBERED.match(heading) or _NAMED.match(heading)
     if match is None or match[1] in _ABOUT_TASKS:
         return None

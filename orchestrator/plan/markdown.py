@@ -104,7 +104,7 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
         block = _block(lines[index], index, offsets) if lines[index] else None
         if block is None or (block.indent >= 4 and not in_list and above is None):
             above = None
-        elif block.text[:1] in "-*_=" and _RULE.match(lines[index].lstrip()):
+        elif not block.label and block.text[:1] in "-*_=" and _RULE.match(lines[index].lstrip()):
             if above and _is_underlined(above, lines[index].strip(), index):
                 above.level = 1 if block.text[:1] == "=" else 2
             above = None
@@ -128,15 +128,16 @@ def _block(line: str, index: int, offsets: list[int]) -> Block | None:
     space, marker, mark, text, label, value = match.groups("")
     if not marker and text[:1] in ">":
         return None
-    block = Block(index + 1, text, label.rstrip().lower(), value, len(space.expandtabs(4)), bool(marker))
-    if marker[:1] == "#":
+    indent = len(space.expandtabs(4)) if space else 0
+    block = Block(index + 1, text, label and label.rstrip().lower(), value, indent, marker != "")
+    if "#" in marker:
         block.bullet, block.level = False, len(marker)
         if text.rstrip("#").endswith(" "):
             block.text = text.rstrip("#").rstrip()
     if mark:
         before = line[: line.find(f"[{mark}]") + 1]
         # These differ after a comment, where Markdown draws no box either.
-        if match.string[: match.start(3)] == (before if seen is line else _as_seen(before)):
+        if match.string is line or match.string[: match.start(3)] == _as_seen(before):
             block.box = offsets[index] + len(before.encode())
             block.ticked = mark in "xX"
     return block

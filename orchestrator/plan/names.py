@@ -29,7 +29,8 @@ class Names:
     def resolve(self, references: Sequence[Reference], owner: str) -> tuple[str, ...]:
         found: list[str] = []
         for reference in references:
-            ids = self._expand(reference, owner)
+            is_id = reference.name in self.position and not reference.through
+            ids = [reference.name] if is_id else self._expand(reference, owner)
             self._edges += len(ids) or 1
             if self._edges > MAX_EDGES:
                 raise too_large(self._plan, reference.line, f"{MAX_EDGES:,} prerequisites")
@@ -51,8 +52,6 @@ class Names:
 
     def _expand(self, reference: Reference, owner: str) -> list[str]:
         first, last = reference.name, reference.through
-        if first in self.position and not last:
-            return [first]
         if first == EVERY_EARLIER_TASK:
             return self._ids[: self.position[owner]]
         if not last and "-" in first and not self.named(first) and first.partition("-")[0][-1:].isdigit():

@@ -42,6 +42,7 @@ _PLAIN_WORD = pattern(
 _CUE_WORDS = pattern(r"ep(?:end|s?\W)|locked by|fter |equires |eeds |依|後|后")
 _LONGEST_CLAUSE = 400
 _WORDS = pattern(r"\w++(?:(?:[.-]|, ?)\w++)*+", re.ASCII)
+_PLAIN_IDS = pattern(r"(?:T?\d{1,9}+(?:\.\d{1,9}+){0,5}+(?:, (?!$)|$))++", re.ASCII)
 _TICKETS = pattern(rf"{TICKET}(?:, {TICKET})*+")
 _REMARK = pattern(r"[.;]\s|\s[—–-]\s|\b(?:not|but|parallel|independent)\b", re.IGNORECASE)
 
@@ -51,10 +52,14 @@ def read_references(value: str, line: int, *, only_tasks: bool) -> list[Referenc
 
     With `only_tasks`, a list of bare words is a list of ids, so that a misspelt one is reported.
     """
-    if value.isdecimal():
-        return [Reference(value, line)]
-    if only_tasks and _TICKETS.fullmatch(value):
+    if value == "none":
+        return []
+    if value.isdecimal() or _PLAIN_IDS.fullmatch(value) or (only_tasks and _TICKETS.fullmatch(value)):
         return [Reference(id, line) for id in value.split(", ")]
+    return _worded(value, line, only_tasks)
+
+
+def _worded(value: str, line: int, only_tasks: bool) -> list[Reference] | None:
     text = _EMPHASIS.sub("", value.translate(_MARKUP)).strip()
     if _NOTHING.match(text) or value == "[]":
         return []

@@ -47,10 +47,11 @@ def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
     return found
 
 
-def add_runs(checks: Checks, blocks: Sequence[Block]) -> None:
-    """Adds each command whose last expected outcome in `blocks` is success."""
-    if not any(block.label or "`" in block.text for block in blocks):
-        return
+def add_runs(checks: Checks, blocks: Sequence[Block]) -> tuple[str, ...]:
+    """Adds each command whose last expected outcome in `blocks` is success. Gives the falsifiers that are new."""
+    if not [block for block in blocks if block.label or "`" in block.text]:
+        return ()
+    stated = len(checks.falsifiers)
     history: dict[str, list[Outcome]] = {}
     for commands, outcome in _expectations(blocks, checks.manual):
         for command in commands:
@@ -68,6 +69,7 @@ def add_runs(checks: Checks, blocks: Sequence[Block]) -> None:
         checks.commands.append(command)
         if Outcome.FAIL in outcomes and not hides_failure(command):
             checks.falsifiers.append(command)
+    return tuple(each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated])
 
 
 def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[list[str], Outcome]]:

@@ -57,7 +57,7 @@ def _section(blocks: Sequence[Block], *names: str) -> list[Block]:
         if name in names and block.language is None:
             if block.label and block.value:
                 found.append(block.without_label())
-            below = _under_heading(blocks, index) if block.level else list(entries_under(blocks, index))
+            below = _under_heading(blocks, index) if block.level else entries_under(blocks, index)
             found += (entry for entry in below if not entry.level)
         index += 1 + len(below)
     return found

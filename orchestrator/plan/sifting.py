@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
-from string import ascii_lowercase
 
 from orchestrator.patterns import pattern
 from orchestrator.plan.entries import UNNUMBERED, Entry
@@ -71,7 +70,7 @@ def with_unnumbered(tasks: Sequence[Entry], entries: Sequence[Entry]) -> list[En
 
 
 def _names_after(id: str) -> Iterator[str]:
-    return (f"{id}{letter}{lap or ''}" for lap in count() for letter in ascii_lowercase)
+    return (f"{id}{letter}{lap or ''}" for lap in count() for letter in "abcdefghijklmnopqrstuvwxyz")
 
 
 def _is_step(entry: Entry, outer: Entry) -> bool:

@@ -29,6 +29,9 @@ def by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, 
 
     The first of a group also waits for the loose ends of the group before, which nothing else would wait for.
     """
+    leave_open = {d.task.id for d in drafts if d.references is None or d.keeps_order or _names_nothing(d, stated)}
+    if not leave_open:
+        return {}
     implied: dict[str, tuple[str, ...]] = {}
     before: tuple[str, ...] = ()
     loose: dict[str, None] = {}
@@ -37,13 +40,14 @@ def by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, 
         if stage[0].task.group != group:
             before = tuple({**loose, **dict.fromkeys(before)}) if group else before
             group, loose = stage[0].task.group, {}
-        silent = [d.task.id for d in stage if d.references is None or d.keeps_order or _names_nothing(d, stated)]
+        ids = [draft.task.id for draft in stage]
+        silent = ids if leave_open.issuperset(ids) else [id for id in ids if id in leave_open]
         if silent and before:
             _join(implied, silent, before)
         if group:
-            for id in (*(before if silent else ()), *(id for draft in stage for id in stated[draft.task.id])):
+            for id in (*(before if silent else ()), *(other for id in ids for other in stated[id])):
                 loose.pop(id, None)
-        before = tuple([draft.task.id for draft in stage])
+        before = tuple(ids)
         if group:
             loose.update(dict.fromkeys(before))
     return implied
