@@ -6,8 +6,8 @@ from collections import Counter
 from rich.cells import cell_len, set_cell_size
 
 from orchestrator.cli.terminal import STYLES, Piece, Terminal
+from orchestrator.engine.actions.graph import TaskGraph, outline_of
 from orchestrator.engine.actions.survey import Survey
-from orchestrator.engine.actions.taskgraph import TaskGraph, outline_of
 from orchestrator.journal.board import TaskState
 from orchestrator.render.lanes import lanes
 from orchestrator.text import count, one_line

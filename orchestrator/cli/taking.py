@@ -48,7 +48,7 @@ check_option = click.option(
 
 def take_and_brief(target: str | None, task: str | None, by: str, as_json: bool, **given: Any) -> None:
     from orchestrator.cli.terminal import Terminal
-    from orchestrator.engine.actions.take import take
+    from orchestrator.engine.actions.start import take
     from orchestrator.engine.options import Options
     from orchestrator.engine.project import Project
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.engine.actions.finish import Handover
+from orchestrator.engine.actions.done import OwnWork
+from orchestrator.engine.actions.start import Taken, release, take
 from orchestrator.engine.actions.steering import note
 from orchestrator.engine.actions.survey import survey
-from orchestrator.engine.actions.take import Taken, release, take
 from orchestrator.engine.actions.upcoming import Upcoming, upcoming
 from orchestrator.engine.items.request import item_to_look_at
 from orchestrator.engine.options import Options
@@ -59,8 +59,8 @@ def finish_task(task: str, report: str = "", paths: list[str] | None = None, tar
     def say(event: Report) -> None:
         said.extend([str(event)] if isinstance(event, Progress) else [])
 
-    handover = Handover(Project(Path.cwd()), target, task, Options(), say)
-    item = handover.land(handover.choose([Path(path) for path in paths or ()], everything=False), report)
+    work = OwnWork(Project(Path.cwd()), target, task, Options(), say)
+    item = work.land(work.choose([Path(path) for path in paths or ()], everything=False), report)
     now = status_of(item)
     return {"landed": task, "log": said, "ready": [each.id for each in item.board.ready()], "next": now.next}
 

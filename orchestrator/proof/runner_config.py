@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterator
 from posixpath import basename
 
+from orchestrator.proof.invoked import Invoked
 from orchestrator.proof.python_outline import python_outline
-from orchestrator.proof.reach import Reach
 from orchestrator.proof.units import flatten
 
 _WHOLE = re.compile(
@@ -23,19 +23,19 @@ _REGISTERS_MARKER = re.compile(r"\w+\.addinivalue_line\('markers'")
 _HARMLESS = re.compile(r"markers|minversion|log_\w+|junit_\w+|console_output_style|cache_dir")
 
 
-def runner_config(path: str, text: str, reach: Reach) -> list[str]:
+def runner_config(path: str, text: str, invoked: Invoked) -> list[str]:
     name = basename(path)
     if name == "conftest.py":
         return list(_hooks(text))
     if name in ("pytest.ini", ".pytest.ini", "setup.cfg", "tox.ini"):
-        sections = "(?:tool:)?pytest" + "|testenv.*" * (name == "tox.ini" and "tox" in reach.programs)
+        sections = "(?:tool:)?pytest" + "|testenv.*" * (name == "tox.ini" and "tox" in invoked.programs)
         return list(_ini(text, sections))
-    if _WHOLE.fullmatch(name) or (name == "noxfile.py" and "nox" in reach.programs):
+    if _WHOLE.fullmatch(name) or (name == "noxfile.py" and "nox" in invoked.programs):
         return significant(text)
     if name.startswith("vite.config."):
         block = re.search(r"^( *)test: *\{(?:[^\n]*\},?$|.*?^\1\})", text, re.MULTILINE | re.DOTALL)
         return significant(block[0]) if block else []
-    return [*_settings(name, text), *(line for rule in reach.rules.get(path, ()) for line in rule.split("\n"))]
+    return [*_settings(name, text), *(line for rule in invoked.rules.get(path, ()) for line in rule.split("\n"))]
 
 
 def significant(text: str) -> list[str]:

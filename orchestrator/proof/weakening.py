@@ -8,7 +8,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from orchestrator.journal.evidence import Flag
-from orchestrator.proof.reach import Reach, is_shell
+from orchestrator.proof.invoked import Invoked, is_shell
 from orchestrator.proof.runner_config import runner_config, significant
 from orchestrator.proof.testfiles import is_test
 from orchestrator.proof.units import Unit, as_text, units_of
@@ -128,7 +128,7 @@ def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
 def _runner_flags(
     change: Step, paths: Sequence[str], stages: Sequence[Step], rules: Rules, with_tests: Collection[str]
 ) -> Iterator[Flag]:
-    before, after = (Reach(rules.checks, _reading(read)) for read in (change.old, change.new))
+    before, after = (Invoked(rules.checks, _reading(read)) for read in (change.old, change.new))
     for path in paths:
         old, new = _reading(change.old)(path), _reading(change.new)(path)
         was, now = runner_config(path, old or "", before), runner_config(path, new or "", after)

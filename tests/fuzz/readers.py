@@ -17,7 +17,7 @@ from orchestrator.plan.reader import read_plan
 from orchestrator.review.findings import NoVerdict, read_report
 from orchestrator.review.gate import Gate
 from orchestrator.review.reading import read_sheet
-from orchestrator.review.report import read_question, read_remarks
+from orchestrator.review.remarks import read_question, read_remarks
 from orchestrator.review.sections import unwritten
 from orchestrator.review.sheet import carry, fill
 from orchestrator.text import decode

@@ -5,9 +5,9 @@ import click
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.output import emit, json_option
 from orchestrator.cli.terminal import STYLES, Terminal
-from orchestrator.engine.actions.doctor import examine
-from orchestrator.engine.actions.doctor_clean import clean
-from orchestrator.engine.actions.doctor_finding import Finding
+from orchestrator.engine.actions.doctor.clean import clean
+from orchestrator.engine.actions.doctor.examine import examine
+from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.project import Project
 
 _TONES = {"ok": "good", "warn": "warn", "fail": "bad"}

@@ -8,7 +8,7 @@ from orchestrator.cli.output import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.finish import Handover
+from orchestrator.engine.actions.done import OwnWork
 from orchestrator.engine.options import Options
 from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.progress import Progress, Report
@@ -44,8 +44,8 @@ def command(
         # The error that follows a failure has the whole of its output.
         terminal.progress(event._replace(output="") if isinstance(event, Progress) else event)
 
-    handover = Handover(Project(Path.cwd()), target, task, Options(**given), say)
-    item = handover.land(handover.choose(paths, everything=everything), message)
+    work = OwnWork(Project(Path.cwd()), target, task, Options(**given), say)
+    item = work.land(work.choose(paths, everything=everything), message)
     status = status_of(item)
     if status.standing == "ready" and item.board.ready():
         status = replace(status, next=f"phasegate next {item.target} --start")

@@ -3,9 +3,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.output import emit, json_option, target_argument
-from orchestrator.engine.actions.graph import named_workflow, workflow_of
+from orchestrator.engine.actions.graph import named_workflow, task_graph, workflow_of
 from orchestrator.engine.actions.survey import survey
-from orchestrator.engine.actions.taskgraph import task_graph
 from orchestrator.engine.project import Project
 from orchestrator.render.dot import digraph
 from orchestrator.render.graph import Graph

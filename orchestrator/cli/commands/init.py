@@ -5,7 +5,7 @@ import click
 from orchestrator.cli.init_github import init_github
 from orchestrator.cli.output import emit, json_option
 from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.onboarding import HOMES, Written, teach, write_settings
+from orchestrator.engine.actions.init import HOMES, Written, teach, write_settings
 from orchestrator.engine.project import Project
 
 _OUTCOMES = {"written": ("wrote", "green"), "extended": ("added to", "green"), "kept": ("kept your", "yellow")}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from orchestrator.engine.actions.run import holding
+from orchestrator.engine.actions.guards import get_ready, holding
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import destination, is_unmerged
@@ -17,7 +17,7 @@ from orchestrator.engine.items.overview import next_command, rows, status_in_tur
 from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.items.stacking import commit_merge
 from orchestrator.engine.items.target import resolve_in
-from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
+from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
@@ -40,9 +40,7 @@ class Merged(Struct):
 
 
 def merge(project: Project, target: str | None, say: Listener) -> Merged:
-    project.require_person("merge")
-    project.require_committable()
-    finish_cut_off_landing(project)
+    get_ready(project, "merge")
     while True:
         # When someone else commits to the base first, the merge is made and checked again on their commit.
         with suppress(BranchMoved):

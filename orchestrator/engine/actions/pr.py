@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from orchestrator.engine.actions.run import holding
+from orchestrator.engine.actions.guards import get_ready, holding
 from orchestrator.engine.items.bases import fetch_destination, has_arrived
 from orchestrator.engine.items.restacking import restack
 from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
+from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
@@ -26,9 +26,7 @@ class Posted(Struct):
 
 
 def post_pull_request(project: Project, target: str | None, remote: str, say: Listener, *, draft: bool) -> Posted:
-    project.require_person("pr")
-    project.require_committable()
-    finish_cut_off_landing(project)
+    get_ready(project, "pr")
     item = resolve_started(project, target)
     link = Link(project, remote, say)
     pull = link.pull_of(item)

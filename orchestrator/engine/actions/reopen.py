@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from orchestrator.engine.actions.guards import get_ready, holding
 from orchestrator.engine.actions.reviewing import go_on
-from orchestrator.engine.actions.run import holding
 from orchestrator.engine.documents import COMPLETE_LOG
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import stays_in_place
 from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.ledger import Edits, finish_cut_off_landing
+from orchestrator.engine.ledger import Edits
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.start import resume
@@ -19,9 +19,7 @@ from orchestrator.workflow.machine import PhaseMachine
 
 
 def reopen(project: Project, target: str | None, say: Listener) -> Item:
-    project.require_person("reopen")
-    project.require_committable()
-    finish_cut_off_landing(project)
+    get_ready(project, "reopen")
     item = resolve_started(project, target)
     if not item.state.completed:
         raise InputError("not-archived", f"{item.id} is still active", hint=f"phasegate status {item.target}")

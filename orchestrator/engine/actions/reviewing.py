@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from orchestrator.engine.actions.guards import get_ready, require_active, require_checked_out
 from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.actions.steering import require_active
 from orchestrator.engine.inputs import saved_file, with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options
 from orchestrator.engine.outlook.status import Status, status_of
 from orchestrator.engine.progress import Listener
@@ -28,16 +27,12 @@ class Desk:
     """An item's open review, in the user's checkout."""
 
     def __init__(self, project: Project, target: str | None, command: str, say: Listener) -> None:
-        project.require_person(command)
-        project.require_committable()
-        finish_cut_off_landing(project)
+        get_ready(project, command)
         self._say = say
         self._item = require_active(resolve_started(project, target))
         before = self._find()
         resume(self._item, say)
-        if project.repo.branch() != self._item.branch:
-            hint = f"Commit or move what is in the way, then: git switch {self._item.branch}"
-            raise Paused("other-branch", f"the review is on branch {self._item.branch}", hint=hint)
+        require_checked_out(self._item, "the review")
         self._review, self._changed = self._find(), None
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
         if has_edits or not is_current(self._review):

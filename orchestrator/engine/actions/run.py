@@ -1,11 +1,8 @@
 """`run`: start or resume an item, and take it as far as it can go."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
-from filelock import FileLock, Timeout
-
-from orchestrator.engine import presence
+from orchestrator.engine.actions.guards import holding
 from orchestrator.engine.calls.crew import crew_for, remarks_on
 from orchestrator.engine.claims import claims_on
 from orchestrator.engine.driver import drive
@@ -83,25 +80,6 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
             restack(ledger, say)
         follow(ledger, options.remote, say)
     return ledger.item
-
-
-@contextmanager
-def holding(item: Item) -> Iterator[None]:
-    """One run at a time works on an item. The lock dies with the process, so a kill leaves none to clear."""
-    # Not in `.phasegate/`, whose deletion would let a second run in.
-    lock = FileLock(item.project.repo.git_dir / "phasegate-items" / f"{item.id}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
-        raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
-    try:
-        Pool(item.project.repo).end_orphans()
-        presence.announce(item, [])
-        yield
-    finally:
-        presence.withdraw(item)
-        lock.release()
 
 
 def require_agent(item: Item, options: Options) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, structs
 
@@ -18,10 +18,10 @@ from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
 from orchestrator.text import one_line
 
 Result = Literal["failed", "paused", "waiting", "done"]
-_WORST_FIRST: tuple[Result, ...] = ("failed", "paused", "waiting", "done")
+"""The worst first."""
 
 
-class Turn(Struct):
+class _Ended(Struct):
     """How one item's run ended."""
 
     result: Result
@@ -47,17 +47,17 @@ def run_all(project: Project, options: Options, say: Listener) -> Summary:
     finish_cut_off_landing(project)
     roster = Roster(project)
     finished = {entry for entry in roster.entries if entry.is_complete}
-    turns: dict[Path, Turn] = {}
+    ended: dict[Path, _Ended] = {}
     ran = []
-    while entry := next((e for e in order(roster) if e.plan not in turns and _is_ready(roster, e)), None):
+    while entry := next((e for e in order(roster) if e.plan not in ended and _is_ready(roster, e)), None):
         say(Progress("info", f"== {entry.id}"))
-        turns[entry.plan] = _take(project, entry, options, say)
+        ended[entry.plan] = _take(project, entry, options, say)
         ran.append(entry.id)
         _return_to(project, origin, say)
         roster = Roster(project)
-    outcomes = [_outcome(row_of(roster, e), turns.get(e.plan)) for e in roster.entries if e not in finished]
+    outcomes = [_outcome(row_of(roster, e), ended.get(e.plan)) for e in roster.entries if e not in finished]
     results = {"done", *(result for result, _ in outcomes)}
-    worst = next(result for result in _WORST_FIRST if result in results)
+    worst = next(result for result in get_args(Result) if result in results)
     command = next_command([row for result, row in outcomes if result == worst])
     return Summary(worst, ran, [row for _, row in outcomes], command)
 
@@ -79,7 +79,7 @@ def _is_ready(roster: Roster, entry: Entry) -> bool:
     return all(other.is_complete for other in roster.before(entry))
 
 
-def _take(project: Project, entry: Entry, options: Options, say: Listener) -> Turn:
+def _take(project: Project, entry: Entry, options: Options, say: Listener) -> _Ended:
     # An item that has started keeps its workflow.
     options = replace(options, workflow=None) if entry.place else options
     try:
@@ -89,9 +89,9 @@ def _take(project: Project, entry: Entry, options: Options, say: Listener) -> Tu
         result: Result = (
             "paused" if isinstance(error, Paused) else "waiting" if isinstance(error, Waiting) else "failed"
         )
-        return Turn(result, one_line(error.message, 200), error.hint)
+        return _Ended(result, one_line(error.message, 200), error.hint)
     say(Progress("good" if ending.result == "done" else "warn", f"{ending.status.standing}: {ending.status.reason}"))
-    return Turn(ending.result, ending.status.reason, ending.status.next)
+    return _Ended(ending.result, ending.status.reason, ending.status.next)
 
 
 def _return_to(project: Project, origin: str, say: Listener) -> None:
@@ -104,9 +104,9 @@ def _return_to(project: Project, origin: str, say: Listener) -> None:
     project.read_settings()
 
 
-def _outcome(row: Row, turn: Turn | None) -> tuple[Result, Row]:
+def _outcome(row: Row, end: _Ended | None) -> tuple[Result, Row]:
     if row.standing == "complete":
         return "done", row
-    if turn:
-        return turn.result, structs.replace(row, reason=turn.reason, next=turn.next)
+    if end:
+        return end.result, structs.replace(row, reason=end.reason, next=end.next)
     return "failed" if row.standing == "invalid" else "waiting", row

@@ -2,6 +2,7 @@
 
 import os
 
+from orchestrator.engine.actions.guards import require_active
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
@@ -53,13 +54,6 @@ def open_active(project: Project, target: str | None) -> Ledger:
     project.require_committable()
     finish_cut_off_landing(project)
     return Ledger(require_active(resolve_started(project, target)))
-
-
-def require_active(item: Item) -> Item:
-    if item.state.completed:
-        message = f"{item.id} is complete, and archived in {item.folder}"
-        raise InputError("archived", message, hint=f"For another round: phasegate reopen {item.target}")
-    return item
 
 
 def _required(text: str, what: str) -> str:

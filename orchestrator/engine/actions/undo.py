@@ -3,8 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from orchestrator.engine.actions.run import holding
-from orchestrator.engine.actions.steering import require_active
+from orchestrator.engine.actions.guards import holding, require_active
 from orchestrator.engine.context import Run
 from orchestrator.engine.driver import settle
 from orchestrator.engine.item import Item

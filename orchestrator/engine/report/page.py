@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from orchestrator.engine.item import Item
 from orchestrator.engine.outlook.status import Status
 from orchestrator.engine.report.dossiers import dossiers_of
-from orchestrator.engine.report.history import timeline_of
 from orchestrator.engine.report.needs import needs_of
+from orchestrator.engine.report.spans import timeline_of
 from orchestrator.journal import records, story
 from orchestrator.journal.evidence import Spend
 from orchestrator.journal.spending import Spending, total

@@ -9,7 +9,7 @@ from orchestrator.journal.evidence import CheckResult, Finding
 from orchestrator.journal.records import PERSON, Decided, Landed, Noted
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import parse
-from orchestrator.review.report import Remarks, read_remarks
+from orchestrator.review.remarks import Remarks, read_remarks
 from orchestrator.review.sheet import DECISIONS, DEVIATIONS
 from orchestrator.text import listing
 

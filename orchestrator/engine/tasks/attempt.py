@@ -17,7 +17,7 @@ from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
 from orchestrator.repo.watch import RefWatch
-from orchestrator.review.report import read_question
+from orchestrator.review.remarks import read_question
 from orchestrator.settings import FILE
 from orchestrator.text import one_line, printable
 

@@ -1,12 +1,12 @@
-"""`doctor`: whether a run could work here. It calls no model, and changes nothing that git tracks."""
+"""Looks at all that a run needs. It calls no model, and changes nothing that git tracks."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from orchestrator.engine.actions.doctor_agents import agent_findings
-from orchestrator.engine.actions.doctor_clean import old_attempts
-from orchestrator.engine.actions.doctor_finding import Finding
+from orchestrator.engine.actions.doctor.agents import agent_findings
+from orchestrator.engine.actions.doctor.clean import old_attempts
+from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for

@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"^(?:export |override )?([\w.]+)\s*[:?+!]*=(.*)", re.MUL
 _USE = re.compile(r"\$[({](\w+)[)}]")
 
 
-class Reach:
+class Invoked:
     def __init__(self, commands: Iterable[str], read: Read) -> None:
         self._read = read
         self.programs: set[str] = set()

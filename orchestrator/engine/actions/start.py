@@ -4,8 +4,8 @@ import time
 
 from msgspec import Struct
 
+from orchestrator.engine.actions.guards import require_active, require_checked_out
 from orchestrator.engine.actions.outline import TaskOutline, task_outline
-from orchestrator.engine.actions.steering import require_active
 from orchestrator.engine.claims import Claim, claiming, claims_on, write_claims
 from orchestrator.engine.context import Run
 from orchestrator.engine.driver import settle
@@ -68,9 +68,7 @@ def open_by_hand(opening: Opening, say: Listener) -> Run:
     if (item := opening.item).phase.do == "document":
         raise Waiting("documents-first", f"{item.id} is in phase {item.state.phase}", hint=status_of(item).next)
     run = opening.open(say)
-    if item.project.repo.branch() != run.item.branch:
-        hint = f"Commit or move what is in the way, then: git switch {run.item.branch}"
-        raise Paused("other-branch", f"the work of {item.id} is on branch {run.item.branch}", hint=hint)
+    require_checked_out(run.item, f"the work of {item.id}")
     settle(run)
     if run.item.phase.do != "tasks":
         message = f"{item.id} is in phase {run.item.state.phase}, which comes first"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from orchestrator.engine.actions.steering import require_active
-from orchestrator.engine.actions.take import drop_claim, open_by_hand, require_open
+from orchestrator.engine.actions.guards import require_active
+from orchestrator.engine.actions.start import drop_claim, open_by_hand, require_open
 from orchestrator.engine.claims import Claim, claiming, claims_on
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import ITEM_TRAILER, Item
@@ -29,7 +29,7 @@ from orchestrator.shell.output import excerpt
 from orchestrator.text import listing
 
 
-class Handover:
+class OwnWork:
     """One task's work, as the checkout has it."""
 
     def __init__(self, project: Project, target: str | None, task_id: str, options: Options, say: Listener) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from orchestrator import settings
 from orchestrator.agents.clients import CLIENTS, installed
-from orchestrator.engine.actions.doctor_finding import Finding, State
+from orchestrator.engine.actions.doctor.finding import Finding, State
 from orchestrator.engine.project import Project
 from orchestrator.settings import FILE
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from orchestrator.engine.actions.doctor_finding import Finding
+from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.project import Project
 from orchestrator.repo.pool import Pool
