@@ -45,8 +45,8 @@ def by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, 
         if silent and before:
             _join(implied, silent, before)
         if group:
-            for id in (*(before if silent else ()), *(other for id in ids for other in stated[id])):
-                loose.pop(id, None)
+            for awaited in (*(before if silent else ()), *(other for id in ids for other in stated[id])):
+                loose.pop(awaited, None)
         before = tuple(ids)
         if group:
             loose.update(dict.fromkeys(before))
