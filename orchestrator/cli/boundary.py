@@ -1,6 +1,7 @@
 """The one place where an exception becomes a message and an exit code."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum
 
 import click
@@ -34,18 +35,27 @@ def guarded(
         return Exit.DONE
     except (Exception, KeyboardInterrupt) as error:
         code, stop = _explain(error)
-    if on_stop:
-        on_stop(code, stop)
+    # The output may be on the very disk that is full. The exit code still tells.
+    with suppress(OSError):
+        if on_stop:
+            on_stop(code, stop)
+    with suppress(OSError):
+        _tell(code, stop, as_json=as_json)
+    return code
+
+
+def _tell(code: Exit, stop: PhasegateError, *, as_json: bool) -> None:
     if as_json:
         emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
     else:
         label = click.style(_LABELS[code], fg="yellow") if code in _LABELS else click.style("error:", fg="red")
         click.echo(f"{label} {printable(stop.message)}\nhint: {printable(stop.hint)}", err=True)
-    return code
 
 
 def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:
     match error:
+        case Paused(code="git-failed" | "commit-failed"):
+            return Exit.PAUSED, _on_disk(error)
         case PhasegateError():
             return next((code for kind, code in _EXITS.items() if isinstance(error, kind)), Exit.USAGE), error
         case click.UsageError():
@@ -55,11 +65,19 @@ def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:
             hint = "Run the same command again to carry on."
             return Exit.INTERRUPTED, PhasegateError("interrupted", "interrupted; the work so far is kept", hint=hint)
         case OSError():
-            return Exit.PAUSED, PhasegateError(
-                "system", str(error), hint="Clear that, then run the same command again."
-            )
+            paths = " and ".join(str(path) for path in (error.filename, error.filename2) if path)
+            message = ": ".join(filter(None, [paths, error.strerror or str(error)]))
+            return Exit.PAUSED, _on_disk(Paused("system", message, hint="Clear that, then run the same command again."))
     import traceback
 
     traceback.print_exception(error)
     hint = "Please report it, with the traceback above. The same command is safe to repeat."
     return Exit.BUG, PhasegateError("bug", f"phasegate has a bug: {error!r}", hint=hint)
+
+
+def _on_disk(pause: Paused) -> Paused:
+    """Programs know the pause by its code, so only the words change."""
+    from orchestrator.repo.disks import disk_fault
+
+    cause = disk_fault(pause.message) or pause
+    return Paused(pause.code, cause.message, hint=cause.hint)

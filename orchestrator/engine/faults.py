@@ -1,4 +1,4 @@
-"""A failure that no agent can mend: a command needs a file that the checkout has and git does not."""
+"""Failures that no agent can mend, and that therefore cost no attempt."""
 
 import posixpath
 import re
@@ -6,13 +6,15 @@ from pathlib import Path
 
 from orchestrator.engine.item import Item
 from orchestrator.errors import Paused
+from orchestrator.repo.disks import require_room
 
 _MISSING = re.compile(r"not found|no such file|can(?:no|')t (?:open|find)|could not find|does not exist", re.IGNORECASE)
 _PATH = re.compile(r"[\w.+@/-]+")
 
 
 def require_no_local_file(item: Item, folder: Path, who: str, command: str, output: str) -> None:
-    """Pause if `output` says that a file which `command` names is missing, and only the checkout has it."""
+    """Pause if a command failed on a full disk, or for want of a file that it names and only the checkout has."""
+    require_room([folder, item.project.root], f"{who} failed")
     root, objects = item.project.root, item.project.repo.objects
     missed = {path for line in output.split("\n") if _MISSING.search(line) for path in _paths(line)}
     for path in _paths(command):

@@ -2,38 +2,50 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from msgspec import DecodeError, json
+from msgspec import Struct, json
 
 from orchestrator.engine.item import Item
 from orchestrator.repo.local import LANDING, make_local
 
 
+class _Run(Struct):
+    pid: int
+    tasks: list[str]
+
+
+class _Landing(Struct):
+    new: str
+
+
 def announce(item: Item, tasks: Iterable[str]) -> None:
     make_local(item.project.local)
-    _file(item).write_bytes(json.encode({"pid": os.getpid(), "tasks": list(tasks)}))
+    with suppress(FileNotFoundError):
+        _file(item).write_bytes(json.encode(_Run(os.getpid(), list(tasks))))
 
 
 def withdraw(item: Item) -> None:
-    _file(item).unlink(missing_ok=True)
+    with suppress(OSError):
+        _file(item).unlink()
 
 
 def running_tasks(item: Item) -> list[str] | None:
     """None when no run is working on the item."""
     try:
-        run = json.decode(_file(item).read_bytes())
-        os.kill(run["pid"], 0)
-    except (OSError, DecodeError):
+        run = json.decode(_file(item).read_bytes(), type=_Run)
+        os.kill(run.pid, 0)
+    except (OSError, ValueError):
         return None
-    return list(run["tasks"])
+    return run.tasks
 
 
 def is_cut_off(item: Item) -> bool:
     """Whether the branch has moved, and the checkout has yet to follow."""
     try:
-        return bool(json.decode((item.project.local / LANDING).read_bytes())["new"] == item.tip)
-    except (OSError, DecodeError):
+        return json.decode((item.project.local / LANDING).read_bytes(), type=_Landing).new == item.tip
+    except (OSError, ValueError):
         return False
 
 
