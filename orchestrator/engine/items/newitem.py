@@ -1,7 +1,8 @@
 """Makes an item out of a plan, in memory. Nothing is written until its first commit."""
 
+import os
 from itertools import chain, count
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
@@ -14,6 +15,7 @@ from orchestrator.errors import InputError
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
+from orchestrator.workflow.model import Workflow
 
 
 def new_item(project: Project, file: PlanFile, options: Options, footing: Footing | None = None) -> Item:
@@ -33,7 +35,7 @@ def new_item(project: Project, file: PlanFile, options: Options, footing: Footin
     in_place = path and (own_folder or not project.repo.is_ignored(path))
     started = Started(
         item=item_id,
-        workflow=project.workflow(options.workflow or file.plan.front.workflow or project.settings.workflow),
+        workflow=_workflow(project, file, options),
         plan=path if path and in_place else f"{folder}/{OWN_NAME}",
         source=source_of(file.path, project),
         title=file.plan.title,
@@ -54,6 +56,17 @@ def new_item(project: Project, file: PlanFile, options: Options, footing: Footin
     return with_current_rules(item, options)
 
 
+def _workflow(project: Project, file: PlanFile, options: Options) -> Workflow:
+    """The user may name any file. A plan may not, since the file would be read and then committed in a record."""
+    named = "" if options.workflow else file.plan.front.workflow
+    if named and any(
+        os.path.lexists(path) and not project.relative(path) for path in (Path(named), project.root / named)
+    ):
+        message = f"{file.path} names the workflow {named!r}, which is outside the repository"
+        raise InputError("unknown-workflow", message, hint="If you mean that file, give it with --workflow.")
+    return project.workflow(options.workflow or named or project.settings.workflow)
+
+
 def _own_folder(project: Project, path: str | None) -> str | None:
     """A plan that is already in a folder of its own, under the work folder, keeps it."""
     plan = PurePosixPath(path or "")
@@ -63,7 +76,7 @@ def _own_folder(project: Project, path: str | None) -> str | None:
 def _free_id(project: Project, name: str, taken: set[str], current: str, own_folder: str | None) -> str:
     def is_free(candidate: str) -> bool:
         branch, folder = BRANCH_PREFIX + candidate, f"{project.work}/{candidate}"
-        in_use = folder == project.archive or (not own_folder and (project.root / folder).exists())
+        in_use = folder == project.archive or (not own_folder and os.path.lexists(project.root / folder))
         # A branch with nothing of its own is ours: a run was cut off between making it and its first commit.
         is_ours = branch == current or project.repo.tip(branch) in (None, project.head())
         return candidate not in taken and not in_use and is_ours

@@ -3,6 +3,7 @@
 from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.footing import Footing
+from orchestrator.engine.items.ground import require_plain_plan, require_real_folders
 from orchestrator.engine.items.newitem import new_item
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.target import resolve
@@ -26,11 +27,13 @@ def item_to_run(project: Project, found: Item | PlanFile, options: Options, foot
     if isinstance(found, PlanFile):
         item = new_item(project, found, options, footing)
         require_allowed_workflow(item)
+        require_plain_plan(item)
     elif found.state.completed:
         return found
     else:
         _require_same_workflow(found, options)
         item = with_current_rules(with_saved_plan(found), options)
+    require_real_folders(item)
     if options.task:
         task = item.board.task(options.task)
         if item.board.state(task) == "waiting":
