@@ -2,11 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from posixpath import basename
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from orchestrator.engine.item import Item
+from orchestrator.engine.project import Project
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import Change, Flag, Subject
 from orchestrator.journal.records import Record
@@ -24,25 +26,32 @@ class OwnChange(NamedTuple):
     """The code that its tasks build on. That has what the branch held before the item, which `base` may lack."""
 
 
+_latest = WeakKeyDictionary[Project, tuple[object, OwnChange]]()
+
+
 def own_change(item: Item) -> OwnChange:
     """The code that the item changes, from where it forks off its base branch, or off the item below it."""
-    repo, started = item.project.repo, item.state.started
-    first = commit_of(item, item.state.records[0])
-    before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
-    base_branch = (item.state.restacked or started).base_branch
-    names = {base_branch, item.project.default_branch() or base_branch} - {item.branch}
+    project, base_branch = item.project, (item.state.restacked or item.state.started).base_branch
+    names = {base_branch, project.default_branch() or base_branch} - {item.branch}
     refs = (prefix + name for name in sorted(names) for prefix in (HEADS, "refs/remotes/origin/"))
-    fork = repo.merge_base(item.tip, *filter(None, map(repo.objects.id, refs))) or before
+    bases = list(filter(None, map(project.repo.objects.id, refs)))
+    # One step asks several times, and each answer walks the history.
+    question, known = (item.tip, item.state.records[-1].id, item.own_paths, bases), _latest.get(project)
+    if not known or known[0] != question:
+        known = _latest[project] = question, _own_change(item, bases)
+    return known[1]
+
+
+def _own_change(item: Item, bases: Sequence[str]) -> OwnChange:
+    repo, first = item.project.repo, commit_of(item, item.state.records[0])
+    before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
+    fork = repo.merge_base(item.tip, *bases) or before
     if first and repo.is_ancestor(first, fork):
         # Merging the work does not review it. What others have merged meanwhile is not the item's.
         ours = {change.path for change in repo.changes(fork, item.tip)} | _paths_on_record(item)
-        return OwnChange(
-            before, _code(item, (change for change in repo.changes(before, item.tip) if change.path in ours)), before
-        )
-    if item.state.restacked:
-        return OwnChange(fork, _code(item, repo.changes(fork, item.tip)), fork)
-    start = before if repo.is_ancestor(fork, before) else fork
-    base = start if started.stacked else fork
+        return OwnChange(before, _code(item, (c for c in repo.changes(before, item.tip) if c.path in ours)), before)
+    start = before if not item.state.restacked and repo.is_ancestor(fork, before) else fork
+    base = start if item.state.started.stacked else fork
     return OwnChange(base, _code(item, repo.changes(base, item.tip)), start)
 
 
