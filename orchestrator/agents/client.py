@@ -1,14 +1,12 @@
 """An agent that is a known client: its command for each role, and its output read as it comes."""
 
-import os
-import re
 import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from orchestrator import settings
-from orchestrator.agents.command import ERRORS, LONGEST_ANSWER, OUTPUT, CommandAgent, launch
+from orchestrator.agents.command import ERRORS, LONGEST_ANSWER, OUTPUT, CommandAgent, launch, program_of
 from orchestrator.agents.events import Reader
 from orchestrator.agents.lines import Lines
 from orchestrator.agents.model import Call, Reply, Role
@@ -47,8 +45,7 @@ class ClientAgent:
 
     @property
     def program(self) -> str:
-        words = (word for word in shlex.split(self.given.command) if not re.match(r"\w+=", word))
-        return os.path.expandvars(os.path.expanduser(next(words, self.client.program)))  # noqa: PTH111
+        return program_of(self.given.command) or self.client.program
 
     @property
     def is_installed(self) -> bool:

@@ -1,6 +1,8 @@
 """An agent that is a shell command, with its brief on stdin."""
 
 import os
+import re
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -42,6 +44,12 @@ class CommandAgent:
         said = one_line(reply.errors or reply.report)[-200:]
         troubles = {os.EX_TEMPFAIL: Trouble("rate-limit", said), os.EX_NOPERM: Trouble("key", said)}
         return replace(reply, trouble=troubles.get(reply.finished.exit_code))
+
+
+def program_of(command: str) -> str:
+    """Its first word that sets no variable, as a shell would expand it. Raises ValueError for an open quote."""
+    words = (word for word in shlex.split(command) if not re.match(r"\w+=", word))
+    return os.path.expandvars(os.path.expanduser(next(words, "")))  # noqa: PTH111
 
 
 def launch(shell: Shell, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:

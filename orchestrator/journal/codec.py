@@ -3,6 +3,7 @@
 import os
 import time
 from datetime import datetime
+from posixpath import basename, dirname
 
 import msgspec
 
@@ -26,6 +27,15 @@ def new_record(event: AnyEvent, clock: int) -> Record:
 
 def file_name(record: Record) -> str:
     return f"{record.clock:05}-{record.kind}-{record.id}.json"
+
+
+def file_path(folder: str, record: Record) -> str:
+    """`folder` is the item's."""
+    return f"{folder}/{FOLDER}/{file_name(record)}"
+
+
+def is_record(path: str) -> bool:
+    return path.endswith(".json") and basename(dirname(path)) == FOLDER
 
 
 def encode(record: Record) -> bytes:

@@ -51,9 +51,8 @@ class Allowance:
         return "failed only in " + " and ".join(f"{count(len(cases), 'case')} {why}" for why, cases in parts if cases)
 
     def new_failures(self, result: CheckResult, debts: Iterable[Debt] = ()) -> list[str]:
-        allowed = {debt.case for debt in debts if debt.command == result.command} | self.known.get(
-            result.command, set()
-        )
+        owed = {debt.case for debt in debts if debt.command == result.command}
+        allowed = owed | self.known.get(result.command, set())
         return [case for case in (result.cases.failing if result.cases else ()) if case not in allowed]
 
     def _begin(self, baseline: records.Baselined) -> None:

@@ -1,6 +1,11 @@
 """A graph to draw. Each format is one function from this value to text."""
 
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
 from msgspec import Struct
+
+from orchestrator.plan.model import Task
 
 INK = "#1f2328"
 COLOURS = {
@@ -36,3 +41,10 @@ class Graph(Struct, frozen=True):
     """In reading order."""
     edges: list[Edge]
     title: str = ""
+
+
+def of_tasks(tasks: Sequence[Task], states: Mapping[str, str], critical_path: Sequence[str] = ()) -> Graph:
+    known, on_path, steps = {task.id for task in tasks}, set(critical_path), set(pairwise(critical_path))
+    nodes = [Node(t.id, f"{t.id}: {t.title}", states[t.id], states[t.id], t.id in on_path) for t in tasks]
+    pairs = ((other, task.id) for task in tasks for other in task.after if other in known)
+    return Graph(nodes, [Edge(*pair, critical=pair in steps) for pair in pairs])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from orchestrator.plan.model import Task
-from orchestrator.render.graph import COLOURS, INK, Edge, Graph, Node
+from orchestrator.render.graph import COLOURS, INK, Edge, Graph, Node, of_tasks
 from orchestrator.text import one_line
 
 # Past either of these, Mermaid shows an error in place of the graph.
@@ -14,9 +14,7 @@ _MOST_CHARACTERS = 50_000
 
 
 def task_graph(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
-    nodes = [Node(task.id, f"{task.id}: {task.title}", states[task.id], states[task.id]) for task in tasks]
-    known = {task.id for task in tasks}
-    return flowchart(Graph(nodes, [Edge(other, task.id) for task in tasks for other in task.after if other in known]))
+    return flowchart(of_tasks(tasks, states))
 
 
 def flowchart(graph: Graph) -> str:

@@ -1,4 +1,4 @@
-"""A graph for the terminal: one column of nodes, so that it fits at any size."""
+"""A workflow's graph for the terminal: one column of nodes, so that it fits at any size."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import zip_longest
 from orchestrator.render.graph import Edge, Graph, Node
 from orchestrator.text import one_line
 
-_MARKS = {"done": "✓", "running": "●", "ready": "●", "blocked": "✗", "skipped": "-"}
+_MARKS = {"done": "✓", "running": "●"}
 
 
 def sketch(graph: Graph) -> str:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from orchestrator.journal.evidence import Box, Finding, Verdict
 from orchestrator.review.blocks import Section, gist, lines_of, parse
 from orchestrator.review.findings import VERDICTS, read_finding, says_nothing
+from orchestrator.text import one_line
 
 FINDINGS = "Findings"
 DEVIATIONS = "Deviations from the plan"
@@ -142,6 +143,16 @@ def carry(answers: Answers, old: Sequence[Box], new: Sequence[Box]) -> Answers:
 
 def as_item(text: str) -> str:
     return "- " + indent(text, "  ").lstrip()
+
+
+def as_label(text: str) -> str:
+    """One line, out of which a reader of Markdown takes no comment."""
+    return one_line(text).replace("<!--", "<! --")
+
+
+def as_typed(text: str) -> str:
+    """The text of one list item, in which nothing reads as a box, a comment or a block of another kind."""
+    return as_label(text).lstrip("#>-+=~ ").replace("```", "`")
 
 
 def fixed_blocks(blank: Sequence[Section]) -> Counter[tuple[str, str]]:

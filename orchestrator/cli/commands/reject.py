@@ -5,8 +5,9 @@ import click
 from orchestrator.cli.output import json_option, target_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.reviewing import Desk, as_typed
+from orchestrator.engine.actions.reviewing import Desk
 from orchestrator.engine.project import Project
+from orchestrator.review.sheet import as_typed
 
 
 @click.command("reject")

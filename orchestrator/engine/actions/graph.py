@@ -1,13 +1,12 @@
 """`graph`: a plan's DAG with what its shape says of the work that is left, or a workflow's phases."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
 from orchestrator.engine.actions.survey import Survey
 from orchestrator.engine.items.request import item_to_look_at
 from orchestrator.engine.project import Project
 from orchestrator.plan.reach import Reach
-from orchestrator.render.graph import Edge, Graph, Node
+from orchestrator.render.graph import Edge, Graph, Node, of_tasks
 from orchestrator.workflow.model import Phase, Workflow
 
 
@@ -22,14 +21,8 @@ class TaskGraph(Graph, frozen=True, kw_only=True):
 def task_graph(survey: Survey) -> TaskGraph:
     left = Reach(survey.open())
     path = left.longest_chain()
-    on_path, steps = set(path), set(pairwise(path))
-    nodes = [
-        Node(task.id, f"{task.id}: {task.title}", state, state, critical=task.id in on_path)
-        for task in survey.tasks
-        for state in [survey.states[task.id]]
-    ]
-    edges = [Edge(other, task.id, critical=(other, task.id) in steps) for task in survey.tasks for other in task.after]
-    return TaskGraph(nodes, edges, survey.found.plan.title, item=survey.item, critical_path=path, width=left.width())
+    graph, title = of_tasks(survey.tasks, survey.states, path), survey.found.plan.title
+    return TaskGraph(graph.nodes, graph.edges, title, item=survey.item, critical_path=path, width=left.width())
 
 
 def outline_of(survey: Survey) -> dict[str, list[str]]:

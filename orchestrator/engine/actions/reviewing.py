@@ -19,8 +19,8 @@ from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.journal.evidence import Box, Verdict
 from orchestrator.journal.records import PERSON
 from orchestrator.review.findings import VERDICTS
-from orchestrator.review.sheet import FINDINGS, as_item, fill
-from orchestrator.text import listing, one_line
+from orchestrator.review.sheet import FINDINGS, as_item, as_typed, fill
+from orchestrator.text import listing
 
 
 class Desk:
@@ -107,11 +107,6 @@ def go_on(item: Item, say: Listener) -> Item:
         if pause.code != "no-reviewer":
             raise
     return resolve_started(item.project, item.id)
-
-
-def as_typed(finding: str) -> str:
-    """One list item, in which nothing reads as a box, a comment or a block of another kind."""
-    return one_line(finding).replace("<!--", "<! --").lstrip("#>-+=~ ").replace("```", "`")
 
 
 def patch_to_review(item: Item, *, whole: bool) -> str:

@@ -32,11 +32,11 @@ class Checking:
         own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
         shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
         commands = list(dict.fromkeys([*shared, *own]))
-        results = self._rerun.results(span.head, commands)
-        weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
-        if any(not result.holds and result.cases and result.cases.passed for result in weighed):
-            results = self._rerun.again(span.head, commands)
+        for run in (self._rerun.results, self._rerun.again):
+            results = run(span.head, commands)
             weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
+            if not any(not result.holds and result.cases and result.cases.passed for result in weighed):
+                break
         for result in weighed:
             self.results[span.head, result.command] = result
             if result.cases and result.cases.flaky:

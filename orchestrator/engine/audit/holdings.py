@@ -21,7 +21,7 @@ class Holdings:
         self.project, self.commit = project, commit
         listed = project.repo.git.ask("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", project.work).out
         blobs = {path: facts.split()[2] for facts, path in (entry.split("\t", 1) for entry in split(listed))}
-        self.records = {path: blob for path, blob in blobs.items() if is_record(path)}
+        self.records = {path: blob for path, blob in blobs.items() if codec.is_record(path)}
         self.paths = {basename(path): path for path in self.records}
         """By the name of a record, which stays the same when its item is archived."""
         logs = (dirname(path) for path in blobs if basename(path) == COMPLETE_LOG)
@@ -63,16 +63,12 @@ class Holdings:
         return item.plan_path if isinstance(item := self.load(folder), Item) else item.file
 
 
-def is_record(path: str) -> bool:
-    return path.endswith(".json") and basename(dirname(path)) == codec.FOLDER
-
-
 def folder_of(record_path: str) -> str:
     return dirname(dirname(record_path))
 
 
 def path_of(item: Item, record: Record) -> str:
-    return f"{item.folder}/{codec.FOLDER}/{codec.file_name(record)}"
+    return codec.file_path(item.folder, record)
 
 
 def unreadable(error: InputError, folder: str) -> Violation:

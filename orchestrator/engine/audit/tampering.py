@@ -7,8 +7,9 @@ from posixpath import basename
 
 import msgspec
 
-from orchestrator.engine.audit.holdings import Holdings, folder_of, is_record
+from orchestrator.engine.audit.holdings import Holdings, folder_of
 from orchestrator.engine.audit.report import Violation, first_difference
+from orchestrator.journal.codec import is_record
 from orchestrator.repo.history import History
 
 

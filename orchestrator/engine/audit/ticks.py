@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from orchestrator.engine.audit.holdings import is_record
 from orchestrator.engine.audit.report import Violation, first_difference
 from orchestrator.engine.audit.tampering import says_the_same
 from orchestrator.engine.item import Item
 from orchestrator.errors import InputError
+from orchestrator.journal.codec import is_record
 from orchestrator.repo.uncommitted import contents
 
 

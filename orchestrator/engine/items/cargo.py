@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from orchestrator.engine.item import ITEM_TRAILER, Item
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.errors import InputError
+from orchestrator.repo.history import History
 from orchestrator.text import listing, printable
 
 
@@ -68,9 +69,8 @@ def _require_nothing_below(catalog: Catalog, item: Item, revision: str, into: st
     # An item that was squashed into the base leaves its commits behind, but none of its work.
     squashed = {place.started.item for place in catalog.all if catalog.holds(catalog.tips[into], place)}
     ends = [commit for commit, name in repo.trailers((ITEM_TRAILER,), revision, catalog.tips[into]) if name in squashed]
-    span = (revision, "--not", catalog.tips[into], *ends)
-    touched = repo.git.run("log", "--no-merges", "--no-show-signature", "--format=", "--name-only", "-z", *span, "--")
-    if paths := _code_paths(catalog, sorted(set(touched.split("\0")) - {""})):
+    touched = History(repo, revision).paths_touched(without=[catalog.tips[into], *ends])
+    if paths := _code_paths(catalog, sorted(touched)):
         problem = f"{item.id} was started on top of changes to {listing(paths, 4)}, which no completed item covers"
         hint = f"phasegate reopen {shlex.quote(below[-1].started.item)}" if below else f"Merge them into {into} first."
         raise InputError("changed-since-complete", problem, hint=hint)

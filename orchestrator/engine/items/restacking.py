@@ -1,7 +1,7 @@
 """When what a branch builds on has been squashed into its base, that base takes its place."""
 
 import shlex
-from posixpath import basename, dirname
+from posixpath import basename
 
 from orchestrator.engine.item import ITEM_TRAILER, Item
 from orchestrator.engine.items.bases import destination, fetch_destination, has_arrived, tips_of
@@ -95,7 +95,7 @@ def _squash_of(item: Item, commit: str, into: str) -> str | None:
 
 def _records(item: Item, commit: str) -> set[str]:
     paths = item.project.repo.paths(f"{commit}:{item.project.work}") if commit else []
-    return {basename(path) for path in paths if basename(dirname(path)) == codec.FOLDER}
+    return {basename(path) for path in paths if codec.is_record(path)}
 
 
 def _require_nothing_between(item: Item, into: str, start: str, base: str) -> None:

@@ -7,7 +7,7 @@ from orchestrator.engine.reviews.subject import stamp
 from orchestrator.journal.evidence import Box, Finding, Flag
 from orchestrator.journal.state import CODE
 from orchestrator.review.blocks import gist
-from orchestrator.text import one_line
+from orchestrator.review.sheet import as_label
 
 _MOST_FILES = 300
 
@@ -17,7 +17,7 @@ def flag_key(flag: Flag) -> str:
 
 
 def flag_label(flag: Flag) -> str:
-    return _label(f"Flag: {flag}")
+    return as_label(f"Flag: {flag}")
 
 
 def finding_key(finding: Finding) -> str:
@@ -44,7 +44,7 @@ def file_boxes(review: Review, scope: Scope) -> list[Box]:
     for path in scope.paths[:_MOST_FILES]:
         change = changes.get(path)
         kind = "restored" if not change else "deleted" if not change.new else "changed" if change.old else "new"
-        label = _label(f"{path} ({', '.join(filter(None, [kind, sizes.get(path)]))})")
+        label = as_label(f"{path} ({', '.join(filter(None, [kind, sizes.get(path)]))})")
         boxes.append(Box(f"file:{path}", "file", label, stamp([change] if change else [])[:16], path=path))
     return boxes
 
@@ -63,17 +63,12 @@ def _required(review: Review) -> Iterator[Box]:
     gate = review.gate
     whole = stamp(gate.subject.files)[:16]
     for focus in review.item.plan.focus if review.topic == CODE else ():
-        yield Box(f"focus:{gist(focus)}", "focus", _label(focus), whole, required=True)
+        yield Box(f"focus:{gist(focus)}", "focus", as_label(focus), whole, required=True)
     for flag in gate.flags:
         landed = review.item.state.landed.get(flag.task)
         paths = (flag.path,) if flag.path else landed.files if landed else ()
         about = [change for change in gate.subject.files if change.path in paths]
         yield Box(flag_key(flag), "flag", flag_label(flag), stamp(about)[:16] if about else whole, required=True)
     for finding in gate.escalation.findings if gate.escalation else ():
-        label = _label(f"Accept as it is: {finding}")
+        label = as_label(f"Accept as it is: {finding}")
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)
-
-
-def _label(text: str) -> str:
-    """A reader of Markdown would take a comment out of the label."""
-    return one_line(text).replace("<!--", "<! --")

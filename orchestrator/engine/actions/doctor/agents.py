@@ -1,13 +1,12 @@
 """Whether each agent's program is there. None of them is run."""
 
 import os
-import re
-import shlex
 import shutil
 from collections.abc import Iterator
 
 from orchestrator import settings
 from orchestrator.agents.clients import CLIENTS, installed
+from orchestrator.agents.command import program_of
 from orchestrator.engine.actions.doctor.finding import Finding, State
 from orchestrator.engine.project import Project
 from orchestrator.settings import FILE
@@ -34,16 +33,16 @@ def agent_findings(project: Project) -> Iterator[Finding]:
 def _look_for(project: Project, name: str, agent: settings.Agent) -> Finding:
     client, mend = CLIENTS.get(agent.client), f"Install it, or correct agents.{name} in {FILE}."
     try:
-        words = [word for word in shlex.split(agent.command) if not re.match(r"\w+=", word)]
+        named = program_of(agent.command)
     except ValueError as error:
         return Finding("agents", "fail", f"{name}: its command cannot be read ({error})", f"Correct it in {FILE}.")
-    program = os.path.expandvars(os.path.expanduser(words[0] if words else agent.client))  # noqa: PTH111
+    program = named or agent.client
     if program in _SHELL_WORDS or program.startswith(("(", "$")):
         return Finding("agents", "ok", f"{name}: a shell script, whose programs were not looked for")
     if "/" in program and not program.startswith("/"):
         return _in_worktree(project, name, os.path.normpath(program))
     if not (path := shutil.which(program, path=agent.environment().get("PATH"))):
-        remedy = client.install if client and not words else mend
+        remedy = client.install if client and not named else mend
         return Finding("agents", "fail", f"{name}: there is no program `{program}`", remedy)
     if not client:
         return Finding("agents", "ok", f"{name}: {path}")
