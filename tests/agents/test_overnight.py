@@ -60,6 +60,13 @@ def test_a_tasks_budget_holds_that_task_and_lets_the_rest_go_on(project):
     assert project.status()["spending"]["dollars"] == 1.5
 
 
+def test_a_budget_of_seconds_counts_the_time_of_the_calls(project):
+    settings(project, budget={"item": {"seconds": 1}})
+    project.plan(task(1), task(2))
+    assert "of its 1 seconds (budget.item.seconds)" in project.run(f"{WORKS}; sleep 1", expect=4).err
+    assert project.calls() == ["1.1"]
+
+
 def test_where_no_cost_is_reported_none_is_guessed(project):
     settings(project, budget={"item": {"dollars": 5}})
     project.plan()

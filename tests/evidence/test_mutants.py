@@ -47,6 +47,14 @@ def test_automatic_mutants_are_shown_and_raise_no_flag(project):
     assert project.flags() == []
 
 
+def test_automatic_mutants_stop_when_their_time_is_up(project):
+    project.commit({"phasegate.yaml": "limits: {mutation: 1}\n"})
+    project.plan(task(1, check="test -f a.py -a -f b.py || sleep 1"))
+    said = project.run("echo 1 > a.py; echo 2 > b.py", "--mutate").text
+    assert "not tried (the budget ran out)" in said
+    assert "b.py: without the new file" not in said
+
+
 def test_a_script_keeps_its_mode_and_a_check_that_fails_anyway_kills_nothing(project):
     mutants = ("Mutant: `go`: `one` -> `two`", "Mutant: `go`: `one` -> `three`, check: `false`")
     project.plan(task(1, *mutants, check="./go"))

@@ -166,6 +166,12 @@ def test_by_group_makes_one_call_and_one_commit_for_each_group(project):
     assert all(row["proved"] for row in status["tasks"])
 
 
+def test_a_group_is_given_out_twenty_tasks_at_a_time(project):
+    project.plan("## Phase 1: All\n\n", *(task(number, check=False) for number in range(1, 23)))
+    project.run(EACH, "--by-group", "--check", "true")
+    assert [len(call.split(",")) for call in project.calls()] == [20, 2]
+
+
 def test_a_group_that_fails_together_goes_on_one_task_at_a_time(project):
     project.commit({"plan.md": GROUPS})
     project.run(f"{EACH}; rm -f 2.txt", "--by-group", "--attempts", "1", expect=1)
