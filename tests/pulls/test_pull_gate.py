@@ -2,7 +2,8 @@ import pytest
 
 from orchestrator.errors import InputError
 from orchestrator.workflow.loader import read_workflow
-from tests.pulls.verbs import BRANCH, advance, commit_to_main, lose_token, merge_on_github, phase
+from tests.branches import commit_to_main
+from tests.pulls.verbs import BRANCH, advance, lose_token, merge_on_github, phase
 from tests.reviews.desk import FIXES
 
 

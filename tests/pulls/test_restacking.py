@@ -1,6 +1,7 @@
 import pytest
 
-from tests.pulls.verbs import advance, commit_to_main, merge_on_github, phase, squash
+from tests.branches import commit_to_main
+from tests.pulls.verbs import advance, merge_on_github, phase, squash
 from tests.sandbox import plan_text, task
 
 WRITES = 'echo "$PHASEGATE_ITEM" >> shared.txt; touch "$PHASEGATE_TASK.txt"'

@@ -1,6 +1,7 @@
 """What people do around a pull request."""
 
 from orchestrator.shell import withheld
+from tests.branches import on_main
 from tests.reviews.desk import FIXES
 
 BRANCH = "phasegate/plan"
@@ -26,19 +27,10 @@ def lose_token():
 
 
 def squash(project, branch):
-    """Into the local main. The checkout ends where it began."""
-    here = project.git("branch", "--show-current")
-    project.git("switch", "-q", "main")
-    project.git("merge", "-q", "--squash", branch)
-    project.git("commit", "-q", "-m", f"Squash {branch}")
-    project.git("switch", "-q", here)
-
-
-def commit_to_main(project, files):
-    here = project.git("branch", "--show-current")
-    project.git("switch", "-q", "main")
-    project.commit(files)
-    project.git("switch", "-q", here)
+    """Into the local main."""
+    with on_main(project):
+        project.git("merge", "-q", "--squash", branch)
+        project.git("commit", "-q", "-m", f"Squash {branch}")
 
 
 def merge_on_github(project, hub, number=1):

@@ -55,13 +55,6 @@ def squash(project):
     project.git("commit", "-qm", "All of it")
 
 
-def on_main(project, files):
-    branch = project.git("branch", "--show-current")
-    project.git("switch", "-q", "main")
-    project.commit(files)
-    project.git("switch", "-q", branch)
-
-
 def as_in_ci(project):
     """A clone with no identity and no local branch, detached on the merge of the branch into main."""
     branch, clone = project.git("branch", "--show-current"), project.clone()

@@ -3,14 +3,15 @@
 import pytest
 
 from orchestrator.proof.lineage import Step, broken
+from tests.branches import commit_to_main
 from tests.sandbox import WORKS, plan_text, task
-from tests.verify.auditor import BASE, LINES, as_in_ci, on_main, record, rewrite, said, squash, verify, violations
+from tests.verify.auditor import BASE, LINES, as_in_ci, record, rewrite, said, squash, verify, violations
 
 ELSEWHERE = {"shared.txt": LINES.replace("line 1\n", "line one\n")}
 
 
 def test_a_rebase_and_then_a_squash_in_a_fresh_clone(stacked):
-    on_main(stacked, {"other.txt": "theirs\n"})
+    commit_to_main(stacked, {"other.txt": "theirs\n"})
     stacked.git("rebase", "-q", "main")
     assert len(verify(stacked, *BASE)["items"]) == 2
     squash(stacked)
@@ -20,7 +21,7 @@ def test_a_rebase_and_then_a_squash_in_a_fresh_clone(stacked):
 
 
 def test_a_rebase_that_changes_an_approved_file_needs_another_round(approved):
-    on_main(approved, ELSEWHERE)
+    commit_to_main(approved, ELSEWHERE)
     approved.git("rebase", "-q", "main")
     assert violations(approved, *BASE) == ["shared.txt:1: this file is not as it was when plan was approved"]
     approved.phasegate("reopen", expect=None)
@@ -29,7 +30,7 @@ def test_a_rebase_that_changes_an_approved_file_needs_another_round(approved):
 
 
 def test_what_git_merges_unaided_stands_and_an_edit_in_the_merge_does_not(approved):
-    on_main(approved, ELSEWHERE)
+    commit_to_main(approved, ELSEWHERE)
     clone = as_in_ci(approved)
     verify(clone, *BASE)
     clone.identify()
@@ -39,7 +40,7 @@ def test_what_git_merges_unaided_stands_and_an_edit_in_the_merge_does_not(approv
 
 
 def test_a_merge_cannot_drop_what_the_base_did(approved):
-    on_main(approved, ELSEWHERE)
+    commit_to_main(approved, ELSEWHERE)
     approved.git("merge", "-q", "-s", "ours", "-m", "Merge", "main")
     said(approved, "shared.txt:1: this file has a change that was not part of plan", *BASE)
 

@@ -3,8 +3,9 @@
 import pytest
 
 from orchestrator.resources import shipped
+from tests.branches import commit_to_main
 from tests.sandbox import WORKS
-from tests.verify.auditor import BASE, on_main, said, verify, violations
+from tests.verify.auditor import BASE, said, verify, violations
 
 FILE = "phasegate.yaml"
 
@@ -39,12 +40,12 @@ def test_a_workflow_is_what_the_base_calls_by_its_name(project):
     lax = (shipped("workflows") / "reviewed.yaml").read_text().replace("tier: 3", "tier: 1")
     loosened(project, "", {"workflows/reviewed.yaml": lax}, workflow="reviewed")
     said(project, "follows a workflow called reviewed, which main defines otherwise", *BASE)
-    on_main(project, {"workflows/reviewed.yaml": lax})
+    commit_to_main(project, {"workflows/reviewed.yaml": lax})
     verify(project, *BASE)
 
 
 def test_a_check_that_the_base_has_gained_only_has_to_pass(approved):
-    on_main(approved, {FILE: "require: {checks: [test -f README.md]}"})
+    commit_to_main(approved, {FILE: "require: {checks: [test -f README.md]}"})
     verify(approved, *BASE)
     said(approved, "which plan never ran", *BASE, "--no-rerun")
 
@@ -53,7 +54,7 @@ def test_code_with_no_item(project):
     project.git("switch", "-qc", "feature")
     project.commit({"app.py": "print()\n"})
     verify(project, *BASE)
-    on_main(project, {FILE: "require: {all_code: true, checks: [test ! -f app.py]}"})
+    commit_to_main(project, {FILE: "require: {all_code: true, checks: [test ! -f app.py]}"})
     assert violations(project, *BASE) == [
         "app.py:1: this change belongs to no item, and `require.all_code` is set",
         "phasegate.yaml:1: the required check `test ! -f app.py` failed with exit 1",
