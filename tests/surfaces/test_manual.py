@@ -4,10 +4,12 @@ import re
 import shlex
 from pathlib import Path
 
+from orchestrator.settings import Settings, read_settings
 from tests.evidence.suites import agent_writing
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+WITHOUT_PROMISES = ("README", "CONTRIBUTING", "architecture", "benchmarks", "commands")
 
 
 def test_the_quick_start_takes_its_plan_to_main(project, monkeypatch):
@@ -37,8 +39,15 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
     assert set(ROOT.glob("docs/*.md")) <= linked
 
 
-def test_every_test_that_the_guarantees_name_exists():
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs/guarantees.md").read_text())
+def test_every_page_names_the_tests_that_hold_it_and_they_exist():
     defined = set(re.findall(r"^def (test_\w+)", "\n".join(p.read_text() for p in ROOT.glob("tests/**/*.py")), re.M))
-    assert named
-    assert set(named) <= defined
+    for page in PAGES:
+        named = set(re.findall(r"`(test_\w+)`", page.read_text()))
+        assert not named - defined, page.name
+        assert named or page.stem in WITHOUT_PROMISES, page.name
+
+
+def test_the_defaults_in_the_manual_are_the_real_ones():
+    shown = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.DOTALL)[0]
+    assert read_settings(shown.encode()) == Settings()
+    assert set(re.findall(r"^\w+", shown, re.MULTILINE)) == set(Settings.__struct_encode_fields__)
