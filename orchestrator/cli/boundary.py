@@ -1,5 +1,6 @@
 """The one place where an exception becomes a message and an exit code."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum
@@ -35,12 +36,16 @@ def guarded(
         return Exit.DONE
     except (Exception, KeyboardInterrupt) as error:
         code, stop = _explain(error)
-    # The output may be on the very disk that is full. The exit code still tells.
-    with suppress(OSError):
+    try:
         if on_stop:
             on_stop(code, stop)
-    with suppress(OSError):
         _tell(code, stop, as_json=as_json)
+        sys.stdout.flush()
+    except OSError:
+        # The output is on the very disk that is full. Python would flush it again, and replace our exit code.
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.close()
     return code
 
 
