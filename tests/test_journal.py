@@ -1,8 +1,10 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrator.errors import InputError
 from orchestrator.journal import codec
-from orchestrator.journal.records import Blocked, Landed, Retried, Skipped, Started
+from orchestrator.journal.records import Absent, Blocked, Checked, Landed, Moved, Retried, Skipped, Started
 from orchestrator.journal.state import fold
 from orchestrator.workflow.model import Phase, Workflow
 
@@ -29,3 +31,12 @@ def test_a_later_state_leaves_the_earlier_one_as_it_was():
     state = fold(RECORDS[:2], "journal")
     assert not state.after(RECORDS[2:3]).blocked
     assert list(state.blocked) == ["1"]
+
+
+@pytest.mark.parametrize(
+    "event", [Moved("a", "gone", "pass", ""), Checked("a", "", (), False), Absent("gone", "code", 0, "critic", "")]
+)
+def test_a_record_of_a_phase_that_the_workflow_lacks_is_damaged(event):
+    later = [codec.new_record(event, 1), codec.new_record(Moved("a", "b", "pass", ""), 2)]
+    with pytest.raises(InputError, match="does not fit the item's workflow"):
+        fold([RECORDS[0], *later], "journal")

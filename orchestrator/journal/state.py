@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from copy import copy
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from orchestrator.journal.evidence import Finding, Flag, Spend, stray_flag
 from orchestrator.journal.marks import Numbering
 from orchestrator.journal.records import Record
 from orchestrator.plan.model import Plan
+from orchestrator.workflow.model import Workflow
 
 CODE = "code"
 
@@ -232,9 +234,20 @@ def fold(unordered: Iterable[Record], folder: str) -> State:
     ordered = sorted(unordered, key=lambda record: (record.clock, record.id))
     if not ordered or not isinstance(started := ordered[0].event, records.Started):
         raise damaged(folder, "the record that started this item is missing")
-    try:
-        state = State(started).after(ordered)
-        state.started.workflow.path(state.phase)
-    except (KeyError, ValueError):
-        raise damaged(folder, "a record names a phase that does not fit the item's workflow") from None
-    return state
+    with suppress(KeyError, ValueError):
+        if all(_fits(record.event, started.workflow) for record in ordered):
+            return State(started).after(ordered)
+    raise damaged(folder, "a record names a phase that does not fit the item's workflow")
+
+
+def _fits(event: records.AnyEvent, workflow: Workflow) -> bool:
+    match event:
+        case records.Started():
+            return workflow.start in workflow.phases
+        case records.Moved():
+            return event.target in workflow.phases
+        case records.Checked():
+            return workflow.phases[event.phase].do == "checks"
+        case records.Round() | records.Wrote():
+            return workflow.phases[event.phase].do in ("review", "document")
+    return True
