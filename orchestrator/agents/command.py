@@ -13,10 +13,11 @@ from orchestrator import settings
 from orchestrator.agents.model import Call, Reply, Role, Trouble
 from orchestrator.journal.evidence import Usage
 from orchestrator.shell.output import read_end, scrub, tail
-from orchestrator.shell.process import Shell, Streams, Watch
+from orchestrator.shell.process import Finished, Shell, Streams, Watch
 from orchestrator.text import one_line
 
 OUTPUT, ERRORS = "stdout.txt", "stderr.txt"
+_BRIEF, _REFUSALS = "brief.md", "refused.txt"
 LONGEST_ANSWER = 250_000
 
 
@@ -30,7 +31,8 @@ class CommandAgent:
 
     def call(self, shell: Shell, call: Call) -> Reply:
         usage = call.transcript / "usage.json"
-        usage.unlink(missing_ok=True)
+        if not call.finished:
+            usage.unlink(missing_ok=True)
 
         def watch() -> bool:
             latest = max((call.transcript / name for name in (ERRORS, OUTPUT)), key=lambda path: path.stat().st_mtime)
@@ -53,21 +55,32 @@ def program_of(command: str) -> str:
 
 
 def launch(shell: Shell, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
-    """Run an agent's command, and take the end of its output for its report."""
-    call.transcript.mkdir(parents=True, exist_ok=True)
-    brief, output, errors, refusals = (call.transcript / name for name in ("brief.md", OUTPUT, ERRORS, "refused.txt"))
-    brief.write_text(call.brief, encoding="utf-8")
-    for file in (output, errors, refusals):
-        file.write_bytes(b"")
+    if call.finished:
+        return read_reply(call, call.finished)
+    begin_transcript(call)
     ours = {
         "PHASEGATE_ITEM": call.item,
         "PHASEGATE_TASK": call.task,
         "PHASEGATE_ATTEMPT": str(call.attempt),
         "PHASEGATE_ROLE": call.role,
-        "PHASEGATE_REFUSALS": str(refusals),
+        "PHASEGATE_REFUSALS": str(call.transcript / _REFUSALS),
     }
+    streams = Streams(call.transcript / OUTPUT, call.transcript / ERRORS, call.transcript / _BRIEF, call.status)
+    return read_reply(call, shell.run(command, call.folder, streams, {**env, **ours}, watch))
+
+
+def begin_transcript(call: Call) -> None:
+    call.transcript.mkdir(parents=True, exist_ok=True)
+    (call.transcript / _BRIEF).write_text(call.brief, encoding="utf-8")
+    for name in (OUTPUT, ERRORS, _REFUSALS):
+        (call.transcript / name).write_bytes(b"")
+
+
+def read_reply(call: Call, finished: Finished) -> Reply:
+    """The end of the agent's output is its report."""
+    output, errors, refusals = (call.transcript / name for name in (OUTPUT, ERRORS, _REFUSALS))
     return Reply(
-        shell.run(command, call.folder, Streams(output, errors, brief), {**env, **ours}, watch),
+        finished,
         report=tail(output, call.folder),
         errors=tail(errors, call.folder),
         answer=tail(output, call.folder, LONGEST_ANSWER),

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.agents.command import LONGEST_ANSWER
+from orchestrator.agents.command import ERRORS, OUTPUT, begin_transcript, read_reply
 from orchestrator.agents.model import Call, Reply, Role
-from orchestrator.shell.output import excerpt
 from orchestrator.shell.process import Finished, Shell
 
 
@@ -37,13 +36,16 @@ class FunctionAgent:
         return ""
 
     def call(self, shell: Shell, call: Call) -> Reply:
+        return read_reply(call, call.finished or self._run(call))
+
+    def _run(self, call: Call) -> Finished:
         began, said, errors = time.monotonic(), "", ""
         try:
             answer = self.function(Assignment(call.item, call.task, call.attempt, call.role, call.brief, call.folder))
             said = answer if isinstance(answer, str) else ""
         except Exception as error:
-            errors = excerpt("".join(traceback.format_exception_only(error)), call.folder)
-        finished = Finished(1 if errors else 0, round(time.monotonic() - began, 2))
-        return Reply(
-            finished, excerpt(said, call.folder), errors, excerpt(said, call.folder, LONGEST_ANSWER), refused=()
-        )
+            errors = "".join(traceback.format_exception_only(error))
+        begin_transcript(call)
+        for name, text in ((OUTPUT, said), (ERRORS, errors)):
+            (call.transcript / name).write_text(text, encoding="utf-8", errors="replace")
+        return Finished(1 if errors else 0, round(time.monotonic() - began, 2))

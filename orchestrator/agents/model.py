@@ -27,6 +27,10 @@ class Call:
     """The folder for this call's brief and output."""
     on_activity: Callable[[str], None] = lambda text: None
     dollars_left: float | None = None
+    status: Path | None = None
+    """Where its exit code is put the moment that it ends."""
+    finished: Finished | None = None
+    """How it ended, if the call has been made already and only its transcript is to be read."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from orchestrator.journal.spending import total
 from orchestrator.plan.model import Plan
 from orchestrator.repo.shelf import Shelf
 from orchestrator.repo.strays import CheckoutWatch
-from orchestrator.review.findings import Report
 from orchestrator.shell.process import Shell
 from orchestrator.text import decode
 
@@ -56,8 +55,6 @@ class Run:
         self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
-        self.reports: dict[tuple[object, ...], Report] = {}
-        """What reviewing agents have answered in this run."""
         self._ruled: Plan | None = None
         ledger.on_saved = partial(notify, say=say)
 

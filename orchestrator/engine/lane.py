@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -81,6 +81,13 @@ class Lane:
         if claim and claim.clone != self._clone:
             self._say(Progress("warn", f"the claim of {claim.lane} has expired, so {self._name} takes its work"))
         return True
+
+    def claim_all(self, names: Collection[str]) -> bool:
+        """All of them, or none."""
+        if not (has_all := all(map(self.claim, names))):
+            for name in names:
+                self.release(name)
+        return has_all
 
     def keep_only(self, names: Iterable[str]) -> None:
         """The others stay behind until they expire, so that a lane which has yet to see their outcome keeps off."""

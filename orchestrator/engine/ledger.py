@@ -9,16 +9,18 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.messages import chore_message
-from orchestrator.engine.project import Project
 from orchestrator.engine.sharing import level
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.local import make_local
 from orchestrator.repo.publish import BranchMoved, Publisher
+from orchestrator.repo.refs import set_ref
 from orchestrator.repo.remote import Remote
-from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.repo.repository import HEADS
+from orchestrator.repo.worktree import Worktree
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
 _HOOK_HINT = (
@@ -40,19 +42,10 @@ class Edits:
 NO_EDITS = Edits()
 
 
-def make_local_folder(project: Project) -> None:
-    make_local(project.local)
-
-
-def finish_cut_off_landing(project: Project) -> None:
-    if project.local.is_dir():
-        Publisher(project.repo, project.local).finish()
-
-
 class Ledger:
     def __init__(self, item: Item, timeout: float | None = None, remote: str | None = None) -> None:
         project = item.project
-        make_local_folder(project)
+        make_local(project.local)
         self.item = item
         self.commits = item.commits()
         self.timeout = timeout or project.settings.limits.timeout
@@ -63,7 +56,7 @@ class Ledger:
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo
         if not self._repo.tip(item.branch):
-            self._repo.git.run("branch", "--no-track", item.branch, item.tip)
+            set_ref(self._repo, HEADS + item.branch, item.tip, old="")
 
     def hold(self, *events: AnyEvent) -> None:
         """Let events count now, and be written with the next commit."""

@@ -9,10 +9,10 @@ from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.items.stacking import joined, warn_of_missing
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import require_turn
-from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import BRANCH_PREFIX, Project
+from orchestrator.engine.recovery import recover
 from orchestrator.engine.sharing import take_in
 from orchestrator.engine.start import resume, start
 from orchestrator.repo.remote import Remote
@@ -21,7 +21,7 @@ from orchestrator.repo.remote import Remote
 class Opening:
     def __init__(self, project: Project, target: str | None, options: Options, *, apart: bool = False) -> None:
         branch = project.require_committable()
-        finish_cut_off_landing(project)
+        recover(project)
         if options.remote:
             # Another clone may have started the item, on a branch of its own or on this one.
             remote = Remote(project.repo, options.remote)

@@ -6,10 +6,10 @@ from orchestrator.engine.documents import EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
+from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.local import make_local
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
-from orchestrator.repo.worktree import HookRefused
 from orchestrator.text import listing
 
 

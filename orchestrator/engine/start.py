@@ -2,6 +2,7 @@
 
 import itertools
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 
 from orchestrator.engine.item import Item
@@ -11,7 +12,10 @@ from orchestrator.engine.ledger import Edits, Ledger
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.errors import InputError, Paused
+from orchestrator.repo.git import GitError
 from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.refs import delete_refs, switch
+from orchestrator.repo.repository import HEADS
 from orchestrator.text import count, one_line
 
 _DEFAULTS = Options()
@@ -41,8 +45,7 @@ def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Ledger:
         item = replace(item, branch=branch)
     ledger = Ledger(item, options.timeout, options.remote)
     if not ledger.publisher.is_checked_out(item.branch):
-        switch = ("switch", "--no-overwrite-ignore", "--no-guess", item.branch)
-        result = repo.git.try_run(*switch, options=(), timeout=ledger.timeout)
+        result = switch(repo, item.branch, hook_seconds=ledger.timeout)
         if repo.branch() == item.branch:
             item.project.read_settings()
             say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))
@@ -56,16 +59,18 @@ def _commit_start(ledger: Ledger, left: str, edits: Edits) -> None:
     """If the commit cannot be made, the user is back on the branch that they `left`, and ours is gone."""
     item, repo = ledger.item, ledger.item.project.repo
     try:
-        if left != item.branch:
-            repo.git.run("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", item.branch)
+        if left != item.branch and (result := switch(repo, item.branch)).code:
+            raise GitError("switch", result)
         ledger.commit("start", item, edits)
     except BranchMoved:
         message = f"branch {item.branch} moved while {item.id} was starting"
         raise Paused("branch-moved", message, hint="Run the same command again.") from None
     finally:
         if left != item.branch and repo.tip(item.branch) == item.tip:
-            repo.git.try_run("switch", "--quiet", "--no-guess", left)
-            repo.git.try_run("branch", "--delete", "--force", item.branch)
+            with suppress(GitError, OSError):
+                switch(repo, left)
+                if not repo.checkout_of(item.branch):
+                    delete_refs(repo, [HEADS + item.branch])
 
 
 def _require_not_moved(item: Item) -> None:

@@ -57,5 +57,9 @@ class Board:
     def open(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.id not in self.settled]
 
+    def unhindered(self) -> list[Task]:
+        """The open tasks that wait for no other, blocked or not."""
+        return [task for task in self.open() if self.settled.issuperset(task.after)]
+
     def ready(self) -> list[Task]:
-        return [task for task in self.open() if self.state(task) == "ready"]
+        return [task for task in self.unhindered() if task.id not in self._state.blocked]

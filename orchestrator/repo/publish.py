@@ -11,6 +11,8 @@ from orchestrator.journal.evidence import Change
 from orchestrator.repo import checkout
 from orchestrator.repo.index import held_index, release_index
 from orchestrator.repo.local import LANDING, make_local
+from orchestrator.repo.locks import clear_stale_locks
+from orchestrator.repo.refs import set_ref
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.text import listing
 
@@ -52,7 +54,7 @@ class Publisher:
     def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
         landing = Landing(branch, old, new, {path: checkout.fingerprint(data) for path, data in handed.items()})
         with self._lock:
-            self.finish()
+            self._finish()
             if self._repo.tip(branch) != old:
                 raise BranchMoved
             if not self.is_checked_out(branch):
@@ -69,16 +71,20 @@ class Publisher:
             self._note.unlink(missing_ok=True)
 
     def finish(self) -> None:
-        """Complete the landing that a kill cut off between moving the branch and updating the files."""
+        """Clear the locks of a killed run, and complete a landing that it left between the branch and the files."""
         with self._lock:
-            release_index(self._repo)
-            if not self._note.exists():
-                return
-            landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
-            if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
-                with held_index(self._repo) as git:
-                    checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
-            self._note.unlink()
+            self._finish()
+
+    def _finish(self) -> None:
+        release_index(self._repo)
+        clear_stale_locks(self._repo)
+        if not self._note.exists():
+            return
+        landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
+        if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
+            with held_index(self._repo) as git:
+                checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
+        self._note.unlink()
 
     def is_checked_out(self, branch: str) -> bool:
         """Whether this checkout must follow the branch. Pauses where moving it would harm the user's work."""
@@ -104,7 +110,7 @@ class Publisher:
 
     def _move(self, landing: Landing) -> None:
         try:
-            self._repo.git.run("update-ref", "-m", "phasegate", HEADS + landing.branch, landing.new, landing.old)
+            set_ref(self._repo, HEADS + landing.branch, landing.new, landing.old)
         except Paused:
             if self._repo.tip(landing.branch) != landing.old:
                 raise BranchMoved from None

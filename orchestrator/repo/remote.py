@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.repo.git import Result
+from orchestrator.repo.locks import may_lock
+from orchestrator.repo.refs import deletion_locks
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.shell.output import excerpt
 from orchestrator.shell.withheld import git_credentials
@@ -100,9 +102,9 @@ class Remote:
 
     def _talk(self, *args: str) -> Result:
         options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
-        return self._repo.git.try_run(
-            *args, options=options, env={"GIT_TERMINAL_PROMPT": "0", **git_credentials()}, timeout=_PATIENCE_SECONDS
-        )
+        env, refs = {"GIT_TERMINAL_PROMPT": "0", **git_credentials()}, self._repo.common_dir / "refs"
+        with may_lock(self._repo, refs / "remotes" / self.name, refs / "phasegate", *deletion_locks(self._repo)):
+            return self._repo.git.try_run(*args, options=options, env=env, timeout=_PATIENCE_SECONDS)
 
     def _trouble(self, what: str, result: Result) -> Paused:
         message = (

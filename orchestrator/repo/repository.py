@@ -60,6 +60,10 @@ class Repository:
         folder = self.git.run("for-each-ref", "--format=%(worktreepath)", HEADS + branch).strip("\n")
         return Path(folder).resolve() if folder else None
 
+    def worktree_folders(self) -> list[Path]:
+        listed = split(self.git.ask("worktree", "list", "--porcelain", "-z").out)
+        return [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+
     def operation(self) -> str | None:
         """The merge, rebase or the like that the user is in the middle of."""
         return operation_in(self.git_dir)

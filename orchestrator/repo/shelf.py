@@ -10,6 +10,7 @@ import msgspec
 from orchestrator.journal.evidence import Attempt
 from orchestrator.plan.model import Task
 from orchestrator.repo.git import split
+from orchestrator.repo.refs import delete_refs, set_ref
 from orchestrator.repo.repository import Repository
 
 ATTEMPTS = "refs/phasegate/attempts/"
@@ -45,14 +46,14 @@ class Shelf:
 
     def put(self, label: str, attempt: Attempt, tree: str, base: str) -> Draft:
         draft = self.draft(label, attempt, tree, base)
-        self._repo.git.run("update-ref", self.ref(draft), draft.commit)
+        set_ref(self._repo, self.ref(draft), draft.commit)
         return draft
 
     def revise(self, draft: Draft, attempt: Attempt) -> Draft:
         return self.put(draft.label, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
 
-    def remove(self, draft: Draft) -> None:
-        self._repo.git.run("update-ref", "-d", self.ref(draft))
+    def remove(self, *drafts: Draft) -> None:
+        delete_refs(self._repo, {self.ref(draft) for draft in drafts})
 
     def drafts(self) -> dict[str, list[Draft]]:
         """The drafts under each label, oldest first."""

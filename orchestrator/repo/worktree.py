@@ -1,35 +1,25 @@
 """A worktree of ours, where an agent works, checks run and commits are made."""
 
-import os
 import re
 import shutil
 import stat
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.changes import parse_changes
 from orchestrator.repo.git import Git, GitError, join, split
-from orchestrator.repo.repository import SUBMODULE, Repository
+from orchestrator.repo.hooks import commit_as_user, has_commit_hooks
+from orchestrator.repo.repository import SUBMODULE, Repository, operation_in
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.supply.stock import Stock
-from orchestrator.shell.environment import worktree_variables
-from orchestrator.shell.output import excerpt
-from orchestrator.text import one_line
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
-_HOOK_ROUNDS = 3
 _FATAL = 128
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _GLOB = re.compile(r"[][*?\\ ]")
 _CHECKOUT = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from \S+ to (\S+)$", re.MULTILINE)
-
-
-class HookRefused(Exception):
-    def __init__(self, output: str) -> None:
-        self.output = output
 
 
 class Worktree:
@@ -41,11 +31,30 @@ class Worktree:
         self._git_dir = git_dir
         self._head = f"worktrees/{git_dir.name}/HEAD"
         self._stock = Stock(self._git, folder, sources, setup)
+        self._staged: tuple[bytes | None, str] = None, ""
+        """The index as it was when its tree was last known, and that tree."""
 
-    def reset(self, commit: str) -> None:
-        """Make the folder `commit`. Nothing is left of what it held, not even ignored files, but what was provided."""
-        self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+    def reset(self, commit: str, tree: str = "") -> None:
+        """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
+        if not (tree and self._rests_on(commit)):
+            self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+            self._staged = self._index(), self._repo.tree_of(commit)
+        if tree:
+            self._read_tree(tree)
         self._clean("-x")
+
+    def _rests_on(self, commit: str) -> bool:
+        is_busy = operation_in(self._git_dir) or (self._git_dir / "HEAD.lock").exists()
+        return not is_busy and self._git_dir.joinpath("HEAD").read_bytes() == f"{commit}\n".encode()
+
+    def _read_tree(self, tree: str) -> None:
+        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        self._staged = self._index(), self._repo.tree_of(tree)
+
+    def _index(self) -> bytes:
+        with suppress(FileNotFoundError):
+            return self._git_dir.joinpath("index").read_bytes()
+        return b""
 
     def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
@@ -60,7 +69,7 @@ class Worktree:
         result = self._git.try_run("cherry-pick", "--no-commit", "--no-rerere-autoupdate", commit)
         if not result.code:
             return []
-        conflicts = sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})
+        conflicts = self._conflicts()
         if not conflicts:
             raise GitError("cherry-pick", result)
         self.unstage("HEAD", conflicts)
@@ -73,10 +82,13 @@ class Worktree:
         # Archiving a folder's last plan looks like a move of that folder, which would take new plans with it.
         merge = ("-c", "merge.directoryRenames=false", "merge", "--no-ff", "--no-commit", "--no-rerere-autoupdate")
         result = self._git.try_run(*merge, commit)
-        conflicts = sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})
+        conflicts = self._conflicts()
         if result.code and not conflicts:
             raise GitError("merge", result)
         return conflicts
+
+    def _conflicts(self) -> list[str]:
+        return sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})
 
     def merge_as(self, commit: str, tree: str) -> None:
         """Stage a merge of `commit` whose result is `tree`."""
@@ -89,23 +101,22 @@ class Worktree:
         self._git.run("read-tree", commit)
         self.unstage(f"{commit}^", paths)
         reverse = self._git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "revert", self.tree())
-        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", head)
+        self._read_tree(head)
         return self.apply(reverse)
 
-    def stage_all(self, base: str) -> list[Change]:
-        """Stage all that is neither ignored nor provided, committed or not, and list how that differs from `base`."""
+    def stage_all(self, base: str) -> str:
+        """Stage all that is neither ignored nor provided, committed or not. Returns the tree."""
         while True:
             # A nested repository that has no commit cannot be added.
             result = self._git.try_run("add", "--all", "--ignore-errors")
-            if result.code == _FATAL:
+            if result.code == _FATAL or result.code < 0:
                 raise GitError("add", result)
             changes = self.staged(base)
             if provided := {change.path for change in changes if not change.old and self._stock.has(change.path)}:
                 self._git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(provided))
-                changes = [change for change in changes if change.path not in provided]
-            links = [change.path for change in changes if change.new_mode == SUBMODULE != change.old_mode]
+            links = [c.path for c in changes if c.new_mode == SUBMODULE != c.old_mode and c.path not in provided]
             if not (links or result.code) or not self._unnest(links):
-                return changes
+                return self.tree()
 
     def _unnest(self, links: list[str]) -> bool:
         """Make plain folders of the nested repositories that are not submodules. False if there were none."""
@@ -138,7 +149,7 @@ class Worktree:
         return {name for at, name in _CHECKOUT.findall(log) if int(at) >= seconds}
 
     def staged(self, base: str) -> list[Change]:
-        return parse_changes(self._git.run("diff-index", "--cached", "-z", "--no-renames", base))
+        return self._repo.changes(base, self.tree())
 
     def unstage(self, source: str, paths: Collection[str]) -> None:
         if paths:
@@ -146,7 +157,10 @@ class Worktree:
 
     def tree(self) -> str:
         """The id of what is staged."""
-        return self._git.run("write-tree")
+        if self._staged[0] != self._index():
+            tree = self._git.run("write-tree")
+            self._staged = self._index(), tree
+        return self._staged[1]
 
     def differs_from(self, tree: str) -> list[str]:
         """The tracked files whose content is no longer that of `tree`."""
@@ -156,7 +170,7 @@ class Worktree:
         """Hold `tree` as a change staged on `parent`, whatever has been done to HEAD, the index or the files."""
         if self.head() != parent:
             self._git.run("update-ref", "--no-deref", "HEAD", parent)
-        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        self._read_tree(tree)
         self._clean()
 
     def head(self) -> str:
@@ -186,40 +200,19 @@ class Worktree:
         (self.folder / target).parent.mkdir(parents=True, exist_ok=True)
         self._git.run("mv", "--", source, target)
 
-    def commit(self, message: str, branch: str, timeout: float) -> str:
-        """Commit what is staged as the user would, with their hooks and their signature.
+    def ready_to_commit(self, tree: str, parent: str) -> None:
+        """As `restore`. But what checks have left lying about can only matter to a hook."""
+        if has_commit_hooks(self._repo) or self.head() != parent or self._staged != (self._index(), tree):
+            self.restore(tree, parent)
 
-        HEAD stays detached: on `branch`, the commit would move it before the result had been looked at.
-        """
-        if any(os.access(self._repo.hooks / name, os.X_OK) for name in _COMMIT_HOOKS):
+    def commit(self, message: str, branch: str, timeout: float) -> str:
+        """HEAD stays detached: on `branch`, the commit would move it before the result had been looked at."""
+        if has_commit_hooks(self._repo):
             self.provide()
-        options = ["-c", "maintenance.auto=false"]
-        if self._repo.hooks != self._repo.common_dir / "hooks":
-            # A relative core.hooksPath would mean this worktree's copy, which is absent or an agent's to edit.
-            options += ["-c", f"core.hooksPath={self._repo.hooks}"]
-        for _ in range(_HOOK_ROUNDS):
-            if not (output := self._try_commit(message, options, branch, timeout)):
-                return self.head()
-            # A formatter's hook mends the files and fails, expecting to be run again.
-            if not self._git.try_run("diff", "--quiet").code:
-                break
-            self._git.run("add", "--update")
-        raise HookRefused(excerpt(output, self.folder))
+        commit_as_user(self._repo, self._git, self.folder, message, branch, timeout)
+        return self.head()
 
     def amend(self) -> str:
         """Make the last commit hold what is staged now. The hooks have had their say."""
         self._git.run("commit", "--quiet", "--amend", "--no-edit", "--cleanup=whitespace")
         return self.head()
-
-    def _try_commit(self, message: str, options: list[str], branch: str, timeout: float) -> str:
-        command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-        env = {**worktree_variables(self.folder), "PHASEGATE_BRANCH": branch}
-        result = self._git.try_run(*command, stdin=message, options=options, env=env, timeout=timeout)
-        # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
-        if result.code not in (0, 1):
-            raise Paused(
-                "commit-failed",
-                f"git could not make the commit: {one_line(result.err, 400)}",
-                hint="See that `git commit` works here, signing included, then run again. Finished work is kept.",
-            )
-        return (result.out + result.err).strip() or "(the hook printed nothing)" if result.code else ""

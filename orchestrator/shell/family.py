@@ -94,6 +94,10 @@ def works_in(process: psutil.Process, folder: Path) -> bool:
     return _holds(lambda: Path(process.cwd()).is_relative_to(folder))
 
 
+def has_open(process: psutil.Process, file: Path) -> bool:
+    return _holds(lambda: str(file) in (each.path for each in process.open_files()))
+
+
 def _holds(fact: Callable[[], bool]) -> bool:
     """A process may be gone, or be someone else's, at any moment."""
     try:

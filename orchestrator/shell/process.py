@@ -5,6 +5,7 @@ Input and output are files, not pipes: memory stays flat, and a child that keeps
 
 import math
 import os
+import shlex
 import signal
 import subprocess
 import threading
@@ -30,6 +31,8 @@ class Streams:
     errors: Path | None = None
     """None sends errors to `output`."""
     input: Path = Path(os.devnull)
+    status: Path | None = None
+    """Where the command's own shell puts the exit code, so that it is known even if we are killed meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,9 @@ class Shell:
 
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     streams.output.parent.mkdir(parents=True, exist_ok=True)
+    if streams.status:
+        report = f"echo $? 2>/dev/null >{shlex.quote(str(streams.status))} || :"
+        command = f"trap {shlex.quote(report)} EXIT; {command}"
     with ExitStack() as files:
         return subprocess.Popen(
             command,

@@ -76,7 +76,8 @@ def test_a_child_that_holds_stdout_does_not_hold_up_the_run(project):
 
 
 @pytest.mark.parametrize(
-    "call", ["*cherry-pick*", '*" commit "*', "*update-ref*refs/heads/*", "*--index-info*", "*checkout-index*"]
+    "call",
+    ['*"add --all"*', "*read-tree*", '*" commit "*', "*update-ref*refs/heads/*", "*--index-info*", "*checkout-index*"],
 )
 def test_a_landing_that_is_killed_is_finished_with_no_second_agent_call(project, call):
     project.plan()

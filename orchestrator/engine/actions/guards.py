@@ -7,8 +7,8 @@ from filelock import FileLock, Timeout
 
 from orchestrator.engine import presence
 from orchestrator.engine.item import Item
-from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.project import Project
+from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused
 from orchestrator.repo.pool import Pool
 
@@ -17,7 +17,7 @@ def get_ready(project: Project, command: str) -> None:
     """For a command that only a person may give, and that commits."""
     project.require_person(command)
     project.require_committable()
-    finish_cut_off_landing(project)
+    recover(project)
 
 
 def require_active(item: Item) -> Item:
@@ -44,7 +44,7 @@ def holding(item: Item) -> Iterator[None]:
         hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
-        Pool(item.project.repo).end_orphans()
+        Pool(item.project.repo).recover()
         presence.announce(item, [])
         yield
     finally:

@@ -10,11 +10,12 @@ from orchestrator.engine.actions.run import run_item
 from orchestrator.engine.calls.crew import require_known_agents
 from orchestrator.engine.items.overview import Row, next_command, row_of
 from orchestrator.engine.items.roster import Entry, Roster
-from orchestrator.engine.ledger import finish_cut_off_landing
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
+from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
+from orchestrator.repo.refs import switch
 from orchestrator.text import one_line
 
 Result = Literal["failed", "paused", "waiting", "done"]
@@ -44,7 +45,7 @@ def run_all(project: Project, options: Options, say: Listener) -> Summary:
     require_known_agents(project.settings, options)
     if options.workflow:
         project.workflow(options.workflow)
-    finish_cut_off_landing(project)
+    recover(project)
     roster = Roster(project)
     finished = {entry for entry in roster.entries if entry.is_complete}
     ended: dict[Path, _Ended] = {}
@@ -98,7 +99,7 @@ def _return_to(project: Project, origin: str, say: Listener) -> None:
     """Plans that have not started are read from the checkout, and an item's branch may lack the newer ones."""
     if (current := project.repo.branch()) == origin:
         return
-    result = project.repo.git.try_run("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", origin)
+    result = switch(project.repo, origin)
     if result.code:
         say(Progress("warn", f"your checkout stays on {current}", output=one_line(result.err)))
     project.read_settings()

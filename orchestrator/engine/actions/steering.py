@@ -5,8 +5,9 @@ import os
 from orchestrator.engine.actions.guards import require_active
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.ledger import Ledger, finish_cut_off_landing
+from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.project import Project
+from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError
 from orchestrator.journal.records import Noted, Retried, Skipped
 from orchestrator.shell.output import scrub
@@ -52,7 +53,7 @@ def note(project: Project, target: str | None, kind: str, text: str, task_id: st
 
 def open_active(project: Project, target: str | None) -> Ledger:
     project.require_committable()
-    finish_cut_off_landing(project)
+    recover(project)
     return Ledger(require_active(resolve_started(project, target)))
 
 

@@ -1,6 +1,7 @@
 """Each agent call is noted here the moment that it ends, and goes into the journal with the next record."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -21,11 +22,19 @@ def note_spend(project: Project, state: State, spend: Spend) -> None:
 
 
 def unrecorded(project: Project, state: State) -> tuple[Spend, ...]:
-    file, spends = _file(project, state), []
-    for line in file.read_bytes().split(b"\n") if file.is_file() else ():
-        with suppress(msgspec.DecodeError):
-            spends.append(_SPEND.decode(line))
-    return tuple(spend for spend in spends if spend.id not in state.spent)
+    file, spends = _file(project, state), dict[str, Spend]()
+    for spend in filter(None, map(_read, file.read_bytes().split(b"\n") if file.is_file() else ())):
+        if spend.id not in state.spent:
+            # A call whose answer is used again is noted again.
+            spends.setdefault(spend.id, spend)
+    return tuple(spends.values())
+
+
+@lru_cache(maxsize=8192)
+def _read(line: bytes) -> Spend | None:
+    with suppress(msgspec.DecodeError):
+        return _SPEND.decode(line)
+    return None
 
 
 def _file(project: Project, state: State) -> Path:

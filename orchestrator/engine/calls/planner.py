@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.agents.model import Agent, Call
 from orchestrator.engine.calls.budget import require_budget
-from orchestrator.engine.calls.calling import call_agent, require_served
+from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
@@ -24,16 +24,19 @@ class Written(NamedTuple):
 def have_written(run: Run, agent: Agent, path: str, data: bytes, fault_in: Callable[[bytes], str | None]) -> Written:
     """`data` is what the agent starts from."""
     item, name, problem = run.item, run.item.state.phase, None
+    transcripts = [run.transcript(name, f"attempt-{number + 1}") for number in range(run.limits.attempts)]
     with run.ledger.pool.lease(item.tip) as worktree:
         worktree.write({path: data})
-        for number in range(1, run.limits.attempts + 1):
+        for number, transcript in enumerate(transcripts, 1):
             require_budget(run)
             run.say(Progress("info", f"the agent is writing {path}"))
-            before, transcript = worktree.tree(), run.transcript(name, f"attempt-{number}")
-            brief = _brief(item, path, problem)
-            reply = call_agent(run, agent, Call(item.id, "planner", name, number, brief, worktree.folder, transcript))
+            call = Call(item.id, "planner", name, number, _brief(item, path, problem), worktree.folder, transcript)
+            about = item.state.uid, len(item.state.reviews), item.code(), call.brief, data
+            reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about)
             require_served(reply)
-            changes = {change.path: change.new for change in worktree.stage_all(before)}
+            if is_earlier:
+                worktree.restore(receipt.tree, receipt.base)
+            changes = {change.path: change.new for change in item.project.repo.changes(receipt.given, receipt.tree)}
             if not changes:
                 reply.require_started()
             if dropped := sorted(changes.keys() - {path}):
@@ -47,6 +50,8 @@ def have_written(run: Run, agent: Agent, path: str, data: bytes, fault_in: Calla
             if not problem:
                 break
             run.say(Progress("bad", f"attempt {number} fell short", output=f"{problem}\n{reply.errors}".strip()))
+    for transcript in transcripts if problem else ():
+        forget(transcript)
     return Written(data, problem)
 
 

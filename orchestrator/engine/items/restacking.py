@@ -14,8 +14,9 @@ from orchestrator.errors import Failed, Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
 from orchestrator.repo.history import History
+from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.publish import BranchMoved
-from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.repo.worktree import Worktree
 from orchestrator.text import listing, printable
 
 

@@ -9,7 +9,8 @@ from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Failed, Paused
-from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.repo.hooks import HookRefused
+from orchestrator.repo.worktree import Worktree
 from orchestrator.text import listing
 
 

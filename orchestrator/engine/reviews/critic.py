@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from orchestrator.agents.model import Agent, Call
+from orchestrator.agents.model import Agent, Call, Reply
 from orchestrator.engine.calls.budget import require_budget
-from orchestrator.engine.calls.calling import call_agent, require_served
+from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
@@ -19,6 +19,8 @@ class Question(NamedTuple):
     agent: Agent
     brief: str
     number: int
+    subject: str
+    """What is judged. While that is the same, an answer that has been given is not paid for again."""
     task: str = ""
 
 
@@ -30,10 +32,19 @@ def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
     run.say(Progress("info", f"review by {name}", task))
     transcript = run.transcript(task or run.item.state.phase, f"review-{question.number}-{name}")
     call = Call(run.item.id, "reviewer", task, question.number, question.brief, worktree.folder, transcript)
-    reply = call_agent(run, question.agent, call)
+    reply, receipt, _ = call_agent(run, question.agent, call, worktree, about=(run.item.state.uid, question.subject))
     require_served(reply)
-    if edited := [change.path for change in worktree.stage_all(tree)]:
+    if receipt.tree != receipt.given:
         worktree.restore(tree, run.item.tip)
+    try:
+        return _report(reply, [change.path for change in run.item.project.repo.changes(receipt.given, receipt.tree)])
+    except NoVerdict:
+        forget(transcript)
+        raise
+
+
+def _report(reply: Reply, edited: list[str]) -> Report:
+    if edited:
         raise NoVerdict(f"it edited {printable(listing(edited, 4))}, and its edits were discarded")
     if reply.finished.expired:
         raise NoVerdict(f"it was stopped {reply.finished.expired}")

@@ -34,14 +34,13 @@ def review_task(
         if name == SELF or not agent:
             continue
         try:
-            key = (name, task.id, patch)
-            report = run.reports.get(key) or ask(run, worktree, tree, Question(name, agent, brief, attempt, task.id))
+            report = ask(run, worktree, tree, Question(name, agent, brief, attempt, patch, task.id))
         except NoVerdict as reason:
             run.say(Progress("warn", f"review by {name} not run: {reason}", task.id))
             continue
         if report.verdict != "PASS":
             summary = f"its review by {name} is a {report.verdict}, with {count(len(report.findings), 'finding')}"
             return TaskReview(failure=Failure("review", summary, "\n".join(map(str, report.findings))))
-        passed[name] = run.reports[key] = report
+        passed[name] = report
     flags = () if passed else (Flag("unreviewed", "no critic reviewed it before it landed", task.id),)
     return TaskReview(tuple(passed), tuple(f for report in passed.values() for f in report.findings), flags)

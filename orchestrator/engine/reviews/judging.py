@@ -46,9 +46,7 @@ def _call_on(run: Run, review: Review, name: str) -> bool:
     try:
         if not (agent := run.reviewers[name]):
             raise NoVerdict("this run has no command for it")
-        question = (name, review.topic, review.round, review.gate.subject.digest)
-        # A commit that comes in during the call restarts this step. The answer is not paid for again.
-        report = run.reports[question] = run.reports.get(question) or _ask(run, review, name, agent)
+        report = _ask(run, review, name, agent)
     except NoVerdict as reason:
         run.say(Progress("warn", f"review by {name} not run: {reason}"))
         absent = Absent(review.phase, review.topic, review.round, name, str(reason))
@@ -72,7 +70,7 @@ def _ask(run: Run, review: Review, name: str, agent: Agent) -> Report:
         earlier_phases=item.workflow.before(review.phase, "document"),
     )
     with run.ledger.pool.lease(item.tip) as worktree:
-        return ask(run, worktree, item.tip, Question(name, agent, brief, review.round + 1))
+        return ask(run, worktree, item.tip, Question(name, agent, brief, review.round + 1, review.gate.subject.digest))
 
 
 def _wait(run: Run, review: Review) -> None:

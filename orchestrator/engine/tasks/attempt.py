@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from orchestrator.agents.model import Agent, Call, Reply
-from orchestrator.engine.calls.calling import call_agent, require_served
+from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
@@ -13,10 +13,12 @@ from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
+from orchestrator.journal.marks import mark_of
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
 from orchestrator.repo.watch import RefWatch
+from orchestrator.repo.worktree import Worktree
 from orchestrator.review.remarks import read_question
 from orchestrator.settings import FILE
 from orchestrator.text import one_line, printable
@@ -25,24 +27,17 @@ _LONGEST_ERROR = 300
 
 
 def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier: Sequence[Draft]) -> Draft:
+    repo, transcript = item.project.repo, run.transcript(task.id, f"attempt-{number}")
     with run.ledger.pool.lease(item.tip, bare=True) as worktree:
-        # Work that was paid for is carried on, as far as it still applies.
-        conflicts = worktree.apply(earlier[-1].commit) if earlier else []
-        # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
-        provide_for_change(worktree, item.tip)
-        lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
-        brief = task_brief(item, task, [draft.attempt for draft in earlier], lost)
-        transcript = run.transcript(task.id, f"attempt-{number}")
-        carried = worktree.staged(item.tip) if earlier else []
-        watch = RefWatch(item.project.repo, worktree)
-        reply = call_agent(
-            run, agent, Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript)
-        )
-        # An agent that went back to an older commit does not mean to undo all that has landed since.
-        base = worktree.detach(item.tip)
-        changes = worktree.stage_all(base)
+        brief = _set_up(run, item, worktree, task, earlier)
+        watch = RefWatch(repo, worktree)
+        call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript)
+        reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=(item.state.uid, mark_of(task)))
+        base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
+        if is_earlier:
+            worktree.restore(receipt.tree, base)
         flags = tuple(_disturbed_refs(run, task, watch, changes))
-        if changes == carried and reply.finished.exit_code and not flags and not reply.trouble:
+        if receipt.tree == receipt.given and reply.finished.exit_code and not flags and not reply.trouble:
             command = agent.command_for("implementer")
             require_no_local_file(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
@@ -66,8 +61,18 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         flags=(*inherited, *flags),
     )
     draft = run.shelf.put(label_of(task), made, tree, base)
+    forget(transcript)
     require_served(reply)
     return draft
+
+
+def _set_up(run: Run, item: Item, worktree: Worktree, task: Task, earlier: Sequence[Draft]) -> str:
+    """Returns the brief. Work that was paid for is carried on, as far as it still applies."""
+    conflicts = worktree.apply(earlier[-1].commit) if earlier else []
+    # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
+    provide_for_change(worktree, item.tip)
+    lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
+    return task_brief(item, task, [draft.attempt for draft in earlier], lost)
 
 
 def _failure(reply: Reply, *, changed: bool) -> Failure | None:

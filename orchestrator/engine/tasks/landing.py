@@ -20,8 +20,9 @@ from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
 from orchestrator.plan.model import Task
+from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.shelf import Draft
-from orchestrator.repo.worktree import HookRefused, Worktree
+from orchestrator.repo.worktree import Worktree
 from orchestrator.text import count, listing, printable
 
 _HOOK_ROUNDS = 3
@@ -33,8 +34,10 @@ def land(run: Run, task: Task, drafts: Sequence[Draft], handed: Mapping[str, byt
         _require_change(run, task, drafts[-1])
     elif not task.checks and names_untouched_files(run.item, task):
         raise Rejected(Failure("no-change", _untouched(task)))
-    with run.ledger.pool.lease(run.item.tip, bare=True) as worktree:
-        if drafts and (conflicts := worktree.apply(drafts[-1].commit)):
+    repo, commit = run.item.project.repo, drafts[-1].commit if drafts else ""
+    is_on_tip = bool(commit) and repo.objects.id(f"{commit}^") == run.item.tip
+    with run.ledger.pool.lease(run.item.tip, tree=commit if is_on_tip else "", bare=True) as worktree:
+        if commit and not is_on_tip and (conflicts := worktree.apply(commit)):
             summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"
             raise Rejected(Failure("conflict", summary))
         for _ in range(_HOOK_ROUNDS):
@@ -72,7 +75,7 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     )
     for each in members(item, task):
         landed = landed.with_ticked(each)
-    worktree.restore(tree, item.tip)
+    worktree.ready_to_commit(tree, item.tip)
     try:
         commit = run.ledger.prepare(worktree, landed, task_message(item, task))
     except HookRefused as refusal:
@@ -90,8 +93,8 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
 
 
 def _require_change(run: Run, task: Task, draft: Draft) -> None:
-    objects = run.item.project.repo.objects
-    unchanged = objects.id(f"{draft.commit}^{{tree}}") == objects.id(f"{draft.commit}^^{{tree}}")
+    repo = run.item.project.repo
+    unchanged = repo.tree_of(draft.commit) == repo.tree_of(f"{draft.commit}^")
     if unchanged and (task.changes or task.falsifiers):
         expected = f"names {listing(task.changes, 4)}" if task.changes else "has a falsifier"
         raise Rejected(

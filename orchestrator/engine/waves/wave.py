@@ -8,7 +8,7 @@ from orchestrator.engine.items.target import resolve
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.sharing import take_in
-from orchestrator.engine.tasks.scheduler import NEED_A_PERSON
+from orchestrator.engine.tasks.tries import Tries
 from orchestrator.errors import InputError
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Task
@@ -23,7 +23,6 @@ class Turn(NamedTuple):
     number: int
     earlier: list[Draft]
     alone: bool
-    """After a conflict the last attempt has the branch to itself, so that crowding alone blocks no task."""
 
 
 def shelf_of(item: Item) -> Shelf:
@@ -59,13 +58,7 @@ def turns(item: Item, options: Options) -> list[Turn]:
 
 
 def _turn(item: Item, task: Task, drafts: list[Draft], most: int) -> Turn | None:
-    recorded = item.state.attempts.get(task.id, 0)
-    pending = [draft for draft in drafts if draft.attempt.number > recorded]
-    failures = [draft.attempt.failure for draft in pending if draft.attempt.failure]
-    cause = failures[-1].kind if failures else ""
-    is_to_land = bool(pending) and not pending[-1].attempt.failure and not pending[-1].attempt.interrupted
-    if is_to_land or len(failures) >= most or cause in NEED_A_PERSON:
+    tries = Tries(drafts, item.state.attempts.get(task.id, 0), most)
+    if tries.can_land or tries.are_used_up:
         return None
-    # An answer carries on from the work that led to the question.
-    asked = [draft for draft in drafts[-1:] if draft.attempt.failure and draft.attempt.failure.kind == "question"]
-    return Turn(task, recorded + len(failures) + 1, pending or asked, cause == "conflict" and len(failures) + 1 == most)
+    return Turn(task, tries.next_number, tries.to_carry_on, tries.next_is_alone)

@@ -1,0 +1,10 @@
+"""What every command that writes does first, in case the last one was killed."""
+
+from orchestrator.engine.project import Project
+from orchestrator.repo.publish import Publisher
+from orchestrator.repo.slots import drop_half_made
+
+
+def recover(project: Project) -> None:
+    drop_half_made(project.repo)
+    Publisher(project.repo, project.local).finish()

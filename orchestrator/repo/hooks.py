@@ -1,0 +1,48 @@
+"""Commits as the user would, with their hooks and their signature."""
+
+import os
+from pathlib import Path
+
+from orchestrator.errors import Paused
+from orchestrator.repo.git import Git
+from orchestrator.repo.repository import Repository
+from orchestrator.shell.environment import worktree_variables
+from orchestrator.shell.output import excerpt
+from orchestrator.text import one_line
+
+_ROUNDS = 3
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+
+
+class HookRefused(Exception):
+    def __init__(self, output: str) -> None:
+        self.output = output
+
+
+def has_commit_hooks(repo: Repository) -> bool:
+    return any(os.access(repo.hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+
+
+def commit_as_user(repo: Repository, git: Git, folder: Path, message: str, branch: str, timeout: float) -> None:
+    """Commit what is staged in the worktree at `folder`."""
+    options = ["-c", "maintenance.auto=false"]
+    if repo.hooks != repo.common_dir / "hooks":
+        # A relative core.hooksPath would mean this worktree's copy, which is absent or an agent's to edit.
+        options += ["-c", f"core.hooksPath={repo.hooks}"]
+    command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+    env = {**worktree_variables(folder), "PHASEGATE_BRANCH": branch}
+    for _ in range(_ROUNDS):
+        if not (result := git.try_run(*command, stdin=message, options=options, env=env, timeout=timeout)).code:
+            return
+        # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
+        if result.code != 1:
+            raise Paused(
+                "commit-failed",
+                f"git could not make the commit: {one_line(result.err, 400)}",
+                hint="See that `git commit` works here, signing included, then run again. Finished work is kept.",
+            )
+        # A formatter's hook mends the files and fails, expecting to be run again.
+        if not git.try_run("diff", "--quiet").code:
+            break
+        git.run("add", "--update")
+    raise HookRefused(excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder))

@@ -1,0 +1,42 @@
+"""Changes refs, and which branch is checked out, so that a kill inside git leaves no lock for a person to clear."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from orchestrator.repo.git import Result
+from orchestrator.repo.locks import may_lock
+from orchestrator.repo.repository import HEADS, Repository
+
+
+def set_ref(repo: Repository, ref: str, new: str, old: str | None = None) -> None:
+    """Only if it is at `old`, where that is given. An empty `old` means that it does not exist yet."""
+    # Git locks HEAD along with the branch that is checked out.
+    head = [repo.git_dir / "HEAD.lock"] if ref.startswith(HEADS) else []
+    with may_lock(repo, repo.common_dir / f"{ref}.lock", *head):
+        repo.git.run("update-ref", "-m", "phasegate", ref, new, *([] if old is None else [old]))
+
+
+def delete_refs(repo: Repository, refs: Collection[str]) -> None:
+    if refs:
+        with may_lock(repo, *(repo.common_dir / f"{ref}.lock" for ref in refs), *deletion_locks(repo)):
+            repo.git.run("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
+
+
+def deletion_locks(repo: Repository) -> list[Path]:
+    """What git takes to delete any ref at all, even one that a worktree has to itself."""
+    return [repo.common_dir / "packed-refs.new", repo.common_dir / "packed-refs.lock"]
+
+
+def switch(repo: Repository, branch: str, *, hook_seconds: float | None = None) -> Result:
+    """Check out a branch, unless that would harm the user's files. With `hook_seconds`, their hooks run."""
+    head = repo.git_dir / "HEAD.lock"
+    if hook_seconds is None and repo.tip(branch) == repo.objects.id("HEAD") and not repo.checkout_of(branch):
+        # No file changes, so the index is not locked. `git switch -` reads this wording.
+        message = f"checkout: moving from {repo.branch()} to {branch}"
+        with may_lock(repo, head):
+            return repo.git.try_run("symbolic-ref", "-m", message, "HEAD", HEADS + branch)
+    command = ("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", branch)
+    with may_lock(repo, head, repo.git_dir / "index.lock", *deletion_locks(repo)):
+        if hook_seconds is None:
+            return repo.git.try_run(*command)
+        return repo.git.try_run(*command, options=(), timeout=hook_seconds)
