@@ -6,7 +6,7 @@ from itertools import islice
 
 from orchestrator.errors import InputError
 
-_UNPRINTABLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNPRINTABLE = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 
 
 def decode(data: bytes, name: str) -> str:
@@ -21,7 +21,7 @@ def decode(data: bytes, name: str) -> str:
 
 def printable(text: str) -> str:
     """Without the escape sequences and control characters that a terminal would obey."""
-    return _UNPRINTABLE.sub("", text)
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, "", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
@@ -52,10 +52,6 @@ def when(stamp: str) -> str:
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min"
-        if minutes >= 60
-        else f"{minutes} min {rest} s"
-        if minutes
-        else f"{rest} s"
-    )
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

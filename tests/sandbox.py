@@ -10,8 +10,8 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.cli import phasegate
 from orchestrator.cli.boundary import guarded
+from orchestrator.cli.group import phasegate
 
 WORKS = 'echo "work of $PHASEGATE_TASK" > "$PHASEGATE_TASK.txt"'
 """An agent that does what `task()` checks for."""

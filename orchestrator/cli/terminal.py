@@ -1,14 +1,20 @@
 """Answers for people. Text from plans and agents is never read as markup, and never reaches the terminal raw."""
 
+import os
+import sys
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from textwrap import indent
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import click
 
 from orchestrator.engine.progress import Progress, Report
 from orchestrator.text import one_line, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
@@ -20,7 +26,7 @@ STYLES = {
     "ready": "cyan",
 }
 _OUTPUT_LINES = 12
-_UNWRAPPED = 10_000
+_AS_IF_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE")
 
 
 def styled(word: str) -> Piece:
@@ -28,13 +34,24 @@ def styled(word: str) -> Piece:
 
 
 class Terminal:
+    """A pipe gets neither styles nor wrapping, so it is spared rich, which would double the time of `status`."""
+
     def __init__(self, *, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
-        if not self.console.is_terminal:
-            self.console.width = _UNWRAPPED
+        self._stderr = stderr
+        stream = sys.stderr if stderr else sys.stdout
+        self._is_pipe = not (stream and stream.isatty()) and not any(map(os.environ.get, _AS_IF_TERMINAL))
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(stderr=self._stderr, highlight=False, markup=False, emoji=False)
 
     def line(self, *pieces: Piece) -> None:
-        self.console.print(Text.assemble(*map(_text, pieces)), soft_wrap=True)
+        if self._is_pipe:
+            click.echo("".join(map(_plain, pieces)), err=self._stderr)
+        else:
+            self.console.print(_styled(*pieces), soft_wrap=True)
 
     def output(self, text: str) -> None:
         """The end of what a command printed."""
@@ -42,13 +59,19 @@ class Terminal:
             self.line((indent("\n".join(text.split("\n")[-_OUTPUT_LINES:]), "    | ", lambda _: True), "dim"))
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
+        if self._is_pipe:
+            click.echo(_columns([headers, *rows]), err=self._stderr)
+            return
+        from rich.table import Table
+
         table = Table(box=None, pad_edge=False, header_style="bold")
         for header in headers:
             table.add_column(header, overflow="fold")
         for row in rows:
-            table.add_row(*map(_text, row))
+            table.add_row(*map(_styled, row))
         for line in self.console.render_lines(table, pad=False):
-            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            text = _styled()
+            text.append_tokens((segment.text, segment.style) for segment in line)
             text.rstrip()
             self.console.print(text, soft_wrap=True)
 
@@ -60,6 +83,28 @@ class Terminal:
         self.output(event.output)
 
 
-def _text(piece: Piece) -> Text:
-    text, style = (piece, "") if isinstance(piece, str) else piece
-    return Text(printable(text), style)
+def _plain(piece: Piece) -> str:
+    return printable(piece if isinstance(piece, str) else piece[0])
+
+
+def _styled(*pieces: Piece) -> "Text":
+    from rich.text import Text
+
+    return Text.assemble(*((_plain(piece), "" if isinstance(piece, str) else piece[1]) for piece in pieces))
+
+
+def _columns(rows: Sequence[Sequence[Piece]]) -> str:
+    """A line for each row."""
+    columns = [_padded([_plain(cell).replace("\n", " ") for cell in column]) for column in zip(*rows, strict=True)]
+    return "\n".join(["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)])
+
+
+def _padded(cells: list[str]) -> list[str]:
+    if all(map(str.isascii, cells)):
+        widths = list(map(len, cells))
+    else:
+        from rich.cells import cell_len
+
+        widths = list(map(cell_len, cells))
+    widest = max(widths)
+    return [cell + " " * (widest - width) for cell, width in zip(cells, widths, strict=True)]

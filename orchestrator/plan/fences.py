@@ -6,7 +6,8 @@ the run of task numbers says where the plan resumes.
 """
 
 from collections.abc import Container, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from orchestrator.patterns import pattern
 from orchestrator.plan.ids import follows, task_title
@@ -17,7 +18,7 @@ _BOX = pattern(r"()[-*+] \[.\]\*? \**(T?-?\d{1,9}(?:\.\d{1,9}){0,5}[a-z]?)\b")
 _RESUMES = pattern(r"\s*+(?:$|[-*+] \[.\]|\**(?:Step|Run|Expected)\b)")
 
 
-class Region(NamedTuple):
+class Region(Struct, frozen=True):
     """Lines `start` to `end`, end excluded, with their markers. A comment has no language."""
 
     start: int
@@ -27,7 +28,7 @@ class Region(NamedTuple):
     nested: bool = False
 
 
-class _Marker(NamedTuple):
+class _Marker(Struct, frozen=True):
     indent: int
     fence: str
     language: str

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.cli import phasegate
+from orchestrator.cli.group import phasegate
 from tests.sandbox import WORKS, plan_text, task
 
 
