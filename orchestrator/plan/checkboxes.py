@@ -111,12 +111,12 @@ def _draft(document: Document, entry: Entry, end: int, group: str) -> Draft:
         lines = document.lines[body[0].line - 1 : blocks[end].line - 1 if end < len(blocks) else None]
         margin = " " * body[0].indent
         text = "\n".join([text, *[line.removeprefix(margin) for line in lines]]).strip().removesuffix("\n---").rstrip()
+    own = () if head.box is None else (head.box,)
     if body or fields:
         draft = read_task(entry.id, title, text, head, fields + body, group)
-        draft.task = replace(draft.task, done=entry.done, optional=entry.optional)
+        draft.task = replace(draft.task, done=entry.done, deciding=own, optional=entry.optional)
     else:
-        boxes = () if head.box is None else (head.box,)
-        task = Task(entry.id, title, head.line, text, entry.done, boxes, group=group, optional=entry.optional)
+        task = Task(entry.id, title, head.line, text, entry.done, own, own, group=group, optional=entry.optional)
         draft = Draft(task, None)
     if parallel:
         draft.beside = entry.caption.line if entry.caption else 0

@@ -61,6 +61,7 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         text,
         done,
         boxes,
+        boxes,
         steps,
         files=_unique([path for path, _ in files]) if files else (),
         changes=changes,

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 Held = Literal["running", "blocked", "skipped"]
 
@@ -69,6 +70,8 @@ class Task(Struct, frozen=True, gc=False):
     """Whether the plan shows it as done. Only the journal says whether it was proved."""
     boxes: tuple[int, ...] = ()
     """The byte offset of the mark inside each of its boxes."""
+    deciding: tuple[int, ...] = ()
+    """Those of `boxes` that say whether it is done."""
     steps: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     """The tasks that it waits for, whether stated or implied by the order."""
@@ -119,3 +122,21 @@ class Plan(Struct, frozen=True):
     @property
     def every_mutant(self) -> list[Mutant]:
         return [*self.mutants, *(mutant for task in self.tasks for mutant in task.mutants)]
+
+    def reticked(self, old: bytes, new: bytes) -> "Plan | None":
+        """This reading of `old`, as one of `new`; None if more than their ticks differ. Each `text` stays as it was."""
+        if len(old) != len(new):
+            return None
+        if old == new:
+            return self
+        expected, tasks = bytearray(old), []
+        for task in self.tasks:
+            boxes = (
+                [*task.boxes, *[box for parent in task.parents for box in parent.boxes]] if task.parents else task.boxes
+            )
+            changed = [box for box in boxes if old[box] != new[box] and new[box] in b" xX"]
+            for box in changed:
+                expected[box] = new[box]
+            is_moved = changed and task.deciding
+            tasks.append(replace(task, done=all(new[box] in b"xX" for box in task.deciding)) if is_moved else task)
+        return replace(self, tasks=tuple(tasks)) if expected == new else None

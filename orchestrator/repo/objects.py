@@ -1,16 +1,24 @@
 """Reads commits, trees and blobs through one long-lived `git cat-file`."""
 
 import os
+import re
 import threading
 import weakref
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec import Struct
 
 from orchestrator.repo.git import Git, GitError, Result
 from orchestrator.text import sha256
 
+_PIPE_HOLDS = 4096
+"""Bytes, on any system. Requests of no more than this can be written before their answers are read."""
 
-class Entry(NamedTuple):
+_Object = tuple[str, str, bytes]
+"""Its id, kind and content, which are all empty if there is no such object."""
+
+
+class Entry(Struct, frozen=True, gc=False):
     mode: str
     id: str
 
@@ -30,19 +38,17 @@ class Objects:
 
     def blob(self, name: str) -> bytes | None:
         """`name` is an id, or `REVISION:PATH`."""
-        _, kind, data = self._read(name)
-        return data if kind == "blob" else None
+        return self.blobs([name])[0]
+
+    def blobs(self, names: Iterable[str]) -> list[bytes | None]:
+        return [data if kind == "blob" else None for _, kind, data in self._read_all(names)]
 
     def tree(self, name: str) -> dict[str, Entry]:
         """A folder's entries; none where there is no such folder."""
-        tree_id, kind, data = self._read(name)
-        entries, start = {}, 0
-        while kind == "tree" and start < len(data):
-            nul = data.index(b"\0", start)
-            mode, _, entry = os.fsdecode(data[start:nul]).partition(" ")
-            start = nul + 1 + len(tree_id) // 2
-            entries[entry] = Entry(mode, data[nul + 1 : start].hex())
-        return entries
+        return next(self.trees([name]))
+
+    def trees(self, names: Iterable[str]) -> Iterator[dict[str, Entry]]:
+        return map(_entries, self._read_all(names))
 
     def digest(self, revision: str, without: Collection[str]) -> str:
         """Names the content of a tree, leaving out some paths."""
@@ -59,18 +65,43 @@ class Objects:
             else:
                 yield f"{entry.mode} {entry.id} {path}"
 
-    def _read(self, name: str) -> tuple[str, str, bytes]:
-        process = self._process
-        assert process.stdin and process.stdout and process.stderr
-        if "\n" in name:
-            return "", "", b""
+    def _read(self, name: str) -> _Object:
+        return self._read_all([name])[0]
+
+    def _read_all(self, names: Iterable[str]) -> list[_Object]:
+        """Waiting for each answer takes longer than git takes to find it, so many are asked for at once."""
+        found: list[_Object] = []
+        requests = bytearray()
+        for name in names:
+            # An empty request is answered as missing.
+            request = b"\n" if "\n" in name else os.fsencode(name) + b"\n"
+            if len(requests) + len(request) > _PIPE_HOLDS:
+                found += self._ask(requests)
+                requests.clear()
+            requests += request
+        return found + self._ask(requests)
+
+    def _ask(self, requests: bytearray) -> list[_Object]:
+        assert self._process.stdin
         with self._lock:
-            process.stdin.write(os.fsencode(name) + b"\n")
-            process.stdin.flush()
-            header = os.fsdecode(process.stdout.readline())
-            if not header:
-                raise GitError("cat-file", Result(1, "", os.fsdecode(process.stderr.read())))
-            object_id, *fields = header.split()
-            if len(fields) != 2 or not fields[1].isdecimal():
-                return "", "", b""
-            return object_id, fields[0], process.stdout.read(int(fields[1]) + 1)[:-1]
+            self._process.stdin.write(requests)
+            self._process.stdin.flush()
+            return [self._answer() for _ in range(requests.count(b"\n"))]
+
+    def _answer(self) -> _Object:
+        process = self._process
+        assert process.stdout and process.stderr
+        if not (header := process.stdout.readline()):
+            raise GitError("cat-file", Result(1, "", os.fsdecode(process.stderr.read())))
+        fields = header.split()
+        if len(fields) != 3 or not fields[2].isdigit():
+            return "", "", b""
+        return fields[0].decode(), fields[1].decode(), process.stdout.read(int(fields[2]) + 1)[:-1]
+
+
+def _entries(tree: _Object) -> dict[str, Entry]:
+    tree_id, kind, data = tree
+    if kind != "tree" or not (found := re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % (len(tree_id) // 2), data)):
+        return {}
+    names = os.fsdecode(b"\0".join([name for _, name, _ in found])).split("\0")
+    return dict(zip(names, [Entry(mode.decode(), id.hex()) for mode, _, id in found], strict=True))

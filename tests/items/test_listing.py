@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
+from orchestrator.engine.items import overview
 from tests.items.verbs import CLIENT, finish, listed, split
 from tests.sandbox import WORKS, plan_text, task
 
@@ -34,6 +35,33 @@ def test_every_item_is_listed_wherever_it_is(project):
     own, others = project.phasegate("status").out.split("Other items")
     assert "Make part 2" in own and "waits for 16_y" in others and "1 archived: 12_old" in others
     assert project.snapshot() == before
+
+
+def test_the_kept_rows_of_an_archive_follow_every_change(project, monkeypatch):
+    def kept_as_fresh():
+        kept = listed(project)
+        with monkeypatch.context() as without:
+            without.setenv("XDG_CACHE_HOME", str(project.root / "README.md"))
+            assert list(listed(project).items()) == list(kept.items())
+        return kept
+
+    monkeypatch.setattr(overview, "_LARGE_ARCHIVE", 1)
+    split(project, "1_a", "2_b")
+    project.plan(task(3), task(4), task(5))
+    finish(project, "1_a", "2_b")
+    project.phasegate("merge", "1_a")
+    project.run(WORKS, "--task", "3")
+    assert [row["merged"] for row in kept_as_fresh().values()] == [True, False, False]
+    project.run(WORKS, "--task", "4")
+    with monkeypatch.context() as without:
+        without.delattr(overview.Roster, "entries")
+        assert listed(project)["plan"]["done"] == 2
+    project.git("switch", "-q", "main")
+    project.phasegate("merge", "2_b")
+    split(project, "3_c", commit=False)
+    assert [row["merged"] for row in kept_as_fresh().values()] == [True, True, False, False]
+    project.phasegate("reopen", "1_a", expect=None)
+    assert not kept_as_fresh()["1_a"]["merged"]
 
 
 def test_an_unreadable_plan_does_not_hide_the_others(project):

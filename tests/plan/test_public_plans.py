@@ -1,9 +1,11 @@
 """Public plans with model-labelled tasks. They have their own licences, so they are kept outside."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from orchestrator.plan.append import NewTask, append_task
 from orchestrator.plan.parallel import infer_parallel
@@ -40,3 +42,20 @@ def test_a_freed_task_still_waits_for_what_it_consumes(file):
     for task in infer_parallel(read_plan((PLANS / file).read_bytes(), file)).tasks:
         above[task.id] = set(task.after).union(*(above[id] for id in task.after))
     assert all(source in above[consumer] for consumer, source in READABLE[file]["consumes"])
+
+
+@pytest.mark.skipif(not READABLE, reason="the public plans are not beside this checkout")
+@pytest.mark.parametrize("file", READABLE)
+def test_a_reading_that_follows_new_ticks_is_the_new_reading(file):
+    def wordless(plan):
+        tasks = (replace(task, text="", parents=[replace(p, text="") for p in task.parents]) for task in plan.tasks)
+        return replace(plan, tasks=list(tasks))
+
+    old, choose = (PLANS / file).read_bytes(), random.Random(file)
+    plan, new = read_plan(old, file), bytearray(old)
+    for task in plan.tasks:
+        marks = choose.choice([b"x", b" ", b" xX"])
+        for box in (*task.boxes, *(box for parent in task.parents for box in parent.boxes)):
+            new[box] = choose.choice(marks)
+    assert wordless(plan.reticked(old, bytes(new))) == wordless(read_plan(bytes(new), file))
+    assert plan.reticked(old, b"?" + new[1:]) is None

@@ -22,15 +22,31 @@ def test_a_question_reads_a_large_plan_once_and_a_run_reads_it_itself(large, mon
     assert reads
 
 
+def test_a_tick_is_seen_without_reading_the_plan_again(large, monkeypatch):
+    answer(large)
+    large.edit("plan.md", "[ ]", "[x]")
+    monkeypatch.delattr(reader, "read_plan")
+    assert answer(large)["ready"][0]["id"] == "2"
+
+
 def test_an_edit_of_the_same_length_is_seen(large):
     answer(large)
     large.edit("plan.md", "[ ]", "[x]")
-    assert answer(large)["ready"][0]["id"] == "2"
+    large.edit("plan.md", "Make part 2", "Mend part 2")
+    assert answer(large)["ready"][0]["title"] == "Mend part 2"
+
+
+def test_a_second_question_loads_neither_the_reader_nor_what_only_items_and_terminals_need(large):
+    answer(large)
+    asked = large.spawn("next", "plan.md", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("| ")[2].strip() for line in asked.communicate()[0].splitlines()}
+    assert asked.returncode == 0 and "orchestrator.engine.recall" in loaded
+    assert not loaded & {"orchestrator.plan.reader", "orchestrator.journal.codec", "git", "jinja2", "rich", "ruamel"}
 
 
 def test_a_damaged_or_unwritable_cache_changes_no_answer(large, sealed, monkeypatch):
     first = answer(large)
-    [kept] = (sealed / "home/.cache/phasegate/plans").iterdir()
+    [kept] = (sealed / "home/.cache/phasegate/recall").iterdir()
     kept.write_bytes(kept.read_bytes()[:-9])
     assert answer(large) == first
     monkeypatch.setenv("XDG_CACHE_HOME", str(kept))

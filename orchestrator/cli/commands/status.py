@@ -10,11 +10,13 @@ from orchestrator.engine.items.roster import Roster
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.outlook.status import Status
 from orchestrator.engine.project import Project
+from orchestrator.engine.recall import recalling
 
 
 @click.command("status")
 @target_argument
 @json_option
+@recalling()
 def command(target: str | None, as_json: bool) -> None:
     """Show where an item stands and what to do next, or list all items.
 

@@ -1,16 +1,18 @@
 """`show`: a plan as it was read. It needs no repository."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from orchestrator.engine.inputs import with_saved_plan
-from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import NotImported, PlanFile, item_name, open_plan, plan_in
 from orchestrator.engine.items.target import resolve
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError
 from orchestrator.plan.model import Plan, Task
+
+if TYPE_CHECKING:
+    from orchestrator.engine.item import Item
 
 
 class TaskOutline(Struct):
@@ -54,7 +56,7 @@ def outline(folder: Path, target: str | None, *, infer_parallel: bool = False) -
     return _outline(found.id, plan, set(found.state.landed))
 
 
-def find_any(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:
+def find_any(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Project | None]":
     """As `find_plan`, for commands that only look. They read another tool's tasks too."""
     try:
         return find_plan(folder, target)
@@ -64,7 +66,7 @@ def find_any(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project
         return PlanFile(other.path, b"", open_source(other.path)), None
 
 
-def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Project | None]:
+def find_plan(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Project | None]":
     try:
         project = Project(folder)
     except InputError as error:
@@ -72,7 +74,11 @@ def find_plan(folder: Path, target: str | None) -> tuple[Item | PlanFile, Projec
             return open_plan(plan_in(Path(target))), None
         raise
     found = resolve(project, target)
-    return found if isinstance(found, PlanFile) else with_saved_plan(found), project
+    if isinstance(found, PlanFile):
+        return found, project
+    from orchestrator.engine.inputs import with_saved_plan
+
+    return with_saved_plan(found), project
 
 
 def task_outline(task: Task, *, done: bool) -> TaskOutline:

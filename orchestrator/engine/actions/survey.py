@@ -1,33 +1,34 @@
 """A plan's tasks and where each stands, whether or not the plan has an item."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from orchestrator.engine.actions.outline import find_any
-from orchestrator.engine.claims import claims_on
-from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import PlanFile, item_name
-from orchestrator.engine.presence import running_tasks
 from orchestrator.engine.project import Project
 from orchestrator.engine.recall import recalling
-from orchestrator.journal.board import TaskState
 from orchestrator.plan.model import Task
+
+if TYPE_CHECKING:
+    from orchestrator.engine.item import Item
+    from orchestrator.journal.board import TaskState
 
 SETTLED = ("done", "skipped")
 
 
 class Survey(Struct, frozen=True):
     item: str
-    found: Item | PlanFile
+    found: "Item | PlanFile"
     project: Project | None
     tasks: list[Task]
-    states: dict[str, TaskState]
+    states: "dict[str, TaskState]"
 
     def open(self) -> list[Task]:
         return [task for task in self.tasks if self.states[task.id] not in SETTLED]
 
-    def ids(self, state: TaskState) -> list[str]:
+    def ids(self, state: "TaskState") -> list[str]:
         return [id for id, each in self.states.items() if each == state]
 
 
@@ -36,14 +37,17 @@ def survey(folder: Path, target: str | None) -> Survey:
         return survey_of(*find_any(folder, target))
 
 
-def survey_of(found: Item | PlanFile, project: Project | None) -> Survey:
+def survey_of(found: "Item | PlanFile", project: Project | None) -> Survey:
     if isinstance(found, PlanFile):
         return Survey(item_name(found.path, project), found, project, list(found.plan.tasks), _as_written(found))
+    from orchestrator.engine.claims import claims_on
+    from orchestrator.engine.presence import running_tasks
+
     running, tasks = {*(running_tasks(found) or ()), *claims_on(found)}, list(found.board.tasks.values())
     return Survey(found.id, found, project, tasks, {task.id: found.board.state(task, running) for task in tasks})
 
 
-def _as_written(file: PlanFile) -> dict[str, TaskState]:
+def _as_written(file: PlanFile) -> "dict[str, TaskState]":
     """With no journal, the plan's own word is all that there is."""
     settled = {task.id for task in file.plan.tasks if task.done or task.held == "skipped"}
     return {

@@ -2,18 +2,21 @@
 
 import os
 import shlex
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from orchestrator.engine.actions.outline import TaskOutline, task_outline
 from orchestrator.engine.actions.survey import Survey
-from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.imports.detect import TOOLS
 from orchestrator.plan.model import Task
 from orchestrator.text import count, listing
+
+if TYPE_CHECKING:
+    from orchestrator.engine.item import Item
 
 
 class ReadyTask(TaskOutline, kw_only=True):
@@ -89,8 +92,7 @@ def _outlook(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
     return reason, importing or f"phasegate run {target}"
 
 
-def _standing(item: Item) -> tuple[str, str]:
-    from orchestrator.engine.outlook.status import status_of
+def _standing(item: "Item") -> tuple[str, str]:
+    from orchestrator.engine.outlook.standing import standing_now
 
-    status = status_of(item)
-    return status.reason, status.next
+    return standing_now(item)[1:]

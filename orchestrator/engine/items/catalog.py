@@ -1,17 +1,27 @@
-"""Where items are. One can be on several branches; the copy with the longest journal is the one that counts."""
+"""Where items are. One can be on several branches; the copy with the longest journal is the one that counts.
+
+The journal's modules are loaded once there is an item to read: a question about a plan that has none is spared them.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from orchestrator.engine.item import Item, load_item
+from msgspec import Struct
+
 from orchestrator.engine.project import BRANCH_PREFIX, Project
-from orchestrator.journal import codec
-from orchestrator.journal.records import Started
 from orchestrator.repo.repository import HEADS
+
+if TYPE_CHECKING:
+    from orchestrator.engine.item import Item
+    from orchestrator.journal.records import Started
+
+Wanted = Callable[[str], object]
+"""Says whether the name of an item's folder is of interest."""
 
 _DEEPEST = 4
 _ARCHIVE_DEPTH = 3
+_NO_START = "the record that started this item is missing"
 
 
 class Place(NamedTuple):
@@ -19,7 +29,7 @@ class Place(NamedTuple):
     """Empty for a detached HEAD."""
     tip: str
     folder: str
-    started: Started
+    started: "Started"
     archived: bool
     here: bool
     """Whether the checked-out commit has a copy too."""
@@ -28,17 +38,19 @@ class Place(NamedTuple):
     """The number of records in its journal."""
 
 
-class _Copy(NamedTuple):
+class _Shelf(Struct):
+    """A folder on one branch, and the items in it."""
+
     branch: str
     folder: str
-    tree: str
+    trees: dict[str, str]
     archived: bool
 
 
-class _Journal(NamedTuple):
+class _Journal(Struct):
     uid: str
     length: int
-    started: Started
+    started: "Started"
 
 
 class Catalog:
@@ -47,6 +59,7 @@ class Catalog:
         self._objects = project.repo.objects
         self._journals: dict[str, _Journal | None] = {}
         self._listings: dict[str, dict[str, str]] = {}
+        self._loaded: dict[tuple[str, str, str], Item] = {}
 
     @cached_property
     def all(self) -> list[Place]:
@@ -60,23 +73,34 @@ class Catalog:
             found.setdefault(place.started.branch, []).append(place)
         return found
 
-    def load(self, place: Place) -> Item:
-        return load_item(self.project, place.branch or place.started.branch, place.tip, place.folder)
+    def load(self, place: Place) -> "Item":
+        from orchestrator.engine.item import load_item
+
+        where = place.branch or place.started.branch, place.tip, place.folder
+        if where not in self._loaded:
+            self._loaded[where] = load_item(self.project, *where)
+        return self._loaded[where]
 
     def active(self) -> list[Place]:
-        names = {_name(copy.folder) for copy in self._copies if not copy.archived}
+        names = {name for shelf in self._shelves if not shelf.archived for name in shelf.trees}
         return [place for place in self.places(names.__contains__) if not place.archived]
 
-    def places(self, wanted: Callable[[str], bool] = bool) -> list[Place]:
+    def places(self, wanted: Wanted = bool) -> list[Place]:
         """Every item, active or archived, whose folder has a `wanted` name."""
+        copies = [(shelf, name) for shelf in self._shelves for name in filter(wanted, shelf.trees)]
+        self._read_journals({shelf.trees[name]: f"{shelf.folder}/{name}" for shelf, name in copies})
         found: dict[str, list[Place]] = {}
-        here = next(iter(self.tips))
-        for branch, folder, tree, archived in self._copies:
-            if wanted(_name(folder)) and (journal := self._journal(tree, folder)):
-                started, uid, length = journal.started, journal.uid, journal.length
-                place = Place(branch, self.tips[branch], folder, started, archived, branch == here, uid, length)
+        for shelf, name in copies:
+            if journal := self._journals[shelf.trees[name]]:
+                branch, folder, uid = shelf.branch, f"{shelf.folder}/{name}", journal.uid
+                tip, here = self.tips[branch], branch == self.branch
+                place = Place(branch, tip, folder, journal.started, shelf.archived, here, uid, journal.length)
                 found.setdefault(uid, []).append(place)
-        return [self._best(each)._replace(here=each[0].here) for each in found.values()]
+        return [self._best(copies) for copies in found.values()]
+
+    def archives(self) -> dict[str, str | None]:
+        """What names the content of each branch's archive."""
+        return {branch: self._objects.id(f"{tip}:{self.project.archive}") for branch, tip in self.tips.items()}
 
     def at_home(self, place: Place) -> Place:
         """The copy on the item's own branch, where that still has one."""
@@ -90,8 +114,14 @@ class Catalog:
         for name in place.folder.split("/"):
             if not (tree := self._subfolders(tree).get(name, "")):
                 return False
-        journal = self._journal(tree, place.folder)
+        self._read_journals({tree: place.folder})
+        journal = self._journals[tree]
         return bool(journal and journal.uid == place.uid and journal.length >= place.length)
+
+    @property
+    def branch(self) -> str:
+        """The checked-out one; empty for a detached HEAD."""
+        return next(iter(self.tips))
 
     @cached_property
     def tips(self) -> dict[str, str]:
@@ -105,53 +135,72 @@ class Catalog:
     def _best(self, copies: list[Place]) -> Place:
         best = max(copies, key=lambda copy: copy.length)
         # A finished item may be read from the base branch, but not from under another item's work.
-        return best if best.archived and not best.branch.startswith(BRANCH_PREFIX) else self.at_home(best)
+        if not best.archived or best.branch.startswith(BRANCH_PREFIX):
+            best = self.at_home(best)
+        return best if best.here == copies[0].here else best._replace(here=copies[0].here)
 
     @cached_property
-    def _copies(self) -> list[_Copy]:
-        copies: list[_Copy] = []
+    def _shelves(self) -> list[_Shelf]:
+        shelves: list[_Shelf] = []
         seen: set[tuple[str, str]] = set()
         for branch, tip in self.tips.items():
-            copies += (_Copy(branch, folder, tree, False) for folder, tree in self._walk(tip, self.project.work))
-            archived = self._unseen(self.project.archive, f"{tip}:{self.project.archive}", _ARCHIVE_DEPTH, seen)
-            copies += (_Copy(branch, folder, tree, True) for folder, tree in archived)
-        return copies
+            shelves += self._active(branch, self.project.work, f"{tip}:{self.project.work}", _DEEPEST)
+            shelves += self._archived(
+                branch, self.project.archive, f"{tip}:{self.project.archive}", _ARCHIVE_DEPTH, seen
+            )
+        return shelves
 
-    def _unseen(self, folder: str, tree: str, depth: int, seen: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-        """Archived items. Branches share most of the archive, and what they share is walked once."""
+    def _archived(
+        self, branch: str, folder: str, tree: str, depth: int, seen: set[tuple[str, str]]
+    ) -> Iterator[_Shelf]:
+        """Branches share most of the archive, and the years and months that they share are walked once."""
+        if depth == 1:
+            yield _Shelf(branch, folder, self._subfolders(tree), archived=True)
+            return
         for name, subtree in self._subfolders(tree).items():
             if (entry := (f"{folder}/{name}", subtree)) not in seen:
                 seen.add(entry)
-                yield from self._unseen(*entry, depth - 1, seen) if depth > 1 else [entry]
+                yield from self._archived(branch, *entry, depth - 1, seen)
 
-    def _walk(self, tip: str, folder: str, depth: int = _DEEPEST) -> Iterator[tuple[str, str]]:
-        """Active items, which may sit under parent folders."""
-        for name, tree in self._subfolders(f"{tip}:{folder}").items():
+    def _active(self, branch: str, folder: str, tree: str, depth: int) -> Iterator[_Shelf]:
+        """Active items may sit under parent folders."""
+        for name, subtree in self._subfolders(tree).items():
             path = f"{folder}/{name}"
-            if codec.FOLDER in self._subfolders(tree):
-                yield path, tree
+            if self._has_journal(subtree):
+                yield _Shelf(branch, folder, {name: subtree}, archived=False)
             elif depth and path != self.project.archive:
-                yield from self._walk(tip, path, depth - 1)
+                yield from self._active(branch, path, subtree, depth - 1)
+
+    def _has_journal(self, tree: str) -> bool:
+        from orchestrator.journal import codec
+
+        return codec.FOLDER in self._subfolders(tree)
 
     def _subfolders(self, tree: str) -> dict[str, str]:
         if tree not in self._listings:
             self._listings[tree] = {name: e.id for name, e in self._objects.tree(tree).items() if e.is_folder}
         return self._listings[tree]
 
-    def _journal(self, tree: str, folder: str) -> _Journal | None:
-        if tree not in self._journals:
-            self._journals[tree] = self._read_journal(tree, f"{folder}/{codec.FOLDER}")
-        return self._journals[tree]
+    def _read_journals(self, folders: dict[str, str]) -> None:
+        """The start of each journal that is not yet known, given each item's tree and its folder."""
+        if not (trees := [tree for tree in folders if tree not in self._journals]):
+            return
+        from orchestrator.journal import codec
+        from orchestrator.journal.records import Started
 
-    def _read_journal(self, tree: str, path: str) -> _Journal | None:
-        if not (entries := self._objects.tree(f"{tree}:{codec.FOLDER}")):
-            return None
-        first = next((name for name in entries if name.endswith(".json")), None)
-        record = codec.decode(self._objects.blob(entries[first].id) or b"", f"{path}/{first}") if first else None
-        if not record or not isinstance(record.event, Started):
-            raise codec.damaged(path, "the record that started this item is missing")
-        return _Journal(record.id, len(entries), record.event)
-
-
-def _name(folder: str) -> str:
-    return folder.rpartition("/")[2]
+        firsts: list[tuple[str, str, str, int]] = []
+        for tree, entries in zip(trees, self._objects.trees(f"{tree}:{codec.FOLDER}" for tree in trees), strict=True):
+            if first := next((name for name in entries if name.endswith(".json")), None):
+                firsts.append((tree, first, entries[first].id, len(entries)))
+            elif entries:
+                raise codec.damaged(f"{folders[tree]}/{codec.FOLDER}", _NO_START)
+            else:
+                self._journals[tree] = None
+        for (tree, name, _, length), data in zip(
+            firsts, self._objects.blobs(id for _, _, id, _ in firsts), strict=True
+        ):
+            path = f"{folders[tree]}/{codec.FOLDER}"
+            record = codec.decode(data or b"", f"{path}/{name}")
+            if not isinstance(record.event, Started):
+                raise codec.damaged(path, _NO_START)
+            self._journals[tree] = _Journal(record.id, length, record.event)

@@ -5,17 +5,20 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.bases import destination, is_unmerged
 from orchestrator.engine.items.catalog import Place
 from orchestrator.engine.items.planfile import PlanFile
-from orchestrator.engine.items.request import as_it_stands
 from orchestrator.engine.items.roster import Entry, Roster
-from orchestrator.engine.items.target import resolve_in
+from orchestrator.engine.items.target import namesakes, resolve_in, unstarted
 from orchestrator.engine.items.turn import awaited, wait_of
-from orchestrator.engine.outlook.standing import Standing, standing_of
+from orchestrator.engine.outlook.standing import Standing, standing_now, standing_of
 from orchestrator.engine.outlook.status import Status, status_of
+from orchestrator.engine.recall import Memo
 from orchestrator.errors import InputError
+
+_LARGE_ARCHIVE = 30
 
 
 class Row(Struct):
@@ -36,7 +39,12 @@ class Row(Struct):
 
 def status_in_turn(roster: Roster, found: Item | PlanFile) -> Status:
     """An item's status, given the items that it waits for."""
-    status = status_of(as_it_stands(roster.project, found))
+    if isinstance(found, PlanFile):
+        from orchestrator.engine.items.request import as_it_stands
+
+        status = status_of(as_it_stands(roster.project, found))
+    else:
+        status = status_of(with_saved_plan(found))
     wait = wait_of(roster, roster.entry(found))
     return replace(status, standing="waiting", reason=wait[0], next=wait[1]) if wait else status
 
@@ -50,7 +58,19 @@ def status_meant(roster: Roster) -> Status | None:
 
 
 def rows(roster: Roster) -> list[Row]:
-    return [row_of(roster, entry) for entry in roster.entries]
+    """The row of a merged item stays as it is until an archive changes, or an item or a branch comes or goes."""
+    catalog, project = roster.catalog, roster.project
+    items = [*(place.uid for place in catalog.active()), *map(str, unstarted(catalog))]
+    given = catalog.archives(), items, project.default_branch(), project.archive
+    memo = Memo(f"{project.root} rows", list[tuple[str, Row]], made_by=__file__, given=given)
+    if kept := memo.read():
+        names = (name for _, row in kept if not row.merged for name in (row.item, row.folder.rpartition("/")[2]))
+        live = {entry.key: entry for entry in roster.some(namesakes(*names))}
+        return [row if row.merged else row_of(roster, live[key]) for key, row in kept]
+    found = [(entry.key, row_of(roster, entry)) for entry in roster.entries]
+    if sum(row.merged for _, row in found) >= _LARGE_ARCHIVE:
+        memo.write(found)
+    return [row for _, row in found]
 
 
 def row_of(roster: Roster, entry: Entry) -> Row:
@@ -82,8 +102,8 @@ def _active(roster: Roster, entry: Entry, row: Row) -> Row:
         return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=awaited(roster, entry))
     if isinstance(found, PlanFile):
         return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
-    status = status_of(found)
-    return replace(row, standing=status.standing, reason=status.reason, next=status.next)
+    standing, reason, command = standing_now(found)
+    return replace(row, standing=standing, reason=reason, next=command)
 
 
 def _unmerged(roster: Roster, entry: Entry, place: Place, row: Row) -> Row:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from orchestrator.engine.inputs import with_saved_plan
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.catalog import Catalog, Place, Wanted
 from orchestrator.engine.items.planfile import OWN_NAME, PlanFile, item_name, open_plan, plan_in
 from orchestrator.engine.items.target import namesakes, place_named, place_of, unstarted
 from orchestrator.engine.project import Project
@@ -25,6 +25,10 @@ class Entry:
     uid: str = ""
     place: Place | None = field(default=None, compare=False)
     """None until it is started."""
+
+    @property
+    def key(self) -> str:
+        return self.uid or str(self.plan)
 
     @property
     def is_complete(self) -> bool:
@@ -47,7 +51,11 @@ class Roster:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        entries = [*map(self._started, self.catalog.all), *map(self._unstarted, unstarted(self.catalog))]
+        return self.some(bool)
+
+    def some(self, wanted: Wanted) -> list[Entry]:
+        """The items that have not started, and those whose folders have a `wanted` name."""
+        entries = [*map(self._started, self.catalog.places(wanted)), *map(self._unstarted, unstarted(self.catalog))]
         return sorted(entries, key=lambda entry: natural(str(entry.plan)))
 
     def entry(self, found: Item | PlanFile) -> Entry:

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from orchestrator.engine.item import Item
-from orchestrator.engine.items.catalog import Catalog, Place
+from orchestrator.engine.items.catalog import Catalog, Place, Wanted
 from orchestrator.engine.items.formats import format_at
 from orchestrator.engine.items.planfile import (
     OWN_NAME,
@@ -19,15 +19,17 @@ from orchestrator.engine.items.planfile import (
 )
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError, suggest
-from orchestrator.journal.records import Planned
 from orchestrator.text import listing
 
+if TYPE_CHECKING:
+    from orchestrator.engine.item import Item
 
-def resolve(project: Project, target: str | None) -> Item | PlanFile:
+
+def resolve(project: Project, target: str | None) -> "Item | PlanFile":
     return resolve_in(Catalog(project), target)
 
 
-def resolve_in(catalog: Catalog, target: str | None) -> Item | PlanFile:
+def resolve_in(catalog: Catalog, target: str | None) -> "Item | PlanFile":
     project = catalog.project
     target = target or (os.environ.get("PHASEGATE_ITEM") if project.from_worktree else None)
     if not target:
@@ -47,7 +49,7 @@ def resolve_in(catalog: Catalog, target: str | None) -> Item | PlanFile:
     return open_plan(path)
 
 
-def resolve_started(project: Project, target: str | None) -> Item:
+def resolve_started(project: Project, target: str | None) -> "Item":
     found = resolve(project, target)
     if isinstance(found, PlanFile):
         raise InputError("not-started", f"{found.path} has not been started", hint=f"phasegate run {found.path}")
@@ -63,10 +65,10 @@ def plans_in_work_folder(project: Project) -> list[Path]:
     return files
 
 
-def namesakes(name: str) -> Callable[[str], bool]:
-    """Matches the folders that an item of this name can have, given that a clash adds a number to either."""
-    pattern = re.compile(rf"{re.escape(name)}(-\d+)*|{re.escape(re.sub(r'-[0-9]+$', '', name))}")
-    return lambda folder: bool(pattern.fullmatch(folder))
+def namesakes(*names: str) -> Wanted:
+    """Matches the folders that items of these names can have, given that a clash adds a number to either."""
+    spellings = (rf"{re.escape(name)}(?:-\d+)*|{re.escape(re.sub(r'-[0-9]+$', '', name))}" for name in names)
+    return re.compile("|".join(spellings)).fullmatch
 
 
 def unstarted(catalog: Catalog) -> list[Path]:
@@ -84,8 +86,8 @@ def place_of(catalog: Catalog, path: Path) -> Place | None:
     project = catalog.project
     source, folder = source_of(path, project), project.relative(path.parent) or ""
     in_folder = folder.startswith(f"{project.work}/")
-    names = [namesakes(item_name(path, project)), *([namesakes(path.resolve().parent.name)] if in_folder else [])]
-    for place in sorted(catalog.places(lambda name: any(fits(name) for fits in names)), key=_preference):
+    names = [item_name(path, project), *([path.resolve().parent.name] if in_folder else [])]
+    for place in sorted(catalog.places(namesakes(*names)), key=_preference):
         if place.folder == folder:
             return place
         has_path = source in (place.started.source, place.started.plan)
@@ -94,9 +96,9 @@ def place_of(catalog: Catalog, path: Path) -> Place | None:
     return None
 
 
-def _only_item(catalog: Catalog) -> Item | PlanFile:
+def _only_item(catalog: Catalog) -> "Item | PlanFile":
     """The active item, looking on this branch first. Failing that, the one that was finished here, or is to come."""
-    branch, active = catalog.project.repo.branch(), catalog.active()
+    branch, active = catalog.branch or None, catalog.active()
     found: Sequence[Place | Path] = (
         [place for place in active if place.branch == branch]
         or active
@@ -121,6 +123,7 @@ def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
         return True
     if place.here and moved_away:
         return False
+    from orchestrator.journal.records import Planned
     from orchestrator.plan.ticks import digest
 
     versions = {planned.digest for planned in catalog.load(place).state.events(Planned)}

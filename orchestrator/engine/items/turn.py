@@ -4,7 +4,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Place
 from orchestrator.engine.items.planfile import PlanFile
 from orchestrator.engine.items.roster import Entry, Roster
-from orchestrator.engine.outlook.status import status_of
+from orchestrator.engine.outlook.standing import standing_now
 from orchestrator.errors import Waiting
 from orchestrator.text import listing
 
@@ -26,5 +26,5 @@ def wait_of(roster: Roster, entry: Entry) -> tuple[str, str] | None:
     if (first := roster.leading_to(entry)[0]) == entry:
         return None
     found = roster.open(first)
-    command = first.command("run") if isinstance(found, PlanFile) else status_of(found).next
+    command = first.command("run") if isinstance(found, PlanFile) else standing_now(found)[2]
     return f"waits for {listing(awaited(roster, entry))}", command

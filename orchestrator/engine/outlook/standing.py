@@ -5,11 +5,14 @@ from typing import Literal
 
 from orchestrator.engine.claims import claims_on
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.bases import has_arrived, is_due
-from orchestrator.engine.presence import is_cut_off
+from orchestrator.engine.presence import is_cut_off, running_tasks
 from orchestrator.text import count, listing
 
 Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
+
+
+def standing_now(item: Item) -> tuple[Standing, str, str]:
+    return standing_of(item, running_tasks(item))
 
 
 def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
@@ -31,6 +34,8 @@ def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, 
 
 
 def _of_archived(item: Item, run: str) -> tuple[Standing, str, str]:
+    from orchestrator.engine.items.bases import has_arrived, is_due
+
     pull, archived = item.state.pull, f"archived in {item.folder}"
     if (pull or item.phase.until) and has_arrived(item):
         return "complete", f"merged, and {archived}", f"phasegate log {item.target}"
