@@ -5,10 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import landing, output
+from benchmarks import landing, looking, output, peers
 from benchmarks.harness import Lab
 
 BENCHMARKS = {
+    "next": looking.next_task,
+    "peers": peers.ready_tasks,
+    "started": looking.started_item,
+    "memory": looking.memory,
     "task": landing.task_cost,
     "growth": landing.growth,
     "jobs": landing.side_by_side,
