@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from orchestrator.errors import InputError, Paused
 
 # Housekeeping is not the user's doing, so it runs none of their hooks. A path is never a pattern.
-_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}")
+# core.safecrlf would refuse our own files, and an agent's, for their line ends.
+_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", "-c", "core.safecrlf=false")
 
 # What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")

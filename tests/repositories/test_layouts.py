@@ -82,7 +82,7 @@ def test_a_whole_item_in_a_repository_as_people_have_it(project, monkeypatch, la
 
 
 def test_a_whole_item_with_windows_line_ends(project):
-    configure(project, {"core.autocrlf": True})
+    configure(project, {"core.autocrlf": True, "core.safecrlf": True})
     project.commit({"plan.md": PLAN.replace("\n", "\r\n")})
     finish(project)
     assert (project.root / "src/é 1.txt").read_bytes() == b"work\r\n"

@@ -71,6 +71,12 @@ def test_odd_files_messages_and_marks_stay_text_through_a_whole_item(project, ou
     assert project.git("status", "--porcelain") == "?? mine.txt"
 
 
+def test_a_spec_outside_the_repository_is_not_read(project, outside):
+    for path in outside.paths:
+        project.write({"plan.md": plan_text(front=f"spec: {{path: '{path}', sha256: abcd}}")})
+        assert "is not in the repository" in project.phasegate("lint", "plan.md", expect=None).text
+
+
 def test_a_task_id_is_never_a_path(project, outside):
     headings = "".join(f"### Task {value}: Odd\n\n- [ ] Do it\n\n" for value in VALUES)
     project.plan(task(1), headings)

@@ -23,15 +23,23 @@ class Checkout:
         if not self._project:
             return False
         path = os.path.normpath(path.replace("\\", "/"))
-        return not os.path.lexists(self._project.root / path) and path not in self._endings
+        file = self._project.root / path
+        return not (self._may_read(file.parent) and os.path.lexists(file)) and path not in self._endings
 
     def read(self, path: str, *, beside: bool = False) -> tuple[str, bytes] | None:
         root = self._project.root if self._project else Path()
         for folder in [self._plan.parent] if beside else [root, self._plan.parent]:
             with suppress(OSError, ValueError):
-                if (file := folder / path).is_file() and file.stat().st_size <= MAX_BYTES:
+                if self._may_read(file := folder / path) and file.is_file() and file.stat().st_size <= MAX_BYTES:
                     return os.path.relpath(file), file.read_bytes()
         return None
+
+    def _may_read(self, path: Path) -> bool:
+        """What a plan names must lie in the repository or, for a plan from elsewhere, in its own folder."""
+        project = self._project
+        if not project or project.relative(path):
+            return True
+        return not project.relative(self._plan.parent) and path.resolve().is_relative_to(self._plan.parent.resolve())
 
     @cached_property
     def _endings(self) -> set[str]:

@@ -40,7 +40,7 @@ def changed_specs(subject: Subject) -> Iterator[Problem]:
             continue
         if not (file := subject.around.read(path)):
             hint = "Give its path from the repository's root, or from the plan's folder."
-            yield Problem("spec-missing", line, f"the pinned spec {path} does not exist", hint)
+            yield Problem("spec-missing", line, f"the pinned spec {path} is not in the repository", hint)
             continue
         # A checkout on Windows changes the line ends, and nothing that the spec says.
         now = [hashlib.sha256(data).hexdigest() for data in (file[1], file[1].replace(b"\r\n", b"\n"))]
