@@ -1,6 +1,6 @@
 """Which tasks are ready: phasegate beside Backlog.md and doit, on one graph in which three tasks in ten are done.
 
-Each is asked in its own way, and must give the right answer. phasegate's cache is emptied before every call.
+Each is asked in its own way, and must give the right answer.
 """
 
 import json
@@ -59,24 +59,28 @@ def ready_tasks(lab: Lab) -> Iterator[Figure]:
         folder = lab.repository(graph_plan(tasks).replace("[ ]", "[x]", done))
         answer = json.loads(lab.run([lab.phasegate, *_ASKING.split()], folder))
         _require("phasegate", {int(task["id"]) for task in answer["ready"]}, right)
-        ours = partial(timed, lab, folder, _ASKING, cold=True)
+        ours = {case: partial(timed, lab, folder, _ASKING, cold=case == "cold") for case in ("cold", "after a tick")}
         for peer in (_backlog(lab, tools, tasks, done), _doit(lab, tools, tasks, done)):
-            yield _compare(lab, ours, peer, right, f"`next --json`, {tasks:,} tasks, cold, to {peer.name}")
+            times = _race(lab, ours, peer, right)
+            theirs = times.pop(peer.name, _PATIENCE_SECONDS)
+            took = ms(theirs) if theirs != _PATIENCE_SECONDS else f"over {theirs} s"
+            for case, mine in times.items():
+                what = f"`next --json`, {tasks:,} tasks, {case}, to {peer.name}"
+                yield Figure(what, mine / theirs, limit=1, detail=f"{ms(mine)}, {took}")
 
 
-def _compare(lab: Lab, ours: Callable[[], float], peer: _Peer, right: set[int], what: str) -> Figure:
+def _race(lab: Lab, ours: dict[str, Callable[[], float]], peer: _Peer, right: set[int]) -> dict[str, float]:
+    """The peer has no time in the result if it outlasts our patience."""
     began = time.perf_counter()
     try:
         first = subprocess.run(
             peer.command, cwd=peer.folder, env=lab.env, capture_output=True, check=True, timeout=_PATIENCE_SECONDS
         )
     except subprocess.TimeoutExpired:
-        seconds = ours()
-        return Figure(what, seconds / _PATIENCE_SECONDS, limit=1, detail=f"{ms(seconds)}, over {_PATIENCE_SECONDS} s")
-    repeats = 7 if time.perf_counter() - began < 2 else 3
+        return by_turns(ours, 3)
+    repeats = 9 if time.perf_counter() - began < 2 else 3
     _require(peer.name, peer.ready(first.stdout.decode()), right)
-    mine, theirs = by_turns({"ours": ours, "peer": partial(lab.seconds, peer.command, peer.folder)}, repeats).values()
-    return Figure(what, mine / theirs, limit=1, detail=f"{ms(mine)}, {ms(theirs)}")
+    return by_turns({**ours, peer.name: partial(lab.seconds, peer.command, peer.folder)}, repeats)
 
 
 def _install(folder: Path) -> Path:

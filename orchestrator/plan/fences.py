@@ -38,6 +38,9 @@ class _Marker(Struct, frozen=True):
 
 
 def regions(lines: Sequence[str]) -> list[Region]:
+    text = "\n".join(lines)
+    if not ("```" in text or "~~~" in text or "-->" in text):
+        return []
     scanner = _Scanner(lines)
     found = list(scanner.scan(0, len(lines)))
     if all(region.closed and not region.nested for region in found):
@@ -58,8 +61,6 @@ class _Scanner:
     def scan(
         self, index: int, end: int, *, stops: Container[int] = (), nest: bool = True, repair: bool = False
     ) -> Iterator[Region]:
-        if not self._markers and self._last_comment_end < 0:
-            return
         while index < end:
             if index in self._markers:
                 region = self._fence(index, end, stops, nest)

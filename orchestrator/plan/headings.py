@@ -47,7 +47,7 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
         head = blocks[heading.position]
         body = _body(blocks[heading.position + 1 : following.position if following else None], head.level)
-        if following and _is_group(heading, following, body):
+        if following and following.level > heading.level and _is_group(heading, following, body):
             continue
         between = blocks[end : heading.position]
         outside += between
@@ -99,11 +99,9 @@ def _group(current: Block | None, between: Sequence[Block], level: int) -> Block
 
 
 def _is_group(heading: Heading, following: Heading, body: Sequence[Block]) -> bool:
-    """Whether it only gathers numbered subtasks, and has no work of its own."""
-    return (
-        following.level > heading.level
-        and following.id.startswith(f"{heading.id}.")
-        and not any(block.box is not None or block.label in ("check", "falsifier", "run") for block in body)
+    """Whether it only gathers the numbered subtasks below it, and has no work of its own."""
+    return following.id.startswith(f"{heading.id}.") and not any(
+        block.box is not None or block.label in ("check", "falsifier", "run") for block in body
     )
 
 

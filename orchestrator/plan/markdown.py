@@ -14,13 +14,14 @@ from orchestrator.plan.fences import Region, regions
 from orchestrator.plan.inline import without_comments
 from orchestrator.text import decode, printable
 
-# The groups: indent, bullet or heading marks, the mark in a box, then the text with its label and value.
+# The groups: indent, heading marks or a bullet, the mark in a box, then the text with its label and value.
 _LINE = pattern(
     r"""(\s*+)
-    (?: (\#{1,6}|[-*+•]|\d{1,9}[.)]) (?:\s++|$) (?: (?:(?<=\#\ )-\ )? \[([ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
+    (?: (?: (\#{1,6}+) | ([-*+•]|\d{1,9}[.)]) ) (?:\s++|$)
+        (?: (?:(?<=\#\ )-\ )? \[(?P<mark>[ xX~/>!?-])\] (?![(\[]) \s*+ )? )?
     (
         (?: [*_]{0,3}+ ([^\W\d_][^:：`*_]{0,40}+) [*_]{0,3}+ \s?[:：] (?:[*_]{1,3}+(?!\S)|\*\*)? \s*+ )?
-        (.*)
+        (.*+)
     )""",
     re.VERBOSE,
 )
@@ -100,12 +101,12 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
     above: Block | None = None
     # What follows a fence may still be inside the list item that holds the fence.
     in_list = start > 0 and lines[start - 1][:1].isspace()
-    for index in range(start, end):
-        block = _block(lines[index], index, offsets) if lines[index] else None
+    for number, line in enumerate(lines[start:end], start + 1):
+        block = _block(line, number, offsets) if line else None
         if block is None or (block.indent >= 4 and not in_list and above is None):
             above = None
-        elif not block.label and block.text[:1] in "-*_=" and _RULE.match(lines[index].lstrip()):
-            if above and _is_underlined(above, lines[index].strip(), index):
+        elif not (block.label or block.box) and block.text[:1] in "-*_=" and _RULE.match(line.lstrip()):
+            if above and _is_underlined(above, line.strip(), number):
                 above.level = 1 if block.text[:1] == "=" else 2
             above = None
         elif above and not (block.bullet or block.label or block.level) and _wraps(above, block):
@@ -121,25 +122,26 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
     return blocks
 
 
-def _block(line: str, index: int, offsets: list[int]) -> Block | None:
+def _block(line: str, number: int, offsets: list[int]) -> Block | None:
     seen = line if line.isprintable() else _as_seen(line)
     match = _LINE.match(without_comments(seen) if "<!--" in seen else seen.rstrip())
     assert match
-    space, marker, mark, text, label, value = match.groups("")
-    if not marker and text[:1] in ">":
+    space, marks, bullet, mark, text, label, value = match.groups("")
+    if not (bullet or marks) and text[:1] in ">":
         return None
     indent = len(space.expandtabs(4)) if space else 0
-    block = Block(index + 1, text, label and label.rstrip().lower(), value, indent, marker != "")
-    if "#" in marker:
-        block.bullet, block.level = False, len(marker)
-        if text.rstrip("#").endswith(" "):
+    block = Block(number, text, label and label.rstrip().lower(), value, indent, bullet != "")
+    if marks:
+        block.level = len(marks)
+        if text and text[-1] == "#" and text.rstrip("#").endswith(" "):
             block.text = text.rstrip("#").rstrip()
-    if mark:
+    if mark and match.string is line:
+        block.box, block.ticked = offsets[number - 1] + line.encode().index(b"[") + 1, mark in "xX"
+    elif mark:
         before = line[: line.find(f"[{mark}]") + 1]
         # These differ after a comment, where Markdown draws no box either.
-        if match.string is line or match.string[: match.start(3)] == _as_seen(before):
-            block.box = offsets[index] + len(before.encode())
-            block.ticked = mark in "xX"
+        if match.string[: match.start("mark")] == _as_seen(before):
+            block.box, block.ticked = offsets[number - 1] + len(before.encode()), mark in "xX"
     return block
 
 
@@ -148,10 +150,10 @@ def _as_seen(line: str) -> str:
     return printable(line).replace("\xa0", " ")
 
 
-def _is_underlined(above: Block, rule: str, index: int) -> bool:
+def _is_underlined(above: Block, rule: str, number: int) -> bool:
     is_title = not (above.bullet or above.indent or above.text.endswith((".", "`")))
     is_field = bool(above.label) and not above.label[-1].isdigit()
-    return above.line == index and is_title and (not rule.strip("=") or not (rule.strip("-") or is_field))
+    return above.line == number - 1 and is_title and (not rule.strip("=") or not (rule.strip("-") or is_field))
 
 
 def _wraps(above: Block, block: Block) -> bool:

@@ -60,7 +60,7 @@ class Parent(Struct, frozen=True):
     optional: bool
 
 
-class Task(Struct, frozen=True, gc=False):
+class Task(Struct, frozen=True, gc=False, array_like=True):
     id: str
     title: str
     line: int = 0
