@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from orchestrator.journal.evidence import Mark
 from orchestrator.patterns import pattern
@@ -11,11 +12,23 @@ from orchestrator.plan.model import ORDER_LABELS, Task
 
 # Ticking changes the boxes, and renumbering changes the lines that give the order.
 _INCIDENTAL = pattern(rf"\[[xX]\]|^\W*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
+_TICK = pattern(r"\[[xX]\]")
+_WORD = pattern(r"\w+")
 
 
 def mark_of(task: Task) -> Mark:
-    words = re.findall(r"\w+", _INCIDENTAL.sub("", task.text))
-    return Mark(task.title, f"{zlib.crc32(' '.join(words).encode()):08x}")
+    return Mark(task.title, _digest(task.text))
+
+
+@lru_cache(maxsize=4096)
+def _digest(text: str) -> str:
+    words = _WORD.findall(_INCIDENTAL.sub("", text))
+    return f"{zlib.crc32(' '.join(words).encode()):08x}"
+
+
+def _bears(task: Task, mark: Mark) -> bool:
+    """A step such as `[ ] Dependencies: none` is left out of a mark only until it is ticked."""
+    return mark_of(task) == mark or Mark(task.title, _digest(_TICK.sub("[ ]", task.text))) == mark
 
 
 class Numbering:
@@ -37,7 +50,7 @@ class Numbering:
         """As `find`, but what was proved of a task says nothing of it once it is reworded."""
         if mark and (task := self._task(old_id, mark)) and task.boxes:
             # Under another id, only its ticks tell it from a copy that is still to do.
-            return task.id if mark_of(task) == mark and (task.done or task.id == old_id) else _gone(old_id, mark)
+            return task.id if _bears(task, mark) and (task.done or task.id == old_id) else _gone(old_id, mark)
         return self.find(old_id, mark)
 
     def _task(self, old_id: str, mark: Mark) -> Task | None:

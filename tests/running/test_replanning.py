@@ -125,3 +125,9 @@ def test_a_moved_plan_does_not_start_a_second_item(project, committed):
     before = project.git("for-each-ref")
     assert "git mv moved.md plan.md" in project.run(target="moved.md", expect=2).err
     assert project.git("for-each-ref") == before
+
+
+def test_a_step_that_reads_like_an_order_line_is_not_reworded_by_its_tick(project):
+    project.plan(task(1, "[ ] Dependencies: add the parser"), task(2))
+    project.run(WORKS, "--task", "1")
+    assert [row["state"] for row in project.status()["tasks"]] == ["done", "ready"]
