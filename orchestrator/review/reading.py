@@ -71,6 +71,8 @@ class _Reader:
         self._verdict_section = [section for section in blank if section.line <= verdict_line][-1].key
         free = {gist(title) for title in (FINDINGS, DEVIATIONS, DECISIONS)}
         self._owned = {s.key for s in blank if s.blocks or s.level < 2} - free - {self._verdict_section}
+        # Words from these go onto the next sheet, where a tick among them must not count.
+        self._boxless = {s.key for s in blank if all(block.ticked is None for block in s.blocks)} - self._owned
         self._blank_lines = set(map(gist, lines_of(opened.sheet)))
         self._under = blank[0]
         self._seen: dict[str, int] = {}
@@ -105,7 +107,7 @@ class _Reader:
 
     def _take(self, section: Section, block: Block) -> None:
         in_findings = section.key == gist(FINDINGS)
-        could_be_box = block.ticked is not None and (not in_findings or section.key == self._verdict_section)
+        could_be_box = block.ticked is not None and section.key not in self._boxless
         if could_be_box and (box := self._finder.take(block.text)):
             self._take_box(box, block)
         elif self._fixed[section.key, gist(block.text)] > 0:

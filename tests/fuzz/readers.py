@@ -60,7 +60,7 @@ def review(data):
     with suppress(NoVerdict):
         read_report(text)
     read_remarks(text), read_question(text), unwritten(text, "", ["Findings"])
-    state, opened = _awaiting_review()
+    state, opened = awaiting_review()
     answers, problems = read_sheet(text, opened, ["design"])
     findings = tuple(answers.findings(opened.boxes))
     if not problems:
@@ -95,12 +95,8 @@ def _fold(lines):
 
 
 @cache
-def _awaiting_review():
+def awaiting_review():
     lines = seeds.journals()[0].split(b"\n")
     last = max(index for index, line in enumerate(lines) if b'"type": "opened"' in line)
     state = _fold(lines[: last + 1])
     return state, state.records[-1].event
-
-
-def blank_sheet():
-    return _awaiting_review()[1].sheet

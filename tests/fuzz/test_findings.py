@@ -6,6 +6,8 @@ import pytest
 
 from orchestrator.errors import InputError
 from orchestrator.review.findings import NoVerdict, read_finding, read_report
+from orchestrator.review.reading import read_sheet
+from orchestrator.review.sheet import DECISIONS, carry, fill
 from tests.fuzz import readers, seeds
 
 
@@ -26,7 +28,17 @@ def test_json_that_python_cannot_hold_is_no_verdict(field):
 
 
 def test_an_overlong_character_number_in_a_review_is_passed_over():
-    assert readers.review(readers.blank_sheet().replace("] PASS", f"] PASS &#{'9' * 5000};").encode()) is None
+    assert (
+        readers.review(readers.awaiting_review()[1].sheet.replace("] PASS", f"] PASS &#{'9' * 5000};").encode()) is None
+    )
+
+
+def test_a_tick_among_the_implementers_words_is_no_verdict_on_the_next_sheet():
+    opened = readers.awaiting_review()[1]
+    text = f"{opened.sheet.replace('[ ] PASS', '[x] PASS')}\n## {DECISIONS}\n\n- [x] PASS\n"
+    carried = carry(read_sheet(text, opened).answers, opened.boxes, opened.boxes)
+    answers = read_sheet(fill(opened.sheet, opened.boxes, carried), opened).answers
+    assert (answers.verdict, answers.notes) == (None, {DECISIONS: ["- [x] PASS"]})
 
 
 def journal_with(kind, change):
