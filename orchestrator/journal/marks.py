@@ -11,7 +11,7 @@ from orchestrator.patterns import pattern
 from orchestrator.plan.model import ORDER_LABELS, Task
 
 # Ticking changes the boxes, and renumbering changes the lines that give the order.
-_INCIDENTAL = pattern(rf"\[[xX]\]|^\W*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
+_INCIDENTAL = pattern(rf"\[[xX]\]|^[^\w\n]*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
 _TICK = pattern(r"\[[xX]\]")
 _WORD = pattern(r"\w+")
 

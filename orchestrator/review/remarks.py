@@ -11,7 +11,7 @@ _LABEL = re.compile(
     r"[*_]*\s*(?:[:：][*_]*\s*(?P<rest>.*))?",
     re.IGNORECASE,
 )
-_QUESTION = re.compile(r"^[ #*_>-]*(?:BLOCKED|QUESTION)[*_]*:[*_]*\s*", re.MULTILINE)
+_QUESTION = re.compile(r"^[ #*_>-]*(?:BLOCKED|QUESTION)[*_]*:[*_]*\s*(?=(.*))", re.MULTILINE)
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
 
 
@@ -43,5 +43,5 @@ def read_remarks(report: str) -> Remarks:
 
 def read_question(report: str) -> str:
     """What an agent needs from a person, with any options that it went on to list."""
-    rests = (report[match.end() :] for match in _QUESTION.finditer(report))
-    return next((one_line(rest, 1000) for rest in rests if not says_nothing(rest.partition("\n")[0])), "")
+    asked = next((match for match in _QUESTION.finditer(report) if not says_nothing(match[1])), None)
+    return one_line(report[asked.end() :], 1000) if asked else ""

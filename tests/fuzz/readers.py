@@ -6,6 +6,7 @@ from functools import cache
 from orchestrator.errors import InputError
 from orchestrator.journal import codec, records, story
 from orchestrator.journal.board import Board
+from orchestrator.journal.marks import mark_of
 from orchestrator.journal.pulls import pull_rows
 from orchestrator.journal.spending import total
 from orchestrator.journal.state import fold
@@ -48,6 +49,7 @@ def plan(data):
         assert sum(map(len, graph.waves(tasks))) == len(tasks)
         graph.remaining_path(tasks)
     task = read.tasks[len(data) % len(read.tasks)]
+    mark_of(task)
     ticked = ticks.tick(data, task)
     assert ticks.digest(ticked) == ticks.digest(data) == ticks.digest(ticks.untick(ticked, task))
     assert [each.id for each in read_plan(ticked, "plan.md").tasks] == [each.id for each in read.tasks]

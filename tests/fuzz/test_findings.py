@@ -5,8 +5,11 @@ import json
 import pytest
 
 from orchestrator.errors import InputError
+from orchestrator.journal.marks import mark_of
+from orchestrator.plan.model import Task
 from orchestrator.review.findings import NoVerdict, read_finding, read_report
 from orchestrator.review.reading import read_sheet
+from orchestrator.review.remarks import read_question
 from orchestrator.review.sheet import DECISIONS, carry, fill
 from tests.fuzz import readers, seeds
 
@@ -19,6 +22,14 @@ def test_the_stored_items_go_all_the_way_through_the_readers(read, samples):
 def test_a_long_word_in_a_finding_is_read_at_once():
     """It is not timed. A pattern that tried every way to split the word would take many minutes over these."""
     assert {read_finding(f"major: {'a' * 19_000} in app.py:3").file for _ in range(300)} == {"app.py"}
+
+
+def test_a_task_with_a_long_run_of_blank_lines_is_marked_at_once():
+    assert mark_of(Task("1", "One", text="a" + "\n" * 200_000 + "b")) == mark_of(Task("1", "One", text="a b"))
+
+
+def test_a_question_is_found_after_any_number_of_lines_that_ask_none():
+    assert read_question("BLOCKED: none\n" * 50_000 + "QUESTION: Which?\n- This") == "Which? - This"
 
 
 @pytest.mark.parametrize("field", ['"count": ' + "9" * 5000, r'"\ud800": 1'], ids=["long-number", "half-a-character"])
