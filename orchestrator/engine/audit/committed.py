@@ -2,9 +2,9 @@
 
 from pathlib import Path, PurePosixPath
 
+from orchestrator.engine.items.bases import tips_of
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.errors import InputError
-from orchestrator.repo.repository import HEADS
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, Settings, read_settings
 from orchestrator.workflow.loader import read_workflow
@@ -28,10 +28,9 @@ class CommittedProject(Project):
     def default_branch(self) -> str | None:
         """A clone that was made for CI may have it only as a remote's branch."""
         names = (self.settings.default_branch, self.repo.remote_head(), "main", "master")
-        return next((name for name in names if name and not name.startswith(BRANCH_PREFIX) and self.tips(name)), None)
-
-    def tips(self, branch: str) -> list[str]:
-        return list(filter(None, (self.repo.objects.id(prefix + branch) for prefix in (HEADS, "refs/remotes/origin/"))))
+        return next(
+            (name for name in names if name and not name.startswith(BRANCH_PREFIX) and tips_of(self, name)), None
+        )
 
     def defined(self, name: str) -> Workflow | None:
         """The workflow of this name: the commit's own before the shipped one."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from orchestrator.engine.audit.committed import CommittedProject
 from orchestrator.engine.audit.holdings import Holdings
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.bases import tips_of
 from orchestrator.errors import InputError
 from orchestrator.journal import codec
 from orchestrator.journal.records import Completed, Record, Reopened, Started
@@ -24,10 +25,10 @@ def fork_of(project: CommittedProject, now: Holdings) -> str:
     shared_with = partial(project.repo.merge_base, now.commit)
     if project.ref is None:
         default = project.default_branch()
-        fork = shared_with(*project.tips(default) if default else []) or now.commit
+        fork = shared_with(*tips_of(project, default) if default else []) or now.commit
         starts = [item.state.started for item in now.readable(now.changed_since(fork))]
         bases = {each.base_branch for each in starts if not each.stacked} - {each.branch for each in starts}
-        return shared_with(fork, *(tip for name in sorted(bases) for tip in project.tips(name))) or fork
+        return shared_with(fork, *(tip for name in sorted(bases) for tip in tips_of(project, name))) or fork
     if not (shared := shared_with(project.commit)):
         hint = "Give the branch that this one was cut from."
         raise InputError("unknown-base", f"HEAD shares no history with {project.ref}", hint=hint)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from orchestrator.engine.item import Item
+from orchestrator.engine.items.bases import tips_of
 from orchestrator.engine.project import Project
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import Change, Flag, Subject
 from orchestrator.journal.records import Record
 from orchestrator.plan.ticks import digest
 from orchestrator.repo.history import History
-from orchestrator.repo.repository import HEADS
 from orchestrator.review.gate import CODE_TIER
 from orchestrator.text import printable
 
@@ -33,8 +33,7 @@ def own_change(item: Item) -> OwnChange:
     """The code that the item changes, from where it forks off its base branch, or off the item below it."""
     project, base_branch = item.project, (item.state.restacked or item.state.started).base_branch
     names = {base_branch, project.default_branch() or base_branch} - {item.branch}
-    refs = (prefix + name for name in sorted(names) for prefix in (HEADS, "refs/remotes/origin/"))
-    bases = list(filter(None, map(project.repo.objects.id, refs)))
+    bases = [tip for name in sorted(names) for tip in tips_of(project, name)]
     # One step asks several times, and each answer walks the history.
     question, known = (item.tip, item.state.records[-1].id, item.own_paths, bases), _latest.get(project)
     if not known or known[0] != question:
