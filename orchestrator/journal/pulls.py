@@ -16,6 +16,8 @@ class PullRow(Struct):
 
 
 def pull_rows(state: State) -> list[PullRow]:
+    if not state.pull:
+        return []
     rows: dict[int, PullRow] = {}
     states: dict[int, str] = {}
     unmerged: list[str] = []

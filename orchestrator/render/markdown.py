@@ -38,4 +38,4 @@ def fence(text: str, indent: int = 0, language: str = "text") -> Markdown:
 
 
 def _longer_than_any_run(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("``*", text))])

@@ -3,10 +3,12 @@
 import json
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
+from jinja2.runtime import Macro
 from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
@@ -35,6 +37,7 @@ class Templates:
             line=one_line,
             when=when,
             short=_short,
+            each=_Each(),
         )
         # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
         self._markdown = self._plain.overlay(finalize=_escaped)
@@ -52,8 +55,9 @@ class Templates:
 
     def document(self, name: str, **values: object) -> bytes:
         """Markdown to commit, tidy enough for whitespace hooks."""
-        lines = self._render(self._markdown, name, values).split("\n")
-        text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines))
+        text = "\n".join(map(str.rstrip, self._render(self._markdown, name, values).split("\n")))
+        while "\n\n\n" in text:
+            text = text.replace("\n\n\n", "\n\n")
         return (text.strip() + "\n").encode()
 
     def prompt(self, name: str, **values: object) -> str:
@@ -63,6 +67,21 @@ class Templates:
     def _render(self, environment: SandboxedEnvironment, name: str, values: dict[str, object]) -> str:
         with explained(f"{name}.j2"):
             return environment.get_template(f"{name}.j2").render(values)
+
+
+class _Each:
+    """The filter `rows | each(macro)`, for a macro that looks at nothing but its row.
+
+    The log is rendered for every commit, and nearly all of its rows are as they were the last time.
+    """
+
+    def __init__(self) -> None:
+        self._last: dict[object, dict[bytes, str]] = {}
+
+    def __call__(self, rows: Iterable[object], macro: Macro) -> Markdown:
+        last, keyed = self._last.get(macro.name, {}), [(msgspec.msgpack.encode(row), row) for row in rows]
+        self._last[macro.name] = texts = {key: last.get(key) or macro(row) for key, row in keyed}
+        return Markdown("".join(texts[key] for key, _ in keyed))
 
 
 @contextmanager
