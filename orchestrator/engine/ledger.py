@@ -51,7 +51,7 @@ class Ledger:
         self.timeout = timeout or project.settings.limits.timeout
         """For the user's hooks."""
         self.pool = pool_for(project)
-        self.publisher = Publisher(project.repo, project.local)
+        self.publisher = Publisher(project.repo)
         self.remote = Remote(project.repo, remote) if remote else None
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo

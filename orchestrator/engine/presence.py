@@ -44,7 +44,7 @@ def running_tasks(item: Item) -> list[str] | None:
 def is_cut_off(item: Item) -> bool:
     """Whether the branch has moved, and the checkout has yet to follow."""
     try:
-        return json.decode((item.project.local / LANDING).read_bytes(), type=_Landing).new == item.tip
+        return json.decode((item.project.repo.git_dir / LANDING).read_bytes(), type=_Landing).new == item.tip
     except (OSError, ValueError):
         return False
 

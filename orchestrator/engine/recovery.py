@@ -7,4 +7,4 @@ from orchestrator.repo.slots import drop_half_made
 
 def recover(project: Project) -> None:
     drop_half_made(project.repo)
-    Publisher(project.repo, project.local).finish()
+    Publisher(project.repo).finish()

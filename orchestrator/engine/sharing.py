@@ -22,7 +22,7 @@ def take_in(project: Project, remote: Remote, branch: str) -> None:
     new = theirs if repo.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
     make_local(project.local)
     with suppress(BranchMoved):
-        Publisher(repo, project.local).publish(branch, ours, new, {})
+        Publisher(repo).publish(branch, ours, new, {})
 
 
 def level(project: Project, remote: Remote, branch: str) -> None:

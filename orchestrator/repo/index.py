@@ -52,7 +52,12 @@ def _lock(lock: Path) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         with suppress(FileExistsError), lock.open("xb", buffering=0) as file:
-            file.write(_OURS)
+            try:
+                file.write(_OURS)
+            except OSError:
+                # On a full disk. Left empty, it would pass for another program's.
+                lock.unlink()
+                raise
             return
         time.sleep(0.05)
     hint = "If no git command is running, delete that file. Then run the same command again."

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-LANDING = "landing.json"
-"""Notes a landing from just before the branch moves until the checkout has followed."""
+LANDING = "phasegate-landing.json"
+"""In the git folder. Notes a landing from just before the branch moves until the checkout has followed."""
 
 
 def make_local(folder: Path) -> None:

@@ -38,10 +38,21 @@ class Pool:
         with ExitStack() as held:
             slot, lock = self._free_slot()
             held.callback(lock.release)
-            worktree = self._reuse(slot, commit, tree, held) or self._create(slot, commit, tree, held)
-            if not bare:
-                worktree.provide()
-            yield worktree
+            try:
+                worktree = self._reuse(slot, commit, tree, held) or self._create(slot, commit, tree, held)
+                if not bare:
+                    worktree.provide()
+                yield worktree
+            except Exception:
+                # Whatever failed then, it is not the fault of the work.
+                self._require_there(slot)
+                raise
+            self._require_there(slot)
+
+    def _require_there(self, slot: Path) -> None:
+        if not slot.with_suffix(".lock").exists():
+            message = f"the folder of worktrees, {self._folder}, was deleted while it was in use"
+            raise Paused("no-cache", message, hint="Run the same command again.") from None
 
     def recover(self) -> None:
         """End the agents of a killed run before their tasks are given out again, and keep what others had finished."""
@@ -66,7 +77,7 @@ class Pool:
     def _free_slot(self) -> tuple[Path, FileLock]:
         try:
             with slots.registry(self._folder):
-                self._folder.mkdir(exist_ok=True)
+                self._folder.mkdir(parents=True, exist_ok=True)
                 (self._folder / OWNER).write_bytes(os.fsencode(self._repo.root))
                 places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count())
                 return next((slot, lock) for slot in places if (lock := slots.take(slot)))

@@ -1,7 +1,7 @@
 """Moves a branch to a commit that was prepared out of sight. This is the only step that changes what is true."""
 
+import shlex
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
 import msgspec
 from filelock import FileLock
@@ -10,7 +10,7 @@ from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo import checkout
 from orchestrator.repo.index import held_index, release_index
-from orchestrator.repo.local import LANDING, make_local
+from orchestrator.repo.local import LANDING
 from orchestrator.repo.locks import clear_stale_locks
 from orchestrator.repo.refs import set_ref
 from orchestrator.repo.repository import HEADS, Repository
@@ -45,10 +45,11 @@ class Landing(msgspec.Struct):
 
 
 class Publisher:
-    def __init__(self, repo: Repository, local: Path) -> None:
+    def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._note = local / LANDING
-        # Not in `local`, whose deletion would let a second process take a live index lock for a stale one.
+        # Neither is in `.phasegate/`. Its deletion would leave the checkout behind its branch for good, and let a
+        # second process take a live index lock for a stale one.
+        self._note = repo.git_dir / LANDING
         self._lock = FileLock(repo.git_dir / PUBLISHING)
 
     def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
@@ -62,7 +63,6 @@ class Publisher:
                 return
             with held_index(self._repo) as git:
                 changes = self._safe_changes(landing)
-                make_local(self._note.parent)
                 draft = self._note.with_suffix(".tmp")
                 draft.write_bytes(msgspec.json.encode(landing))
                 draft.replace(self._note)
@@ -80,11 +80,22 @@ class Publisher:
         clear_stale_locks(self._repo)
         if not self._note.exists():
             return
-        landing = msgspec.json.decode(self._note.read_bytes(), type=Landing)
-        if self._repo.branch() == landing.branch and self._repo.tip(landing.branch) == landing.new:
+        landing = self._noted()
+        if self._repo.branch() == landing.branch and self._repo.is_ancestor(landing.new, self._tip(landing)):
             with held_index(self._repo) as git:
                 checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
         self._note.unlink()
+
+    def _noted(self) -> Landing:
+        try:
+            return msgspec.json.decode(self._note.read_bytes(), type=Landing)
+        except ValueError:
+            message = "a landing was cut off, and its note is damaged, so your files may be behind the last commit"
+            hint = f"Restore any that `git status` lists and you did not edit, then: rm {shlex.quote(str(self._note))}"
+            raise Paused("bad-note", message, hint=hint) from None
+
+    def _tip(self, landing: Landing) -> str:
+        return self._repo.tip(landing.branch) or landing.old
 
     def is_checked_out(self, branch: str) -> bool:
         """Whether this checkout must follow the branch. Pauses where moving it would harm the user's work."""
@@ -103,6 +114,10 @@ class Publisher:
 
     def _safe_changes(self, landing: Landing, *, was_cut_off: bool = False) -> list[Change]:
         changes = self._repo.changes(landing.old, landing.new)
+        if was_cut_off:
+            # The user may have committed since. Those files are as they want them.
+            since = {change.path for change in self._repo.changes(landing.new, self._tip(landing))}
+            changes = [change for change in changes if change.path not in since]
         handed = landing.handed | (checkout.half_written(self._repo, changes) if was_cut_off else {})
         if paths := checkout.in_the_way(self._repo, landing.old, changes, handed):
             raise InTheWay(paths, landing.handed)

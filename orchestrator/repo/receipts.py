@@ -12,11 +12,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
 from orchestrator.repo.worktree import Worktree
 from orchestrator.shell.process import Finished
 
 _SIGNALLED = 128
+_BLANK = b" " * 8
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -60,14 +62,16 @@ class CallUnderWay:
         """`file` is where the receipt belongs."""
         receipt = Receipt(question, os.urandom(5).hex(), round(time.time(), 2), given, base)
         file.unlink(missing_ok=True)
-        self.status.unlink(missing_ok=True)
+        # The code is written over this, and so finds room even if the agent fills the disk.
+        self.status.write_bytes(_BLANK)
         self._note.write_bytes(msgspec.msgpack.encode((os.fsencode(file), receipt)))
         return receipt
 
     def finish(self, finished: Finished) -> None:
         """For an agent that had no shell of ours to report its end."""
-        if not self.status.exists():
-            self.status.write_text(f"{finished.exit_code}\n")
+        if self._exit_code() is None:
+            with self.status.open("r+") as file:
+                file.write(f"{finished.exit_code}\n")
 
     def end(self) -> None:
         self._note.unlink(missing_ok=True)
@@ -80,11 +84,15 @@ class CallUnderWay:
     def rescue(self, worktree: Worktree | None) -> None:
         if not self._note.exists():
             return
-        with suppress(msgspec.DecodeError, GitError):
+        try:
             file, receipt = msgspec.msgpack.decode(self._note.read_bytes(), type=tuple[bytes, Receipt])
             if worktree and (code := self._exit_code()) is not None:
                 seconds = max(round(self.status.stat().st_mtime - receipt.began, 2), 0)
                 write_receipt(Path(os.fsdecode(file)), completed(receipt, worktree, Finished(code, seconds)))
+        except (msgspec.DecodeError, GitError) as error:
+            # The work stays where it is until git can store it.
+            if disk_fault(str(error)):
+                raise
         self.end()
 
     def _exit_code(self) -> int | None:

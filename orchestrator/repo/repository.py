@@ -34,7 +34,9 @@ class Repository:
                 f"this is not a git repository that phasegate can work in (git says: {one_line(found.err, 200)})",
                 hint="Change to your project's folder, or make one with `git init` and a first commit.",
             )
-        self.root, self.git_dir, self.common_dir, self.hooks = map(Path, found.out.splitlines())
+        if len(lines := found.out.split("\n")[:-1]) > 4:
+            raise InputError("no-repository", "this repository's path has a line break", hint="Rename its folder.")
+        self.root, self.git_dir, self.common_dir, self.hooks = map(Path, lines)
         self.git = Git(self.root)
         self.objects = Objects(self.git)
 
@@ -116,7 +118,8 @@ class Repository:
         """For each commit since `base`, oldest first: its id, then the value of each trailer."""
         fields = "%x00".join(["%H", *(f"%(trailers:key={key},valueonly,separator=%x2C)" for key in keys)])
         # A rebase can leave `base` out of a clone. The search then just goes further back.
-        found = self.git.ask("rev-list", "--reverse", "--ignore-missing", f"--format={fields}", tip, f"^{base}", "--")
+        listed = ("rev-list", "--reverse", "--ignore-missing", "--encoding=UTF-8", f"--format={fields}")
+        found = self.git.ask(*listed, tip, f"^{base}", "--")
         return [line.split("\0") for line in found.out.split("\n") if "\0" in line]
 
 

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from orchestrator.errors import Paused
 from orchestrator.repo.cache import OWNER, owner_of, pool_folder
-from orchestrator.repo.git import Git
+from orchestrator.repo.git import Git, GitError
 from orchestrator.repo.receipts import CallUnderWay
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.files import remove
@@ -68,7 +68,10 @@ def create(repo: Repository, slot: Path, commit: str) -> Path:
         remove(slot)
         remove(slot.with_suffix(".stock"))
         # Forced, to take over an entry whose folder is gone.
-        repo.git.run("worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(slot), commit)
+        add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout", str(slot), commit)
+        # Git would hand on the patterns of a sparse checkout, and checks would see only a part of the tree.
+        if (result := repo.git.try_run("-c", "core.sparseCheckout=false", *add)).code:
+            raise GitError("worktree", result)
     return _follow(slot / ".git")
 
 

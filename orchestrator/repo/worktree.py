@@ -1,5 +1,6 @@
 """A worktree of ours, where an agent works, checks run and commits are made."""
 
+import os
 import re
 import shutil
 import stat
@@ -111,6 +112,9 @@ class Worktree:
             result = self._git.try_run("add", "--all", "--ignore-errors")
             if result.code == _FATAL or result.code < 0:
                 raise GitError("add", result)
+            if result.code:
+                # It also passes over the files that it cannot store. This fails if that was the reason.
+                self._git.run("hash-object", "-w", "--stdin", stdin=os.urandom(8).hex())
             changes = self.staged(base)
             if provided := {change.path for change in changes if not change.old and self._stock.has(change.path)}:
                 self._git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(provided))

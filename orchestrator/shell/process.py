@@ -146,7 +146,7 @@ class Shell:
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     streams.output.parent.mkdir(parents=True, exist_ok=True)
     if streams.status:
-        report = f"echo $? 2>/dev/null >{shlex.quote(str(streams.status))} || :"
+        report = f"echo $? 2>/dev/null 1<>{shlex.quote(str(streams.status))} || :"
         command = f"trap {shlex.quote(report)} EXIT; {command}"
     with ExitStack() as files:
         return subprocess.Popen(

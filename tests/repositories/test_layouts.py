@@ -65,13 +65,18 @@ def filters(project, monkeypatch):
     project.commit({".gitattributes": "*.txt filter=hide\nplan.md filter=word\n"})
 
 
+def sparse(project, monkeypatch):
+    project.commit({"src/keep": "", "far/away": "", "phasegate.yaml": "checks: [test -f far/away]\n"})
+    project.git("sparse-checkout", "set", "src")
+
+
 def local_folder_elsewhere(project, monkeypatch):
     (project.scratch / "local").mkdir()
     (project.root / ".phasegate").symlink_to(project.scratch / "local")
 
 
 @pytest.mark.parametrize(
-    "layout", [linked_worktree, inside_a_submodule, with_a_submodule, sha256, filters, local_folder_elsewhere]
+    "layout", [linked_worktree, inside_a_submodule, with_a_submodule, sha256, filters, sparse, local_folder_elsewhere]
 )
 def test_a_whole_item_in_a_repository_as_people_have_it(project, monkeypatch, layout):
     project = layout(project, monkeypatch) or project
@@ -138,6 +143,10 @@ def test_a_folder_of_ours_that_is_a_link_is_refused_until_it_is_removed(project,
     assert error["message"].startswith(link)
     assert not any(project.scratch.iterdir())
     assert error["hint"].endswith(f": {'git ' * is_committed}rm {link}")
+
+
+def test_a_line_break_in_the_repositorys_path_is_refused(sealed):
+    assert "line break" in Sandbox.create(sealed / "two\nlines").phasegate("status", expect=2).err
 
 
 def test_a_plan_that_a_filter_would_hide_from_us_is_refused(project):
