@@ -152,7 +152,8 @@ class Item:
 def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     objects, journal = project.repo.objects, f"{folder}/{codec.FOLDER}"
     entries = {name: entry for name, entry in objects.tree(f"{tip}:{journal}").items() if name.endswith(".json")}
-    state = fold((codec.decode(objects.blob(e.id) or b"", f"{journal}/{name}") for name, e in entries.items()), journal)
+    files = zip(entries, objects.blobs(entry.id for entry in entries.values()), strict=True)
+    state = fold((codec.decode(data or b"", f"{journal}/{name}") for name, data in files), journal)
     path = _plan_path(state, folder)
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."

@@ -42,6 +42,10 @@ class Repository:
 
     def branch(self) -> str | None:
         """The checked-out branch; None on a detached HEAD."""
+        head = os.fsdecode((self.git_dir / "HEAD").read_bytes())
+        # A repository that keeps its refs in a table has a name here that no branch can have.
+        if head.startswith(f"ref: {HEADS}") and head != f"ref: {HEADS}.invalid\n":
+            return head.removeprefix(f"ref: {HEADS}").rstrip("\n")
         return self.git.ask("symbolic-ref", "-q", "HEAD").out.strip().removeprefix(HEADS) or None
 
     def tip(self, branch: str) -> str | None:
