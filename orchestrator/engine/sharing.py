@@ -7,7 +7,6 @@ from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.repo.hooks import HookRefused
-from orchestrator.repo.local import make_local
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
 from orchestrator.text import listing
@@ -20,7 +19,6 @@ def take_in(project: Project, remote: Remote, branch: str) -> None:
     if not ours or not theirs or repo.is_ancestor(theirs, ours):
         return
     new = theirs if repo.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
-    make_local(project.local)
     with suppress(BranchMoved):
         Publisher(repo).publish(branch, ours, new, {})
 

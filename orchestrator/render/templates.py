@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-from jinja2.runtime import Macro
 from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.runtime import Macro
 from jinja2.sandbox import SandboxedEnvironment
 
 from orchestrator.errors import InputError

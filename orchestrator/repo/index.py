@@ -13,6 +13,7 @@ from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.repo.git import Git
+from orchestrator.repo.locks import may_lock
 from orchestrator.repo.repository import Repository
 
 _OURS = b"phasegate is updating this checkout. If it was killed, run it again.\n"
@@ -24,7 +25,7 @@ _PATIENCE_SECONDS = 5
 def held_index(repo: Repository) -> Iterator[Git]:
     """A git whose changes to the index take effect together, if the block ends well."""
     index = repo.git_dir / "index"
-    _lock(repo.git_dir / "index.lock")
+    _lock(repo)
     try:
         # A new folder each time, since the git of a killed run may still be writing to the last one.
         copy = Path(tempfile.mkdtemp(prefix=_COPY, dir=repo.git_dir), "index")
@@ -47,18 +48,18 @@ def release_index(repo: Repository) -> None:
             lock.unlink()
 
 
-def _lock(lock: Path) -> None:
+def _lock(repo: Repository) -> None:
+    lock = repo.git_dir / "index.lock"
     # An editor's background `git status` holds the index for a moment.
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        with suppress(FileExistsError), lock.open("xb", buffering=0) as file:
-            try:
+        # Until our words are in it, only the note shows whose it is.
+        with may_lock(repo, lock) as note:
+            with suppress(FileExistsError), lock.open("xb", buffering=0) as file:
                 file.write(_OURS)
-            except OSError:
-                # On a full disk. Left empty, it would pass for another program's.
-                lock.unlink()
-                raise
-            return
+                note.unlink()
+                return
+            note.unlink()
         time.sleep(0.05)
     hint = "If no git command is running, delete that file. Then run the same command again."
     raise Paused("index-locked", f"another git command holds {lock}", hint=hint)

@@ -25,15 +25,15 @@ _ONLY_READ = {"blame", "cat-file", "diff", "diff-tree", "fsmonitor--daemon", "gr
 
 
 @contextmanager
-def may_lock(repo: Repository, *places: Path) -> Iterator[None]:
-    """`places` are lock files, or folders of them."""
+def may_lock(repo: Repository, *places: Path) -> Iterator[Path]:
+    """`places` are lock files, or folders of them. Gives the note."""
     note = repo.common_dir / _NOTES / os.urandom(8).hex()
     note.parent.mkdir(exist_ok=True)
     with note.open("wb", buffering=0) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.write(os.fsencode(join(map(str, places))))
         try:
-            yield
+            yield note
         finally:
             # Git alone may have been killed.
             if not _locks_in(places):

@@ -61,7 +61,7 @@ class Repository:
 
     def checkout_of(self, branch: str) -> Path | None:
         """The worktree that has `branch` checked out."""
-        if (self.git_dir / "HEAD").read_bytes() == os.fsencode(f"ref: {HEADS}{branch}\n"):
+        if self.branch() == branch:
             return self.root
         folder = self.git.run("for-each-ref", "--format=%(worktreepath)", HEADS + branch).strip("\n")
         return Path(folder).resolve() if folder else None
