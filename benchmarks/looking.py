@@ -129,6 +129,8 @@ def _with_archive(lab: Lab, source: Path) -> Path:
     agent = 'echo done > "specimen-$PHASEGATE_TASK"'
     lab.run([lab.phasegate, "run", "specimen.md", "--workflow", "quick", "--agent-cmd", agent], folder)
     lab.run([lab.phasegate, "merge", "specimen"], folder)
+    lab.git(folder, "switch", "main")
+    lab.git(folder, "branch", "-d", "phasegate/specimen")
     [real] = folder.glob("agent-work/archive/*/*/specimen")
     uid = next(real.glob("journal/*-started-*")).stem.rpartition("-")[2]
     files = {str(file.relative_to(real)): file.read_text() for file in real.rglob("*") if file.is_file()}

@@ -1,4 +1,4 @@
-"""A run as it happens. In a terminal, what is under way stays at the bottom; on a pipe there are only lines."""
+"""A run as it happens in a terminal: what is under way stays at the bottom."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
-from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.progress import Activity, Listener, Report, Tally
 from orchestrator.text import one_line
 
@@ -16,17 +15,14 @@ _BAR = 20
 
 
 @contextmanager
-def watching(terminal: Terminal) -> Iterator[Listener]:
-    if not terminal.console.is_interactive:
-        yield terminal.progress
-        return
+def live_view(console: Console, say: Listener) -> Iterator[Listener]:
     view = _View()
 
     def listen(event: Report) -> None:
         view.take(event)
-        terminal.progress(event)
+        say(event)
 
-    with Live(view, console=terminal.console, refresh_per_second=4, transient=True, redirect_stderr=False):
+    with Live(view, console=console, refresh_per_second=4, transient=True, redirect_stderr=False):
         yield listen
 
 

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 import click
 
-from orchestrator.engine.progress import Progress, Report
+from orchestrator.engine.progress import Listener, Progress, Report
 from orchestrator.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Terminal:
         self._is_pipe = not (stream and stream.isatty()) and not any(map(os.environ.get, _AS_IF_TERMINAL))
 
     @cached_property
-    def console(self) -> "Console":
+    def _console(self) -> "Console":
         from rich.console import Console
 
         return Console(stderr=self._stderr, highlight=False, markup=False, emoji=False)
@@ -51,7 +52,7 @@ class Terminal:
         if self._is_pipe:
             click.echo("".join(map(_plain, pieces)), err=self._stderr)
         else:
-            self.console.print(_styled(*pieces), soft_wrap=True)
+            self._console.print(_styled(*pieces), soft_wrap=True)
 
     def output(self, text: str) -> None:
         """The end of what a command printed."""
@@ -69,11 +70,19 @@ class Terminal:
             table.add_column(header, overflow="fold")
         for row in rows:
             table.add_row(*map(_styled, row))
-        for line in self.console.render_lines(table, pad=False):
+        for line in self._console.render_lines(table, pad=False):
             text = _styled()
             text.append_tokens((segment.text, segment.style) for segment in line)
             text.rstrip()
-            self.console.print(text, soft_wrap=True)
+            self._console.print(text, soft_wrap=True)
+
+    def watching(self) -> AbstractContextManager[Listener]:
+        """Listens to a run. Where no one can watch it, there are only lines."""
+        if self._is_pipe or not self._console.is_interactive:
+            return nullcontext(self.progress)
+        from orchestrator.cli.live import live_view
+
+        return live_view(self._console, self.progress)
 
     def progress(self, event: Report) -> None:
         if not isinstance(event, Progress):

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option
+from orchestrator.cli.options import json_option
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.add import Added, add
 from orchestrator.plan.append import NewTask

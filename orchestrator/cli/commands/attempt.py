@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.live import watching
-from orchestrator.cli.output import emit, item_option, json_option, task_argument
+from orchestrator.cli.options import item_option, json_option, task_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.attempt import attempt_task
 from orchestrator.engine.options import Options
@@ -42,7 +42,7 @@ def command(target: str | None, out: Path, as_json: bool, **given: Any) -> int:
     options, terminal = Options(**given), Terminal(stderr=as_json)
     if options.agent and options.agent_command:
         raise click.UsageError("--agent and --agent-cmd contradict each other")
-    with watching(terminal) as listener:
+    with terminal.watching() as listener:
         made = attempt_task(Project(Path.cwd()), target, options, out, listener)
     if step := current_step():
         title = f"task {made.task}, attempt {made.attempt}"

@@ -5,7 +5,6 @@ from textwrap import indent
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.live import watching
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.demo import Demo
@@ -28,7 +27,7 @@ def command(folder: Path | None, stop: bool) -> int:
     terminal.line(
         "The agent and its reviewer are a scripted stand-in, not a model. The tests and the commits are real.\n"
     )
-    with watching(terminal) as listener:
+    with terminal.watching() as listener:
         desk = demo.run(listener)
     terminal.line("\n", (f"A person has the last word, in {desk.file.relative_to(demo.folder)}", "bold"), "\n")
     terminal.line(indent(desk.file.read_text(encoding="utf-8"), "    "))

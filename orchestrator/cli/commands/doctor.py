@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.output import emit, json_option
+from orchestrator.cli.options import json_option
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import STYLES, Terminal
 from orchestrator.engine.actions.doctor.clean import clean
 from orchestrator.engine.actions.doctor.examine import examine

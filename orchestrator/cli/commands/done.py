@@ -4,9 +4,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from orchestrator.cli.output import item_option, json_option, task_argument
+from orchestrator.cli.options import baseline_option, item_option, json_option, new_item_options, task_argument
 from orchestrator.cli.standing import show_status
-from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.done import OwnWork
 from orchestrator.engine.options import Options

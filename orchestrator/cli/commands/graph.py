@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.engine.actions.graph import named_workflow, task_graph, workflow_of
 from orchestrator.engine.actions.survey import survey
 from orchestrator.engine.project import Project

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option
+from orchestrator.cli.options import json_option
+from orchestrator.cli.output import emit
 from orchestrator.engine.actions.importing import import_plan
 from orchestrator.plan.imports.detect import TOOLS
 from orchestrator.text import count

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.init_github import init_github
-from orchestrator.cli.output import emit, json_option
+from orchestrator.cli.options import json_option
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.init import HOMES, Written, teach, write_settings
 from orchestrator.engine.project import Project

@@ -6,8 +6,8 @@ import click
 import msgspec
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.live import watching
-from orchestrator.cli.output import emit, item_option, json_option
+from orchestrator.cli.options import item_option, json_option
+from orchestrator.cli.output import emit
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.land import land_wave
@@ -38,7 +38,7 @@ def command(paths: tuple[Path, ...], target: str | None, as_json: bool, **given:
       phasegate land ../attempts --item plan --remote origin
     """
     project, options, terminal = Project(Path.cwd()), Options(no_agent=True, **given), Terminal(stderr=as_json)
-    with watching(terminal) as listener:
+    with terminal.watching() as listener:
         ending, more, stalled = land_wave(project, target, paths, options, listener)
     status, remote = ending.status, ["--remote", options.remote] if options.remote else []
     matrix = shlex.join(["phasegate", "matrix", status.item, *remote])

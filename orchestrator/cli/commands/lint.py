@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.output import complete_target, emit, json_option
+from orchestrator.cli.options import complete_target, json_option
+from orchestrator.cli.output import emit
 from orchestrator.engine.actions.lint import Linted, lint
 from orchestrator.plan.lint.problem import SEVERITIES
 from orchestrator.text import count

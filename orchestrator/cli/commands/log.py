@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import complete_task, emit, json_option, target_argument
+from orchestrator.cli.options import complete_task, json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.follow import follow
 from orchestrator.engine.item import Item

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.matrix import MOST_JOBS, Matrix, matrix_of
 from orchestrator.engine.item import Item

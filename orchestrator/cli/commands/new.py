@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import json_option
+from orchestrator.cli.options import json_option
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.new import new

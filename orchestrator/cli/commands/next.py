@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
-from orchestrator.cli.taking import as_option, new_item_options, take_and_brief
+from orchestrator.cli.options import as_option, json_option, new_item_options, target_argument
+from orchestrator.cli.output import emit
+from orchestrator.cli.taking import take_and_brief
 from orchestrator.engine.actions.survey import survey
 from orchestrator.engine.actions.upcoming import Upcoming, upcoming
 from orchestrator.text import count, listing, one_line

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import complete_task, item_option, json_option
+from orchestrator.cli.options import complete_task, item_option, json_option
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.actions.steering import note
 from orchestrator.engine.outlook.status import status_of

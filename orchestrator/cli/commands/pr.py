@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.pr import post_pull_request
 from orchestrator.engine.project import Project

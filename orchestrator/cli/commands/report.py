@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.serving import PageServer
 from orchestrator.engine.actions.report import Report
 from orchestrator.engine.project import Project

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.reviewing import Desk, patch_to_review

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.listing import show_rows
-from orchestrator.cli.live import watching
-from orchestrator.cli.output import complete_task, emit, json_option, target_argument
+from orchestrator.cli.options import baseline_option, complete_task, json_option, new_item_options, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.standing import show_status
-from orchestrator.cli.taking import baseline_option, new_item_options
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.preview import Preview, preview
 from orchestrator.engine.actions.run import run_item
@@ -110,7 +109,7 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
 
 def _run_one(project: Project, target: str | None, options: Options, as_json: bool) -> int:
     terminal = Terminal(stderr=as_json)
-    with watching(terminal) as listener:
+    with terminal.watching() as listener:
         ending = run_item(project, target, options, listener)
     tell_ending(project, ending)
     if not as_json:
@@ -121,7 +120,7 @@ def _run_one(project: Project, target: str | None, options: Options, as_json: bo
 
 def _run_all(project: Project, options: Options, as_json: bool) -> int:
     terminal = Terminal(stderr=as_json)
-    with watching(terminal) as listener:
+    with terminal.watching() as listener:
         summary = run_all(project, options, listener)
     items = [replace(row, next=_with_crew(row.next, options)) for row in summary.items]
     command = _with_crew(summary.next or "phasegate status", options)

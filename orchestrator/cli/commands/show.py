@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.engine.actions.outline import Outline, outline
 from orchestrator.text import count
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from orchestrator.cli.output import item_option, json_option, task_argument
+from orchestrator.cli.options import item_option, json_option, task_argument
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.actions.steering import skip
 from orchestrator.engine.outlook.status import status_of

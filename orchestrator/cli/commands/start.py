@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.output import item_option, json_option, task_argument
+from orchestrator.cli.options import as_option, item_option, json_option, new_item_options, task_argument
 from orchestrator.cli.standing import show_status
-from orchestrator.cli.taking import as_option, new_item_options, take_and_brief
+from orchestrator.cli.taking import take_and_brief
 from orchestrator.engine.actions.start import release
 from orchestrator.engine.outlook.status import status_of
 from orchestrator.engine.project import Project

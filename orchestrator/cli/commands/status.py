@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 from msgspec.structs import asdict
 
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.standing import show_status
 from orchestrator.engine.items.overview import Row, next_command, rows, status_in_turn, status_meant
 from orchestrator.engine.items.roster import Roster

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from orchestrator.cli.output import emit, item_option, json_option, task_argument
+from orchestrator.cli.options import item_option, json_option, task_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.standing import show_status
 from orchestrator.cli.terminal import Terminal
 from orchestrator.engine.actions.undo import undo

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.output import emit, json_option, target_argument
+from orchestrator.cli.options import json_option, target_argument
+from orchestrator.cli.output import emit
 from orchestrator.cli.terminal import Terminal, styled
 from orchestrator.engine.audit.audit import verify
 from orchestrator.engine.audit.report import Audited, Report
