@@ -1,0 +1,73 @@
+"""The locks that a killed git of ours leaves are cleared, and nobody else's are."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from orchestrator.repo import locks
+from tests.sandbox import WORKS
+
+BRANCH = "refs/heads/phasegate/plan"
+LOCK = f".git/{BRANCH}.lock"
+
+
+@pytest.fixture(autouse=True)
+def _impatient(monkeypatch):
+    monkeypatch.setattr(locks, "_LEAST_AGE_SECONDS", 0)
+    monkeypatch.setattr(locks, "_PATIENCE_SECONDS", 0.2)
+
+
+def die_moving_the_branch(project, how):
+    """Run with a git that does `how` in place of landing the task."""
+    project.plan()
+    script = f'case "$*" in *update-ref*{BRANCH}*) [ ! -f {project.scratch}/calls ] || {{ {how}; }};; esac'
+    project.hook("git", f'{script}\nexec {shutil.which("git")} "$@"', folder="../bin")
+    command = "run", "plan.md", "--workflow", "quick", "--agent-cmd", project.agent(WORKS)
+    run = project.spawn(*command, env={"PATH": f"{project.root.parent}/bin:/usr/bin:/bin"})
+    output, _ = run.communicate()
+    assert run.returncode, output
+
+
+@pytest.mark.parametrize("victims", ["$PPID $$", "$$"], ids=["both", "git alone"])
+def test_the_locks_of_a_killed_git_are_cleared(project, victims):
+    die_moving_the_branch(project, f"touch {LOCK} .git/HEAD.lock; kill -9 {victims}")
+    project.run()
+    assert (project.calls(), project.landed()) == (["1.1"], ["1"])
+
+
+def test_a_lock_that_a_live_git_holds_is_never_removed(project):
+    die_moving_the_branch(project, "kill -9 $PPID $$")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["git", "update-ref", "--stdin"], **pipes) as git:
+        git.stdin.write(f"start\nverify {BRANCH} {project.git('rev-parse', BRANCH)}\nprepare\n")
+        git.stdin.flush()
+        assert [git.stdout.readline(), git.stdout.readline()] == ["start: ok\n", "prepare: ok\n"]
+        assert "plan.lock" in project.run(expect=4).err
+        assert (project.root / LOCK).exists()
+    project.run()
+    assert project.calls() == ["1.1"]
+
+
+def test_a_lock_that_another_live_program_has_open_is_never_removed(project):
+    die_moving_the_branch(project, "kill -9 $PPID $$")
+    with (project.root / LOCK).open("x"):
+        project.run(expect=4)
+        assert (project.root / LOCK).exists()
+
+
+def test_a_lock_that_was_there_before_we_came_is_never_removed(project):
+    project.plan()
+    project.phasegate("run", "plan.md", "--no-agent", expect=3)
+    project.write({LOCK: ""})
+    for _ in range(2):
+        assert "plan.lock" in project.run(workflow=None, expect=4).err
+    assert (project.root / LOCK).exists()
+
+
+def test_a_half_made_worktree_of_ours_is_dropped_and_the_users_is_not(project, sealed):
+    project.git("worktree", "add", "--lock", "--detach", str(sealed / "slot-1"))
+    project.write({".git/worktrees/slot-0/locked": "initializing", ".git/worktrees/slot-0/commondir": ""})
+    project.plan()
+    project.run()
+    assert [entry.name for entry in project.root.glob(".git/worktrees/*")] == ["slot-1"]
