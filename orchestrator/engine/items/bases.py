@@ -1,13 +1,17 @@
 """The branch that an item's work is bound for, and whether it has arrived."""
 
+from typing import TYPE_CHECKING
+
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog, Place
 from orchestrator.engine.items.target import namesakes
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.journal import codec
 from orchestrator.journal.records import Started
-from orchestrator.repo.remote import Remote
 from orchestrator.repo.repository import HEADS
+
+if TYPE_CHECKING:
+    from orchestrator.repo.remote import Remote
 
 
 def destination(catalog: Catalog, started: Started) -> str:
@@ -33,7 +37,7 @@ def is_unmerged(catalog: Catalog, place: Place) -> bool:
     return tip is not None and not catalog.holds(tip, place)
 
 
-def fetch_destination(item: Item, remote: Remote) -> None:
+def fetch_destination(item: Item, remote: "Remote") -> None:
     remote.fetch([destination(Catalog(item.project), item.state.started)])
 
 
