@@ -46,4 +46,4 @@ def claiming(project: Project) -> AbstractContextManager[object]:
 
 
 def _file(item: Item) -> Path:
-    return item.project.local / f"{item.id}-{item.state.uid}.claims"
+    return item.project.local / f"{item.state.key}.claims"

@@ -50,8 +50,8 @@ class Run:
         )
         ledger.pool = pool_for(item.project, self.shell, say)
         self.checkout = CheckoutWatch(item.project.repo)
-        self.shelf = Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
-        self.memory = Memory(item.project.local / "results" / f"{item.id}-{item.state.uid}")
+        self.shelf = Shelf(item.project.repo, item.state.key)
+        self.memory = Memory(item.project.local / "results" / item.state.key)
         self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""

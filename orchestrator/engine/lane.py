@@ -34,7 +34,7 @@ class Lane:
         self._remote, self._say, self._waits = remote, say, not options.no_wait
         self._clone = hashlib.sha256(socket.gethostname().encode() + os.fsencode(item.project.root)).hexdigest()[:12]
         self._name = one_line(options.lane or f"lane-{self._clone[:6]}", 80)
-        self._folder = f"{item.id}-{item.state.uid}"
+        self._folder = item.state.key
         self._lease = item.project.settings.limits.lease
         self._held: dict[str, str] = {}
         self._lock = threading.Lock()

@@ -106,7 +106,7 @@ class Ledger:
         """Commit the item's files on top of what is staged in `worktree`. The branch does not move."""
         for source, target in edits.moves.items():
             worktree.move(source, target)
-        files: dict[str, bytes | None] = {_path(item, codec.file_name(r)): codec.encode(r) for r in item.unsaved}
+        files: dict[str, bytes | None] = {codec.file_path(item.folder, r): codec.encode(r) for r in item.unsaved}
         files[f"{item.folder}/{EXECUTION_LOG}"] = execution_log(item, self.commits)
         if item.plan_data != self._repo.objects.blob(f"{item.tip}:{item.plan_path}"):
             files[item.plan_path] = item.plan_data
@@ -124,7 +124,7 @@ class Ledger:
         objects = self._repo.objects
         # Hooks may lay our files out differently, but not change what they say.
         for record in item.unsaved:
-            path = _path(item, codec.file_name(record))
+            path = codec.file_path(item.folder, record)
             if not codec.holds(objects.blob(f"{commit}:{path}") or b"", record):
                 hint = f"Keep hooks and filters from rewriting {item.project.work}/, then run again."
                 raise Paused("record-altered", f"a git hook or filter altered the record {path}", hint=hint)
@@ -134,7 +134,3 @@ class Ledger:
         self.publisher.publish(item.branch, item.tip, commit, edits.handed)
         self.item = saved
         self.on_saved(saved, item.unsaved)
-
-
-def _path(item: Item, record_name: str) -> str:
-    return f"{item.folder}/{codec.FOLDER}/{record_name}"

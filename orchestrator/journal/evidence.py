@@ -164,6 +164,11 @@ class Spend(Fact, frozen=True):
     strayed: tuple[str, ...] = ()
     """The files that it wrote in the user's own checkout."""
 
+    @property
+    def payer(self) -> str:
+        """The task whose story it is part of: the first, where one call did several."""
+        return "" if self.role == "planner" else self.task.partition(",")[0]
+
 
 class Flag(Struct, frozen=True):
     """A fact that needs a person."""

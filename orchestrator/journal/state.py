@@ -61,11 +61,19 @@ class State:
         return self.records[0].id
 
     @property
+    def key(self) -> str:
+        """Names the item's refs and local files."""
+        return f"{self.started.item}-{self.uid}"
+
+    @property
     def clock(self) -> int:
         return self.records[-1].clock
 
     def events(self, kind: type[E]) -> list[E]:
         return [record.event for record in self.records if isinstance(record.event, kind)]
+
+    def record_of(self, event: records.AnyEvent) -> Record:
+        return next(record for record in reversed(self.records) if record.event is event)
 
     def decided(self, topic: str = CODE) -> list[records.Decided]:
         return [event for event in self.reviews if isinstance(event, records.Decided) and event.topic == topic]

@@ -78,7 +78,7 @@ def entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[
     for record in state.records:
         # Tasks run side by side, so a task's calls can be in any record up to its own.
         for spend in record.spent:
-            unsaid["" if spend.role == "planner" else spend.task.partition(",")[0]].append(spend)
+            unsaid[spend.payer].append(spend)
         if entry := narrator.tell(state.renumbered(record.event)):
             entry.at, entry.phase, entry.kind = record.at, narrator.phase, record.kind
             flags = getattr(record.event, "flags", ())

@@ -107,6 +107,10 @@ class Repository:
         """The latest commit that it shares with any of the others; empty if there is none."""
         return self.git.ask("merge-base", commit, *others).out.strip() if others else ""
 
+    def independent(self, *commits: str) -> list[str]:
+        """Those that none of the others builds on."""
+        return self.git.ask("merge-base", "--independent", *commits).out.split() if commits else []
+
     def is_ancestor(self, commit: str, of: str) -> bool:
         return commit == of or not self.git.ask("merge-base", "--is-ancestor", commit, of).code
 

@@ -29,6 +29,6 @@ class Approvals:
                 return
             pull = link.forge.pull(decided.pull)
             if why := tally(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
-                path = path_of(item, next(record for record in item.state.records if record.event is decided))
+                path = path_of(item, item.state.record_of(decided))
                 message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
                 yield Violation("approval", path, 1, message, f"phasegate reopen {item.target}", item.id)

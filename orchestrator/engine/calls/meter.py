@@ -38,4 +38,4 @@ def _read(line: bytes) -> Spend | None:
 
 
 def _file(project: Project, state: State) -> Path:
-    return project.local / f"{state.started.item}-{state.uid}.spent"
+    return project.local / f"{state.key}.spent"

@@ -36,7 +36,7 @@ def footing_for(catalog: Catalog, earlier: Sequence[Place], options: Options, *,
     if not owner(catalog, current):
         # This may be the new item's own branch, from a run that was cut off before its first commit.
         heads[current] = catalog.tips[current]
-    needed = catalog.project.repo.git.ask("merge-base", "--independent", *heads.values()).out.split()
+    needed = catalog.project.repo.independent(*heads.values())
     branches = list({commit: branch for branch, commit in reversed(heads.items()) if commit in needed}.values())[::-1]
     to_merge = {branch: heads[branch] for branch in branches[1:]}
     return Footing(heads[branches[0]], to_merge, branches, lower[0].started.branch if lower else home, bool(lower))

@@ -88,7 +88,7 @@ def _squash_of(item: Item, commit: str, into: str) -> str | None:
     """The newest tip of `into`, if that has the journals of `commit` without having come by them from there."""
     repo, records = item.project.repo, _records(item, commit)
     tips = tips_of(item.project, into) if into != item.branch else []
-    for tip in repo.git.ask("merge-base", "--independent", *tips).out.split() if tips else ():
+    for tip in repo.independent(*tips):
         if records <= _records(item, tip) and records - _records(item, repo.merge_base(commit, tip)):
             return tip
     return None

@@ -68,24 +68,20 @@ def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[
     calls, unclaimed = defaultdict[str, list[Spend]](list), defaultdict[str, list[Spend]](list)
     for record in item.state.records:
         for spend in record.spent:
-            unclaimed[_payer(spend)].append(spend)
+            unclaimed[spend.payer].append(spend)
         if isinstance(event := record.event, Landed | Blocked):
             task = getattr(item.state.renumbered(event), "task", event.task)
             attempts[task] |= {attempt.number: attempt for attempt in event.attempts}
             calls[task] += unclaimed.pop(event.task, [])
     for spend in item.spent()[len(item.state.spent) :]:
-        unclaimed[_payer(spend)].append(spend)
+        unclaimed[spend.payer].append(spend)
     # A task that is under way has no record yet.
-    drafts = Shelf(item.project.repo, f"{item.id}-{item.state.uid}").drafts()
+    drafts = Shelf(item.project.repo, item.state.key).drafts()
     for each in item.board.tasks.values():
         calls[each.id] += unclaimed[each.id]
         for draft in drafts.get(label_of(each), ()):
             attempts[each.id].setdefault(draft.attempt.number, draft.attempt)
     return attempts, calls
-
-
-def _payer(spend: Spend) -> str:
-    return "" if spend.role == "planner" else spend.task.partition(",")[0]
 
 
 def _diffs(item: Item, status: Status) -> dict[str, Diff]:

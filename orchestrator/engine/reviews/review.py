@@ -63,7 +63,7 @@ class Review:
         whole = Scope(self.change.base, [change.path for change in self.gate.subject.files])
         if not reviewer or not (since := self.gate.last_look(reviewer)):
             return whole
-        record = next(record for record in self.item.state.records if record.event is since)
+        record = self.item.state.record_of(since)
         base, paths = subject.commit_of(self.item, record), subject.differing(since.subject, self.gate.subject)
         judged = {change.path: change.new for change in since.subject.files}
         objects = self.item.project.repo.objects

@@ -26,7 +26,7 @@ class Turn(NamedTuple):
 
 
 def shelf_of(item: Item) -> Shelf:
-    return Shelf(item.project.repo, f"{item.id}-{item.state.uid}")
+    return Shelf(item.project.repo, item.state.key)
 
 
 def shared_item(project: Project, target: str | None, remote_name: str | None) -> Item:

@@ -27,7 +27,7 @@ def old_attempts(project: Project) -> dict[str, str]:
     """The refs of tasks that have landed, and of items that are archived or on no branch, with their commits."""
     old, catalog = project.repo.refs(ATTEMPTS), Catalog(project)
     for item in map(catalog.load, catalog.active() if old else ()):
-        shelf = f"{ATTEMPTS}{item.id}-{item.state.uid}/"
+        shelf = f"{ATTEMPTS}{item.state.key}/"
         landed = tuple(
             f"{shelf}{label_of(task)}/" for task in item.board.tasks.values() if task.id in item.state.landed
         )
