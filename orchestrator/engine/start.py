@@ -14,7 +14,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.errors import InputError, Paused
 from orchestrator.repo.git import GitError
 from orchestrator.repo.publish import BranchMoved
-from orchestrator.repo.refs import delete_refs, switch
+from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.repository import HEADS
 from orchestrator.text import count, one_line
 
@@ -45,7 +45,7 @@ def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Ledger:
         item = replace(item, branch=branch)
     ledger = Ledger(item, options.timeout, options.remote)
     if not ledger.publisher.is_checked_out(item.branch):
-        result = switch(repo, item.branch, hook_seconds=ledger.timeout)
+        result = ledger.publisher.switch(item.branch, hook_seconds=ledger.timeout)
         if repo.branch() == item.branch:
             item.project.read_settings()
             say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))
@@ -59,7 +59,7 @@ def _commit_start(ledger: Ledger, left: str, edits: Edits) -> None:
     """If the commit cannot be made, the user is back on the branch that they `left`, and ours is gone."""
     item, repo = ledger.item, ledger.item.project.repo
     try:
-        if left != item.branch and (result := switch(repo, item.branch)).code:
+        if left != item.branch and (result := ledger.publisher.switch(item.branch)).code:
             raise GitError("switch", result)
         ledger.commit("start", item, edits)
     except BranchMoved:
@@ -67,8 +67,8 @@ def _commit_start(ledger: Ledger, left: str, edits: Edits) -> None:
         raise Paused("branch-moved", message, hint="Run the same command again.") from None
     finally:
         if left != item.branch and repo.tip(item.branch) == item.tip:
-            with suppress(GitError, OSError):
-                switch(repo, left)
+            with suppress(Paused, OSError):
+                ledger.publisher.switch(left)
                 if not repo.checkout_of(item.branch):
                     delete_refs(repo, [HEADS + item.branch])
 

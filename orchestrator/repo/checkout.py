@@ -49,9 +49,13 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
 
 def half_written(repo: Repository, changes: Sequence[Change]) -> dict[str, str]:
     """The fingerprints of files that hold only the beginning of their new content, as a kill can leave one."""
-    files = ((change, repo.root / change.path) for change in changes if change.new)
+    files = ((change, repo.root / change.path) for change in changes)
     contents = ((change, file.read_bytes()) for change, file in files if file.is_file() and not file.is_symlink())
-    return {c.path: fingerprint(data) for c, data in contents if (repo.objects.blob(c.new) or b"").startswith(data)}
+    return {c.path: fingerprint(data) for c, data in contents if _begins(repo, c, data)}
+
+
+def _begins(repo: Repository, change: Change, data: bytes) -> bool:
+    return not data or (bool(change.new) and (repo.objects.blob(change.new) or b"").startswith(data))
 
 
 def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:

@@ -8,11 +8,11 @@ from filelock import FileLock
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
-from orchestrator.repo import checkout
+from orchestrator.repo import checkout, refs
+from orchestrator.repo.git import Result
 from orchestrator.repo.index import held_index, release_index
 from orchestrator.repo.local import LANDING
 from orchestrator.repo.locks import clear_stale_locks
-from orchestrator.repo.refs import set_ref
 from orchestrator.repo.repository import HEADS, Repository
 from orchestrator.text import listing
 
@@ -63,12 +63,30 @@ class Publisher:
                 return
             with held_index(self._repo) as git:
                 changes = self._safe_changes(landing)
-                draft = self._note.with_suffix(".tmp")
-                draft.write_bytes(msgspec.json.encode(landing))
-                draft.replace(self._note)
+                self._write_note(landing)
                 self._move(landing)
                 checkout.update(self._repo, git, changes)
             self._note.unlink(missing_ok=True)
+
+    def switch(self, branch: str, *, hook_seconds: float | None = None) -> Result:
+        """As `refs.switch`. Git changes the files first and HEAD last, so one that is cut off is taken back."""
+        repo = self._repo
+        with self._lock:
+            self._finish()
+            left, head, tip = repo.branch(), repo.objects.id("HEAD"), repo.tip(branch)
+            if (
+                left
+                and head
+                and tip
+                and head != tip
+                and not checkout.in_the_way(repo, head, repo.changes(head, tip), {})
+            ):
+                self._write_note(Landing(left, tip, head, {}))
+            result = refs.switch(repo, branch, hook_seconds=hook_seconds)
+            if result.code >= 0:
+                self._note.unlink(missing_ok=True)
+            self._finish()
+            return result
 
     def finish(self) -> None:
         """Clear the locks of a killed run, and complete a landing that it left between the branch and the files."""
@@ -85,6 +103,11 @@ class Publisher:
             with held_index(self._repo) as git:
                 checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
         self._note.unlink()
+
+    def _write_note(self, landing: Landing) -> None:
+        draft = self._note.with_suffix(".tmp")
+        draft.write_bytes(msgspec.json.encode(landing))
+        draft.replace(self._note)
 
     def _noted(self) -> Landing:
         try:
@@ -125,7 +148,7 @@ class Publisher:
 
     def _move(self, landing: Landing) -> None:
         try:
-            set_ref(self._repo, HEADS + landing.branch, landing.new, landing.old)
+            refs.set_ref(self._repo, HEADS + landing.branch, landing.new, landing.old)
         except Paused:
             if self._repo.tip(landing.branch) != landing.old:
                 raise BranchMoved from None

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from orchestrator.repo import locks
-from tests.sandbox import WORKS
+from tests.sandbox import WORKS, task
 
 BRANCH = "refs/heads/phasegate/plan"
 LOCK = f".git/{BRANCH}.lock"
@@ -19,9 +19,13 @@ def _impatient(monkeypatch):
 
 
 def die_moving_the_branch(project, how):
-    """Run with a git that does `how` in place of landing the task."""
     project.plan()
-    script = f'case "$*" in *update-ref*{BRANCH}*) [ ! -f {project.scratch}/calls ] || {{ {how}; }};; esac'
+    die_in_git(project, f"*update-ref*{BRANCH}*", how)
+
+
+def die_in_git(project, pattern, how):
+    """Run with a git that does `how` in place of the first call that matches, once an agent has worked."""
+    script = f'case "$*" in {pattern}) [ ! -f {project.scratch}/calls ] || {{ {how}; }};; esac'
     project.hook("git", f'{script}\nexec {shutil.which("git")} "$@"', folder="../bin")
     command = "run", "plan.md", "--workflow", "quick", "--agent-cmd", project.agent(WORKS)
     run = project.spawn(*command, env={"PATH": f"{project.root.parent}/bin:/usr/bin:/bin"})
@@ -71,3 +75,13 @@ def test_a_half_made_worktree_of_ours_is_dropped_and_the_users_is_not(project, s
     project.plan()
     project.run()
     assert [entry.name for entry in project.root.glob(".git/worktrees/*")] == ["slot-1"]
+
+
+def test_a_switch_of_branch_that_is_killed_half_way_is_made_again(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.git("switch", "main")
+    half = "touch .git/index.lock 1.txt; git show phasegate/plan:plan.md > plan.md"
+    die_in_git(project, "*' switch '*", f"{half}; kill -9 $PPID $$")
+    project.run()
+    assert (project.git("branch", "--show-current"), project.git("status", "--porcelain")) == ("phasegate/plan", "")

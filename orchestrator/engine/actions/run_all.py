@@ -15,7 +15,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
-from orchestrator.repo.refs import switch
+from orchestrator.repo.publish import Publisher
 from orchestrator.text import one_line
 
 Result = Literal["failed", "paused", "waiting", "done"]
@@ -99,7 +99,7 @@ def _return_to(project: Project, origin: str, say: Listener) -> None:
     """Plans that have not started are read from the checkout, and an item's branch may lack the newer ones."""
     if (current := project.repo.branch()) == origin:
         return
-    result = switch(project.repo, origin)
+    result = Publisher(project.repo).switch(origin)
     if result.code:
         say(Progress("warn", f"your checkout stays on {current}", output=one_line(result.err)))
     project.read_settings()

@@ -1,6 +1,7 @@
 """Puts a new item on top of the items that it waits for."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog, Place
@@ -10,6 +11,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Failed, Paused
 from orchestrator.repo.hooks import HookRefused
+from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.worktree import Worktree
 from orchestrator.text import listing
 
@@ -26,7 +28,8 @@ def joined(item: Item, footing: Footing, say: Listener) -> Footing:
             tip = commit_merge(worktree, item, item.branch, f"build on {branch}")
     if project.repo.branch() == item.branch:
         # The branch was made ahead of the item, and is part of the footing.
-        project.repo.git.run("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
+        with suppress(BranchMoved):
+            Publisher(project.repo).publish(item.branch, project.head(), tip, {})
     say(Progress("info", f"{item.id} starts from {listing(footing.branches)}"))
     return footing._replace(tip=tip, to_merge={})
 

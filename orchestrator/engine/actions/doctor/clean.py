@@ -6,6 +6,7 @@ from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.project import Project
 from orchestrator.repo.pool import Pool
+from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.shelf import ATTEMPTS, label_of
 from orchestrator.text import count
 
@@ -19,7 +20,7 @@ def clean(project: Project) -> Iterator[Finding]:
     kept = f", and kept {len(left)} in use" if left else ""
     yield Finding("worktrees", "ok", f"removed {count(len({*before} - {*left}), 'worktree')}{kept}")
     refs = old_attempts(project)
-    project.repo.git.run("update-ref", "--stdin", stdin="".join(f"delete {ref} {refs[ref]}\n" for ref in refs))
+    delete_refs(project.repo, refs)
     yield Finding("attempts", "ok", f"removed {count(len(refs), 'attempt ref')}")
 
 
