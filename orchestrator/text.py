@@ -41,8 +41,9 @@ def count(number: int, noun: str) -> str:
 
 
 def listing(names: Collection[str], most: int = 8) -> str:
-    shown = ", ".join(islice(names, most))
-    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(islice(names, most))} and {len(names) - most} more"
 
 
 def when(stamp: str) -> str:

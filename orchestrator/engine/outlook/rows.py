@@ -50,12 +50,14 @@ def _detail(item: Item, task_id: str, state: TaskState) -> str:
 
 
 def _evidence(landed: Landed) -> str:
-    checks, owed = landed.checks, sum(debt.task == landed.task for debt in landed.debts)
-    if owed:
-        return f"red: left {count(owed, 'failure')} for later tasks"
-    if not any(result.proves for result in checks):
+    if owed := [debt for debt in landed.debts if debt.task == landed.task]:
+        return f"red: left {count(len(owed), 'failure')} for later tasks"
+    checks = landed.checks
+    if not (proofs := [result for result in checks if result.proves]):
         return f"unproved: `{checks[0].command}` {checks[0].outcome}" if checks else "unproved: no check"
-    passed, shown = sum(r.passed and r.proves for r in checks), {r.command for r in checks if r.proves}
-    held = sum(not before.proves and before.command in shown for before in landed.falsified)
-    facts = [f"{count(passed, 'check')} passed" if passed else "no new failure"]
-    return ", ".join([*facts, f"{count(held, 'falsifier')} held"] if held else facts)
+    passed = len([result for result in proofs if result.passed])
+    fact = f"{count(passed, 'check')} passed" if passed else "no new failure"
+    held = [
+        before for before in landed.falsified if not before.proves and before.command in (r.command for r in proofs)
+    ]
+    return f"{fact}, {count(len(held), 'falsifier')} held" if held else fact
