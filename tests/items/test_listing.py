@@ -64,6 +64,15 @@ def test_the_kept_rows_of_an_archive_follow_every_change(project, monkeypatch):
     assert not kept_as_fresh()["1_a"]["merged"]
 
 
+def test_on_a_pipe_columns_line_up_whatever_the_script(project):
+    project.commit({"plan.md": "### Task 1: 登录和退出\n- [ ] a\n\n### Task 22: Log out\n- [ ] b\n"})
+    assert project.phasegate("status", "plan.md").out.splitlines()[2:5] == [
+        "Task  State    Commit  Title       Detail",
+        "1     ready            登录和退出",
+        "22    waiting          Log out     needs 1",
+    ]
+
+
 def test_an_unreadable_plan_does_not_hide_the_others(project):
     split(project, "1_a")
     project.write({"agent-work/bad/PLAN.md": b"\xff\xfe"})

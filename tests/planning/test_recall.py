@@ -1,7 +1,7 @@
 import pytest
 
 from orchestrator.plan import reader
-from tests.sandbox import task
+from tests.sandbox import WORKS, task
 
 
 @pytest.fixture
@@ -36,12 +36,19 @@ def test_an_edit_of_the_same_length_is_seen(large):
     assert answer(large)["ready"][0]["title"] == "Mend part 2"
 
 
-def test_a_second_question_loads_neither_the_reader_nor_what_only_items_and_terminals_need(large):
-    answer(large)
-    asked = large.spawn("next", "plan.md", env={"PYTHONPROFILEIMPORTTIME": "1"})
+def loaded_by(project, *args):
+    project.phasegate(*args)
+    asked = project.spawn(*args, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("| ")[2].strip() for line in asked.communicate()[0].splitlines()}
     assert asked.returncode == 0 and "orchestrator.engine.recall" in loaded
-    assert not loaded & {"orchestrator.plan.reader", "orchestrator.journal.codec", "git", "jinja2", "rich", "ruamel"}
+    return loaded
+
+
+def test_a_second_question_loads_only_what_it_uses(large):
+    slow = {"orchestrator.plan.reader", "filelock", "git", "jinja2", "psutil", "rich", "ruamel", "tempfile"}
+    assert not loaded_by(large, "next", "plan.md") & {*slow, "orchestrator.journal.codec"}
+    large.run(WORKS, "--task", "1")
+    assert not (loaded_by(large, "next") | loaded_by(large, "status")) & slow
 
 
 def test_a_damaged_or_unwritable_cache_changes_no_answer(large, sealed, monkeypatch):
