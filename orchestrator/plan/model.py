@@ -101,6 +101,8 @@ class Task(Struct, frozen=True, gc=False, array_like=True):
 
     def why(self) -> dict[str, str]:
         """The reason for each task in `after`."""
+        if not self.after:
+            return {}
         reasons = {**dict.fromkeys(self.stated, "stated"), **dict(self.reasons)}
         return {id: reasons.get(id, "document order") for id in self.after}
 

@@ -1,5 +1,6 @@
 """`show`: a plan as it was read. It needs no repository."""
 
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,10 @@ class TaskOutline(Struct):
     optional: bool
     why: dict[str, str]
     """The reason for each task in `after`."""
+
+
+_as_in_plan = attrgetter(*TaskOutline.__struct_fields__[3:-1])
+"""The fields between `done` and `why`."""
 
 
 class Outline(Struct):
@@ -82,8 +87,7 @@ def find_plan(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Proje
 
 
 def task_outline(task: Task, *, done: bool) -> TaskOutline:
-    values = {name: getattr(task, name) for name in TaskOutline.__struct_fields__}
-    return TaskOutline(**{**values, "done": done, "why": task.why()})
+    return TaskOutline(task.id, task.title, done, *_as_in_plan(task), task.why())
 
 
 def _outline(item: str, plan: Plan, landed: set[str]) -> Outline:

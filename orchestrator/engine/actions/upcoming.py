@@ -5,7 +5,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
 from orchestrator.engine.actions.outline import TaskOutline, task_outline
 from orchestrator.engine.actions.survey import Survey
@@ -49,7 +49,7 @@ def upcoming(survey: Survey) -> Upcoming:
 def _ready(survey: Survey, left: list[Task]) -> list[ReadyTask]:
     length = remaining_path(left)
     ready = {
-        task.id: ReadyTask(**asdict(task_outline(task, done=False)), unblocks=[], path=length[task.id])
+        task.id: ReadyTask(*astuple(task_outline(task, done=False)), unblocks=[], path=length[task.id])
         for task in left
         if survey.states[task.id] == "ready"
     }
