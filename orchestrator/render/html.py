@@ -4,13 +4,11 @@ import base64
 import hashlib
 from pathlib import Path
 
-from jinja2 import FileSystemLoader, StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
-from orchestrator.render.templates import explained
+from orchestrator.render.templates import explained, sandbox
 from orchestrator.resources import shipped
-from orchestrator.text import count, duration, listing, one_line, printable, when
+from orchestrator.text import duration, printable
 
 SIGNATURE = '<meta name="generator" content="phasegate report">'
 """Near the top of every page, so that a report can be told from any other file."""
@@ -18,17 +16,9 @@ SIGNATURE = '<meta name="generator" content="phasegate report">'
 
 class Pages:
     def __init__(self, overrides: Path) -> None:
-        self._environment = SandboxedEnvironment(
-            loader=FileSystemLoader([overrides / "report", shipped("templates") / "report"], encoding="utf-8-sig"),
-            undefined=StrictUndefined,
-            autoescape=True,
-            finalize=_printable,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._environment.filters.update(
-            anchor=anchor, counted=count, duration=duration, line=one_line, listing=listing, prose=_prose, when=when
-        )
+        folders = overrides / "report", shipped("templates") / "report"
+        self._environment = sandbox(folders).overlay(autoescape=True, auto_reload=True, finalize=_printable)
+        self._environment.filters.update(anchor=anchor, duration=duration, prose=_prose)
 
     def page(self, *, live: bool, **values: object) -> bytes:
         """A `live` page asks its server for a newer copy of itself."""

@@ -3,7 +3,7 @@
 import json
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,25 +20,8 @@ from orchestrator.text import count, listing, one_line, printable, when
 
 class Templates:
     def __init__(self, overrides: Path) -> None:
-        self._plain = SandboxedEnvironment(
-            loader=FileSystemLoader([overrides, shipped("templates")], encoding="utf-8-sig"),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        self._plain.filters.update(
-            listing=listing,
-            yaml=_yaml,
-            verbatim=Markdown,
-            code=code,
-            fence=fence,
-            counted=count,
-            line=one_line,
-            when=when,
-            short=_short,
-            each=_Each(),
-        )
+        self._plain = sandbox([overrides, shipped("templates")])
+        self._plain.filters.update(yaml=_yaml, verbatim=Markdown, code=code, fence=fence, short=_short, each=_Each())
         # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
         self._markdown = self._plain.overlay(finalize=_escaped)
         self._overrides = overrides
@@ -67,6 +50,19 @@ class Templates:
     def _render(self, environment: SandboxedEnvironment, name: str, values: dict[str, object]) -> str:
         with explained(f"{name}.j2"):
             return environment.get_template(f"{name}.j2").render(values)
+
+
+def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
+    """It takes a template from the first of the folders that has it."""
+    environment = SandboxedEnvironment(
+        loader=FileSystemLoader(folders, encoding="utf-8-sig"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(counted=count, line=one_line, listing=listing, when=when)
+    return environment
 
 
 class _Each:
