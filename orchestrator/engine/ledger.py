@@ -17,16 +17,11 @@ from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.local import make_local
 from orchestrator.repo.publish import BranchMoved, Publisher
-from orchestrator.repo.refs import set_ref
+from orchestrator.repo.refs import begin_branch
 from orchestrator.repo.remote import Remote
-from orchestrator.repo.repository import HEADS
 from orchestrator.repo.worktree import Worktree
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
-_HOOK_HINT = (
-    "Satisfy the hook, then run again. It runs in a worktree, with a detached HEAD; the branch is "
-    "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
-)
 
 
 @dataclass(frozen=True)
@@ -55,8 +50,7 @@ class Ledger:
         self.remote = Remote(project.repo, remote) if remote else None
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo
-        if not self._repo.tip(item.branch):
-            set_ref(self._repo, HEADS + item.branch, item.tip, old="")
+        begin_branch(self._repo, item.branch, item.tip)
 
     def hold(self, *events: AnyEvent) -> None:
         """Let events count now, and be written with the next commit."""
@@ -90,11 +84,7 @@ class Ledger:
         """A bookkeeping commit, which changes no code."""
         item = item or self.item
         with self.pool.lease(item.tip, bare=True) as worktree:
-            try:
-                commit = self.prepare(worktree, item, chore_message(item, summary), edits)
-            except HookRefused as refusal:
-                message = f"a git hook refused the commit {summary!r}:\n{refusal.output}"
-                raise Paused("hook-refused", message, hint=_HOOK_HINT) from None
+            commit = self.prepare(worktree, item, chore_message(item, summary), edits)
             if item.code(commit) != item.code():
                 # A hook rewrote code on the way. No check has seen that, so it stays out.
                 changed = [change.path for change in self._repo.changes(item.tip, commit)]

@@ -6,7 +6,6 @@ from orchestrator.engine.documents import EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
-from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
 from orchestrator.text import listing
@@ -41,8 +40,5 @@ def _merged(project: Project, remote: Remote, branch: str, ours: str, theirs: st
             raise Paused("diverged", f"{branch} conflicts with {remote.name}/{branch} in {listing(others)}", hint=hint)
         worktree.unstage(theirs, conflicts)
         worktree.write({path: project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
-        try:
-            message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
-            return worktree.commit(message, branch, project.settings.limits.timeout)
-        except HookRefused as refusal:
-            raise Paused("hook-refused", f"a git hook refused the merge:\n{refusal.output}", hint=hint) from None
+        message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
+        return worktree.commit(message, branch, project.settings.limits.timeout)

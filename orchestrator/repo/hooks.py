@@ -14,8 +14,13 @@ _ROUNDS = 3
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
-class HookRefused(Exception):
-    def __init__(self, output: str) -> None:
+class HookRefused(Paused):
+    def __init__(self, subject: str, output: str) -> None:
+        hint = (
+            "Satisfy the hook, then run again. It runs in a worktree, with a detached HEAD; the branch is "
+            "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
+        )
+        super().__init__("hook-refused", f"a git hook refused the commit {subject!r}:\n{output}", hint=hint)
         self.output = output
 
 
@@ -45,4 +50,5 @@ def commit_as_user(repo: Repository, git: Git, folder: Path, message: str, branc
         if not git.try_run("diff", "--quiet").code:
             break
         git.run("add", "--update")
-    raise HookRefused(excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder))
+    output = excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder)
+    raise HookRefused(message.partition("\n")[0], output)

@@ -7,13 +7,28 @@ from orchestrator.repo.git import Result
 from orchestrator.repo.locks import may_lock
 from orchestrator.repo.repository import HEADS, Repository
 
+_BEGUN = "phasegate: begin"
 
-def set_ref(repo: Repository, ref: str, new: str, old: str | None = None) -> None:
+
+def set_ref(repo: Repository, ref: str, new: str, old: str | None = None, *, why: str = "phasegate") -> None:
     """Only if it is at `old`, where that is given. An empty `old` means that it does not exist yet."""
     # Git locks HEAD along with the branch that is checked out.
     head = [repo.git_dir / "HEAD.lock"] if ref.startswith(HEADS) else []
     with may_lock(repo, repo.common_dir / f"{ref}.lock", *head):
-        repo.git.run("update-ref", "-m", "phasegate", ref, new, *([] if old is None else [old]))
+        repo.git.run("update-ref", "-m", why, ref, new, *([] if old is None else [old]))
+
+
+def begin_branch(repo: Repository, branch: str, commit: str) -> None:
+    """Make a branch for work that is about to start, unless it is there and in use."""
+    tip = repo.tip(branch)
+    if not tip or (tip != commit and is_only_begun(repo, branch) and not repo.checkout_of(branch)):
+        set_ref(repo, HEADS + branch, commit, tip or "", why=_BEGUN)
+
+
+def is_only_begun(repo: Repository, branch: str) -> bool:
+    """Whether a run was cut off between making the branch and its first commit."""
+    last = repo.git.ask("reflog", "show", "-1", "--no-show-signature", "--format=%gs", HEADS + branch, "--")
+    return last.out.strip() == _BEGUN
 
 
 def delete_refs(repo: Repository, refs: Collection[str]) -> None:

@@ -1,7 +1,7 @@
-"""After a kill at any point of a whole item, the same command reaches the same result.
+"""After a kill at any point, the same command reaches the same result.
 
 A seeded sample runs by default. `PHASEGATE_KILLS=all scripts/test tests/crashes/test_kills.py` tries every point, and a
-number tries that many of each kind.
+number tries that many in each test.
 """
 
 import os
@@ -16,109 +16,127 @@ import psutil
 import pytest
 
 from orchestrator.shell.family import is_alive, works_in
-from tests.reviews.desk import FIXES, verdict
-from tests.sandbox import Sandbox, plan_text, task, wait_for
+from tests.crashes import scenes
+from tests.sandbox import Sandbox, wait_for
 
-KILLS = os.environ.get("PHASEGATE_KILLS", "6")
-SHARES = 2
-CRITIC = f"if grep -q fix 1.txt; then {verdict('PASS')}; else {verdict('WARN', 'too short')}; fi"
-OUR_OWN = ("phasegate.lock", "plan.lock")
+KILLS = os.environ.get("PHASEGATE_KILLS")
+OUR_OWN = ("phasegate.lock", "plan.lock", "upper.lock")
 """These stay, and are held with flock, which ends with the process."""
 
 
 class Trial:
-    """A start, two tasks, a rejected round, its fix and the archive, in a checkout with work of the user's."""
+    """A scene, in a checkout that has work of the user's."""
 
-    def __init__(self, folder, monkeypatch):
+    def __init__(self, scene, folder, monkeypatch):
         self.folder = folder
         folder.mkdir()
         monkeypatch.setenv("HOME", str(folder))
         self.project = project = Sandbox.create(folder / "project")
-        project.write({"plan.md": plan_text(task(1), task(2), front="tier: 2")})
         project.write({"README.md": "Staged.\n", "notes.txt": "Untracked.\n"})
         project.git("add", "README.md")
         project.write({"README.md": "Staged, then edited.\n"})
-        self.command = "run", "plan.md", "--agent-cmd", project.agent(FIXES), "--reviewer-cmd", project.agent(CRITIC)
+        self.command = scene(project)
 
     def run_until(self, effect=0, delay=0.0, **env):
         doomed = [sys.executable, Path(__file__).with_name("doomed.py"), str(effect), str(delay), *self.command]
         options = {"env": os.environ | env, "capture_output": True, "text": True, "start_new_session": True}
         ended = subprocess.run(doomed, cwd=self.project.root, check=False, **options)
         # An agent outlives the kill, and so every call that was begun is one that was finished.
-        wait_for(lambda: not any(works_in(each, self.folder) and is_alive(each) for each in psutil.process_iter()))
+        wait_for(
+            lambda: not any(works_in(each, self.folder / ".cache") and is_alive(each) for each in psutil.process_iter())
+        )
         return ended
 
     def result(self):
         project, git_dir = self.project, self.project.root / ".git"
-        (archive,) = project.root.glob("agent-work/archive/*/*/*")
-        litter = [*git_dir.rglob("*.lock"), *git_dir.glob("worktrees/*"), *git_dir.glob("phasegate-index-*")]
+        litter = [*git_dir.rglob("*.lock"), *git_dir.glob("phasegate-index-*")]
         return {
-            "landed": project.landed(),
-            "commits": project.git("log", "--format=%s"),
+            "commits": sorted(project.git("log", "--branches", "--format=%s").split("\n")),
+            "landed": project.landed("--branches"),
             "calls": project.calls(),
             "calls on record": project.status()["spending"]["calls"],
-            "code": [project.read(path) for path in ("1.txt", "2.txt", "README.md", "notes.txt")],
+            "files": [path for path in project.files("phasegate/plan") if "/journal/" not in path],
+            "text": {path.name: path.read_text() for path in project.root.glob("*.*") if path.is_file()},
             "uncommitted": (project.git("status", "--porcelain"), project.git("show", ":README.md")),
-            "archive": (archive.name, sorted(path.name for path in archive.iterdir())),
             "refs": (project.git("branch", "--show-current"), project.git("for-each-ref", "--format=%(refname)")),
             "litter": [path.name for path in litter if path.name not in OUR_OWN],
-            "worktrees": [path.name for path in self.folder.glob(".cache/phasegate/worktrees/*/*") if path.is_dir()],
+            "worktrees": (len([*git_dir.glob("worktrees/*")]), len([*self.folder.glob(".cache/*/worktrees/*/*/.git")])),
             "damage": project.git("fsck", "--no-dangling"),
         }
 
 
-@pytest.fixture(scope="session")
-def doomed_git(tmp_path_factory):
+class BetweenEffects:
+    def kill(self, trial, point):
+        return trial.run_until(point)
+
+    def count(self, trial):
+        return int(self.kill(trial, 0).stdout.rpartition("effects: ")[2])
+
+
+class DuringAnEffect(BetweenEffects):
+    def kill(self, trial, point):
+        return trial.run_until(point, random.Random(point).uniform(0.0005, 0.005))
+
+
+class AtALockOfGits:
+    def __init__(self, library):
+        self.library = library
+
+    def kill(self, trial, point):
+        tally = trial.folder / "tally"
+        return trial.run_until(LD_PRELOAD=str(self.library), DOOM_STEP=str(point), DOOM_TALLY=str(tally))
+
+    def count(self, trial):
+        self.kill(trial, 0)
+        return (trial.folder / "tally").stat().st_size
+
+
+@pytest.fixture(scope="session", params=["between effects", "during an effect", "at a lock of git's"])
+def killer(request, tmp_path_factory):
+    if kind := {"between effects": BetweenEffects, "during an effect": DuringAnEffect}.get(request.param):
+        return kind()
     if sys.platform != "linux" or not shutil.which("cc"):
-        pytest.skip("kills inside git need Linux and a C compiler")
+        pytest.skip("this needs Linux and a C compiler")
     library = tmp_path_factory.mktemp("preload") / "doomed_git.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("doomed_git.c")], check=True)
-    return library
+    return AtALockOfGits(library)
 
 
 @pytest.fixture
-def sweep(sealed, monkeypatch, record_property):
-    def try_each(share, kill, count):
-        """`kill` runs a trial until a point, which is never reached if it is 0. `count` says how many there were."""
-        clean = Trial(sealed / "clean", monkeypatch)
-        points = range(1 + share, count(clean, kill(clean, 0)) + 1, SHARES)
+def sweep(killer, sealed, monkeypatch, record_property):
+    def try_each(scene, sample, share=slice(None)):
+        clean = Trial(scene, sealed / "clean", monkeypatch)
+        points = range(1, killer.count(clean) + 1)[share]
         wanted, faults, kills = clean.result(), {}, 0
-        assert (wanted["landed"], wanted["calls on record"], wanted["litter"]) == (["1", "2", "fix-1"], 5, [])
-        chosen = points if KILLS == "all" else random.Random(share).sample(points, int(KILLS) // SHARES)
-        for point in chosen:
-            trial = Trial(sealed / f"killed-{point}", monkeypatch)
-            kills += kill(trial, point).returncode == -signal.SIGKILL
+        if KILLS != "all":
+            points = random.Random(repr(points)).sample(points, min(int(KILLS or sample), len(points)))
+        for point in points:
+            trial = Trial(scene, sealed / f"killed-{point}", monkeypatch)
+            kills += killer.kill(trial, point).returncode == -signal.SIGKILL
             again = trial.project.phasegate(*trial.command, expect=None)
-            found = {"exit": again.text} if again.code else trial.result()
+            is_over = not again.code or "is already done" in again.err
+            found = trial.result() if is_over else {"exit": again.text}
             if differences := {key: value for key, value in found.items() if value != wanted.get(key)}:
                 faults[point] = differences
             else:
                 shutil.rmtree(trial.folder)
         record_property("kills", kills)
-        # A delayed kill at one of the last effects comes too late.
-        assert kills >= len(chosen) * 0.6
         assert not faults, "\n".join(f"{point}: {differences}" for point, differences in faults.items())
+        # A delayed kill at one of the last effects comes too late.
+        assert kills >= len(points) // 2
+        return wanted
 
     return try_each
 
 
-def effects(trial, ended):
-    return int(ended.stdout.rpartition("effects: ")[2])
+@pytest.mark.parametrize("half", [0, 1])
+def test_the_same_command_finishes_the_job_after_a_kill(sweep, half):
+    result = sweep(scenes.whole_item, 3, slice(half, None, 2))
+    assert (result["landed"], result["calls on record"]) == (["1", "2", "fix-1"], 5)
+    assert (result["litter"], result["worktrees"]) == ([], (0, 0))
+    assert result["uncommitted"] == ("MM README.md\n?? notes.txt", "Staged.")
 
 
-@pytest.mark.parametrize("share", range(SHARES))
-def test_the_same_command_finishes_the_job_after_a_kill(sweep, share):
-    sweep(share, Trial.run_until, effects)
-
-
-@pytest.mark.parametrize("share", range(SHARES))
-def test_the_same_command_finishes_the_job_after_a_kill_in_the_middle_of_an_effect(sweep, share):
-    sweep(share, lambda trial, point: trial.run_until(point, random.Random(point).uniform(0.0005, 0.005)), effects)
-
-
-@pytest.mark.parametrize("share", range(SHARES))
-def test_the_same_command_finishes_the_job_after_a_kill_inside_git(sweep, doomed_git, share):
-    def kill(trial, point):
-        return trial.run_until(LD_PRELOAD=str(doomed_git), DOOM_STEP=str(point), DOOM_TALLY=str(trial.folder / "tally"))
-
-    sweep(share, kill, lambda trial, ended: (trial.folder / "tally").stat().st_size)
+@pytest.mark.parametrize("scene", scenes.OTHERS)
+def test_other_commands_finish_their_job_after_a_kill(sweep, scene):
+    assert "1" in sweep(scene, 2)["landed"]

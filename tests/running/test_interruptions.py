@@ -125,3 +125,12 @@ def test_another_programs_index_lock_is_never_removed(project):
     project.write({".git/index.lock": ""})
     assert "another git command holds" in project.run(expect=4).err
     assert (project.root / ".git/index.lock").exists()
+
+
+def test_a_branch_that_a_killed_start_left_on_another_item_is_used(project):
+    project.plan(task(1), path="lower.md")
+    project.plan(task(2), front="after: lower")
+    project.run(target="lower.md")
+    project.git("switch", "main")
+    kill_at(project, "*' switch '*")
+    assert project.run(WORKS, "--json").json["item"] == "plan"

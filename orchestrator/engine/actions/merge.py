@@ -24,6 +24,7 @@ from orchestrator.engine.project import Project
 from orchestrator.engine.proving.whole import check_whole
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import CheckResult
+from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import BranchMoved
 from orchestrator.text import listing
 
@@ -55,6 +56,7 @@ def _merge(roster: Roster, target: str | None, say: Listener) -> Merged:
         hint = f"Bring it back, as with `git branch {shlex.quote(into)} {shlex.quote(f'origin/{into}')}`."
         raise InputError("no-base-branch", f"{name} belongs in branch {into}, which is not here", hint=hint)
     if catalog.holds(base, place):
+        Pool(project.repo).clear()
         return Merged(name, into, None, [], [], _next(project, into))
     items = cargo(catalog, place, into)
     item = next(each for each in items if each.state.uid == place.uid)

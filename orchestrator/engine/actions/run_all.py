@@ -1,5 +1,8 @@
 """`run --all`: take every item that is ready as far as it can go, one after another."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -12,9 +15,10 @@ from orchestrator.engine.items.overview import Row, next_command, row_of
 from orchestrator.engine.items.roster import Entry, Roster
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
-from orchestrator.engine.project import Project
+from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
+from orchestrator.repo.pool import Pool
 from orchestrator.repo.publish import Publisher
 from orchestrator.text import one_line
 
@@ -41,11 +45,31 @@ class Summary(Struct):
 
 def run_all(project: Project, options: Options, say: Listener) -> Summary:
     project.require_person("run")
-    origin = project.require_committable()
+    project.require_committable()
     require_known_agents(project.settings, options)
     if options.workflow:
         project.workflow(options.workflow)
     recover(project)
+    with _from_origin(project, say) as origin:
+        summary = _run_from(project, origin, options, say)
+    if summary.result == "done":
+        Pool(project.repo).clear()
+    return summary
+
+
+@contextmanager
+def _from_origin(project: Project, say: Listener) -> Iterator[str]:
+    """The branch that the user began on. A run that is cut off leaves an item's checked out, so this is noted."""
+    note, origin = project.repo.git_dir / "phasegate-origin", project.repo.branch() or ""
+    if origin.startswith(BRANCH_PREFIX) and note.exists() and project.repo.tip(noted := os.fsdecode(note.read_bytes())):
+        _return_to(project, origin := noted, say)
+    else:
+        note.write_bytes(os.fsencode(origin))
+    yield origin
+    note.unlink(missing_ok=True)
+
+
+def _run_from(project: Project, origin: str, options: Options, say: Listener) -> Summary:
     roster = Roster(project)
     finished = {entry for entry in roster.entries if entry.is_complete}
     ended: dict[Path, _Ended] = {}

@@ -15,6 +15,7 @@ from orchestrator.errors import InputError
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
+from orchestrator.repo.refs import is_only_begun
 from orchestrator.workflow.model import Workflow
 
 
@@ -74,11 +75,12 @@ def _own_folder(project: Project, path: str | None) -> str | None:
 
 
 def _free_id(project: Project, name: str, taken: set[str], current: str, own_folder: str | None) -> str:
+    repo = project.repo
+
     def is_free(candidate: str) -> bool:
         branch, folder = BRANCH_PREFIX + candidate, f"{project.work}/{candidate}"
         in_use = folder == project.archive or (not own_folder and os.path.lexists(project.root / folder))
-        # A branch with nothing of its own is ours: a run was cut off between making it and its first commit.
-        is_ours = branch == current or project.repo.tip(branch) in (None, project.head())
+        is_ours = branch == current or repo.tip(branch) in (None, project.head()) or is_only_begun(repo, branch)
         return candidate not in taken and not in_use and is_ours
 
     return next(filter(is_free, chain([name], (f"{name}-{number}" for number in count(2)))))

@@ -10,11 +10,10 @@ from orchestrator.engine.ledger import Ledger
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.reviews.subject import commit_of, own_change
-from orchestrator.errors import Failed, Paused
+from orchestrator.errors import Failed
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
 from orchestrator.repo.history import History
-from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.publish import BranchMoved
 from orchestrator.repo.worktree import Worktree
 from orchestrator.text import listing, printable
@@ -73,11 +72,7 @@ def _merge(ledger: Ledger, item: Item, into: str, start: str, base: str) -> None
         tree = _own_change_on(worktree, item, into, start)
         worktree.reset(item.tip)
         worktree.merge_as(base, tree)
-        try:
-            commit = ledger.prepare(worktree, item, chore_message(item, f"merge {into}"))
-        except HookRefused as refusal:
-            message = f"a git hook refused the merge of {into}:\n{refusal.output}"
-            raise Paused("hook-refused", message, hint="Satisfy the hook, then run again.") from None
+        commit = ledger.prepare(worktree, item, chore_message(item, f"merge {into}"))
     own = {change.path for change in repo.changes(start, item.tip)}
     if foreign := [c.path for c in repo.changes(base, commit) if c.path not in own and not item.owns(c.path)]:
         raise _by_hand(item, into, f"it would also change {printable(listing(foreign))}")

@@ -9,8 +9,7 @@ from orchestrator.engine.items.footing import Footing
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.worktrees import pool_for
-from orchestrator.errors import Failed, Paused
-from orchestrator.repo.hooks import HookRefused
+from orchestrator.errors import Failed
 from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.worktree import Worktree
 from orchestrator.text import listing
@@ -37,14 +36,7 @@ def joined(item: Item, footing: Footing, say: Listener) -> Footing:
 def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> str:
     # With no trailer: the commits that have one are the item's own, from its start to its archive.
     subject = chore_message(item, summary).partition("\n")[0]
-    try:
-        return worktree.commit(f"{subject}\n", branch, item.project.settings.limits.timeout)
-    except HookRefused as refusal:
-        raise Paused(
-            "hook-refused",
-            f"a git hook refused the commit {subject!r}:\n{refusal.output}",
-            hint="Satisfy the hook, or reword our commits with `commits:` in phasegate.yaml. Then try again.",
-        ) from None
+    return worktree.commit(f"{subject}\n", branch, item.project.settings.limits.timeout)
 
 
 def warn_of_missing(catalog: Catalog, item: Item, earlier: Sequence[Place], say: Listener) -> None:
