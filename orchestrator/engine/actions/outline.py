@@ -1,6 +1,5 @@
 """`show`: a plan as it was read. It needs no repository."""
 
-from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,10 +32,6 @@ class TaskOutline(Struct):
     optional: bool
     why: dict[str, str]
     """The reason for each task in `after`."""
-
-
-_as_in_plan = attrgetter(*TaskOutline.__struct_fields__[3:-1])
-"""The fields between `done` and `why`."""
 
 
 class Outline(Struct):
@@ -87,7 +82,23 @@ def find_plan(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Proje
 
 
 def task_outline(task: Task, *, done: bool) -> TaskOutline:
-    return TaskOutline(task.id, task.title, done, *_as_in_plan(task), task.why())
+    return TaskOutline(
+        task.id,
+        task.title,
+        done,
+        task.after,
+        task.stated,
+        task.files,
+        task.checks,
+        task.commit,
+        task.falsifiers,
+        task.manual,
+        task.steps,
+        task.line,
+        task.group,
+        task.optional,
+        task.why(),
+    )
 
 
 def _outline(item: str, plan: Plan, landed: set[str]) -> Outline:
