@@ -84,6 +84,15 @@ class Item:
     def board(self) -> Board:
         return Board(self.plan, self.state)
 
+    def wording(self) -> tuple[str | None, ...]:
+        """Changes when the item's plan or another of its documents is edited. A tick is no edit."""
+        others = (path for path in self.documents if path != self.plan_path)
+        return (
+            self.state.uid,
+            self.state.rules.digest,
+            *(self.project.repo.objects.id(f"{self.tip}:{p}") for p in others),
+        )
+
     def command(self, name: str, task_id: str) -> str:
         return f"phasegate {name} {shlex.quote(task_id)} --item {self.target}"
 

@@ -1,31 +1,21 @@
 """Compares trees through one long-lived `git diff-tree`."""
 
 import os
-import threading
-import weakref
+from typing import IO
 
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.git import Git, GitError, Result, split
+from orchestrator.repo.dialogue import Dialogue
+from orchestrator.repo.git import Git, split
 
 
 class Comparer:
     def __init__(self, git: Git) -> None:
-        self._process = git.open("diff-tree", "--stdin", "-r", "-z", "--no-renames")
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._process.communicate)
+        self._git = Dialogue(git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
 
     def changes(self, old_tree: str, new_tree: str) -> list[Change]:
-        process, raw = self._process, bytearray()
-        assert process.stdin and process.stdout and process.stderr
-        with self._lock:
-            # Git echoes a line that names no object, and so the empty one marks the end of its answer.
-            process.stdin.write(f"{old_tree} {new_tree}\n\n".encode())
-            process.stdin.flush()
-            while not _is_whole(raw):
-                if not (more := os.read(process.stdout.fileno(), 1 << 16)):
-                    raise GitError("diff-tree", Result(1, "", os.fsdecode(process.stderr.read())))
-                raw += more
-        return parse_changes(os.fsdecode(bytes(raw.partition(b"\n")[2][:-1])))
+        # Git echoes a line that names no object, and so the empty one marks the end of its answer.
+        answer = self._git.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
+        return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
 
 
 def parse_changes(raw: str) -> list[Change]:
@@ -38,6 +28,11 @@ def parse_changes(raw: str) -> list[Change]:
     return changes
 
 
-def _is_whole(answer: bytearray) -> bool:
-    """A path may hold line breaks too, but it comes after an odd number of NULs."""
-    return answer.endswith((b"\n\n", b"\0\n")) and answer.count(0) % 2 == 0
+def _whole_answer(out: IO[bytes]) -> bytes:
+    answer = out.readline()
+    while line := out.readline():
+        answer += line
+        # A path may hold line breaks too, but it comes after an odd number of NULs.
+        if answer.count(0) % 2 == 0:
+            return answer
+    raise EOFError

@@ -16,6 +16,7 @@ from orchestrator.repo.git import Git, join
 from orchestrator.repo.repository import SUBMODULE, Repository
 
 _SHA1_DIGITS = 40
+_BLOCK = 512
 
 
 def fingerprint(content: bytes) -> str:
@@ -55,7 +56,8 @@ def half_written(repo: Repository, changes: Sequence[Change]) -> dict[str, str]:
 
 
 def _begins(repo: Repository, change: Change, data: bytes) -> bool:
-    return not data or (bool(change.new) and (repo.objects.blob(change.new) or b"").startswith(data))
+    """A write is cut off between blocks. Any other length is that of a file whose end the user has deleted."""
+    return len(data) % _BLOCK == 0 and (repo.objects.blob(change.new) or b"").startswith(data)
 
 
 def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:

@@ -53,13 +53,12 @@ def _lock(repo: Repository) -> None:
     # An editor's background `git status` holds the index for a moment.
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
-        # Until our words are in it, only the note shows whose it is.
-        with may_lock(repo, lock) as note:
-            with suppress(FileExistsError), lock.open("xb", buffering=0) as file:
+        if not lock.exists():
+            # Until our words are in it, only the note shows whose it is.
+            with may_lock(repo, lock) as note, suppress(FileExistsError), lock.open("xb", buffering=0) as file:
                 file.write(_OURS)
                 note.unlink()
                 return
-            note.unlink()
         time.sleep(0.05)
     hint = "If no git command is running, delete that file. Then run the same command again."
     raise Paused("index-locked", f"another git command holds {lock}", hint=hint)

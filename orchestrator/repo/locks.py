@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -44,9 +45,10 @@ def clear_stale_locks(repo: Repository) -> None:
     for note in (repo.common_dir / _NOTES).glob("*"):
         with suppress(FileNotFoundError, BlockingIOError), note.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            since = note.stat().st_mtime_ns
+            since = _written(note)
             locks = _locks_in(map(Path, split(os.fsdecode(file.read()))))
-            if not [lock for lock in locks if not _is_cleared(repo, lock, since)]:
+            ours = [lock for lock in locks if _written(lock) >= since]
+            if not [lock for lock in ours if not _clear(repo, lock)]:
                 note.unlink()
 
 
@@ -56,29 +58,46 @@ def _locks_in(places: Iterable[Path]) -> list[Path]:
     ]
 
 
-def _is_cleared(repo: Repository, lock: Path, since: int) -> bool:
-    """False if it may be ours, and may be a live program's."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _written(file: Path) -> float:
+    """Zero once it is gone."""
     with suppress(FileNotFoundError):
-        found = lock.stat()
-        while found.st_mtime_ns >= since and lock.stat().st_ctime_ns == found.st_ctime_ns:
-            if time.time() - found.st_mtime >= _LEAST_AGE_SECONDS and not _may_be_held(repo, lock, found.st_mtime):
-                lock.unlink()
-            elif time.monotonic() > deadline:
-                return False
-            else:
-                time.sleep(0.1)
+        return file.stat().st_mtime
+    return 0
+
+
+def _clear(repo: Repository, lock: Path) -> bool:
+    """False if it is left as it is, since a live program may hold it. One that changes meanwhile was not ours."""
+    written, deadline = _written(lock), time.monotonic() + _PATIENCE_SECONDS
+    while written and _written(lock) == written:
+        if time.time() - written >= _LEAST_AGE_SECONDS and not _may_be_held(repo, lock, written):
+            # Looking at every process has taken a while.
+            if _written(lock) == written:
+                lock.unlink(missing_ok=True)
+        elif time.monotonic() > deadline:
+            return False
+        else:
+            time.sleep(0.1)
     return True
 
 
 def _may_be_held(repo: Repository, lock: Path, written: float) -> bool:
-    """Git closes a lock file long before it lets go of it, so any git that was at work here by then counts."""
+    """Git closes a lock file long before it lets go of it, so any git that could have made it counts."""
     folders = [repo.root, repo.common_dir, *repo.worktree_folders()]
-    for process in psutil.process_iter():
+    for process in filter(is_alive, psutil.process_iter()):
         with suppress(psutil.Error):
-            is_git = process.name().startswith("git") and _ONLY_READ.isdisjoint(process.cmdline())
             # A start time is reckoned from the boot's, which is known only to the second.
-            was_here = is_git and process.create_time() <= written + 1 and any(works_in(process, f) for f in folders)
-            if (was_here and is_alive(process)) or has_open(process, lock):
+            if has_open(process, lock) or (process.create_time() <= written + 1 and _may_write(process, folders)):
                 return True
     return False
+
+
+def _may_write(process: psutil.Process, folders: list[Path]) -> bool:
+    """Whether it is a git that may be changing the repository that has these folders."""
+    if not process.name().startswith("git"):
+        return False
+    words = process.cmdline()
+    commands = (word for before, word in pairwise(words) if before not in ("-C", "-c") and not word.startswith("-"))
+    if next(commands, "") in _ONLY_READ:
+        return False
+    may_be_anywhere = "GIT_DIR" in process.environ() or any(word.startswith("--git-dir") for word in words)
+    return may_be_anywhere or any(works_in(process, folder) for folder in folders)

@@ -2,13 +2,13 @@
 
 import os
 import re
-import threading
-import weakref
 from collections.abc import Collection, Iterable, Iterator
+from typing import IO
 
 from msgspec import Struct
 
-from orchestrator.repo.git import Git, GitError, Result
+from orchestrator.repo.dialogue import Dialogue
+from orchestrator.repo.git import Git
 from orchestrator.text import sha256
 
 _PIPE_HOLDS = 4096
@@ -29,9 +29,7 @@ class Entry(Struct, frozen=True, gc=False):
 
 class Objects:
     def __init__(self, git: Git) -> None:
-        self._process = git.open("cat-file", "--batch")
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._process.communicate)
+        self._git = Dialogue(git, "cat-file", "--batch")
 
     def id(self, name: str) -> str | None:
         return self._read(name)[0] or None
@@ -82,21 +80,18 @@ class Objects:
         return found + self._ask(requests)
 
     def _ask(self, requests: bytearray) -> list[_Object]:
-        assert self._process.stdin
-        with self._lock:
-            self._process.stdin.write(requests)
-            self._process.stdin.flush()
-            return [self._answer() for _ in range(requests.count(b"\n"))]
+        return self._git.ask(bytes(requests), lambda out: [_answer(out) for _ in range(requests.count(b"\n"))])
 
-    def _answer(self) -> _Object:
-        process = self._process
-        assert process.stdout and process.stderr
-        if not (header := process.stdout.readline()):
-            raise GitError("cat-file", Result(1, "", os.fsdecode(process.stderr.read())))
-        fields = header.split()
-        if len(fields) != 3 or not fields[2].isdigit():
-            return "", "", b""
-        return fields[0].decode(), fields[1].decode(), process.stdout.read(int(fields[2]) + 1)[:-1]
+
+def _answer(out: IO[bytes]) -> _Object:
+    if not (header := out.readline()):
+        raise EOFError
+    fields = header.split()
+    if len(fields) != 3 or not fields[2].isdigit():
+        return "", "", b""
+    if len(data := out.read(int(fields[2]) + 1)) <= int(fields[2]):
+        raise EOFError
+    return fields[0].decode(), fields[1].decode(), data[:-1]
 
 
 def _entries(tree: _Object) -> dict[str, Entry]:

@@ -89,8 +89,9 @@ class Pool:
     def _reuse(self, slot: Path, commit: str, tree: str, held: ExitStack) -> Worktree | None:
         if worktree := self._as_it_was_left(slot, held):
             with suppress(OSError, GitError):
-                worktree.reset(commit, tree)
-                return worktree
+                if not worktree.skips_files():
+                    worktree.reset(commit, tree)
+                    return worktree
         return None
 
     def _create(self, slot: Path, commit: str, tree: str, held: ExitStack) -> Worktree:
@@ -102,7 +103,7 @@ class Pool:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
         entry = slots.entry_of(self._repo, slot)
         worktree = self._open(slot, entry, held) if entry else None
-        CallUnderWay(slot).rescue(worktree)
+        CallUnderWay(self._repo, slot).rescue(worktree)
         return worktree
 
     def _open(self, slot: Path, entry: Path, held: ExitStack) -> Worktree:

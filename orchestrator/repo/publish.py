@@ -42,6 +42,8 @@ class Landing(msgspec.Struct):
     new: str
     handed: dict[str, str]
     """The fingerprints of the uncommitted files that went into the commit."""
+    only_if_head: int = 0
+    """For taking back a switch: when HEAD was last written. Once that has changed, the switch had got to its end."""
 
 
 class Publisher:
@@ -70,23 +72,31 @@ class Publisher:
 
     def switch(self, branch: str, *, hook_seconds: float | None = None) -> Result:
         """As `refs.switch`. Git changes the files first and HEAD last, so one that is cut off is taken back."""
-        repo = self._repo
         with self._lock:
             self._finish()
-            left, head, tip = repo.branch(), repo.objects.id("HEAD"), repo.tip(branch)
-            if (
-                left
-                and head
-                and tip
-                and head != tip
-                and not checkout.in_the_way(repo, head, repo.changes(head, tip), {})
-            ):
-                self._write_note(Landing(left, tip, head, {}))
-            result = refs.switch(repo, branch, hook_seconds=hook_seconds)
-            if result.code >= 0:
+            if way_back := self._way_back_from(branch):
+                self._write_note(way_back)
+            result = refs.switch(self._repo, branch, hook_seconds=hook_seconds)
+            was_killed = result.code < 0
+            if not was_killed:
                 self._note.unlink(missing_ok=True)
             self._finish()
             return result
+
+    def _way_back_from(self, branch: str) -> Landing | None:
+        """None if no file would change, or if git is going to refuse."""
+        repo = self._repo
+        left, here, there = repo.branch(), repo.objects.id("HEAD"), repo.tip(branch)
+        if (
+            not (left and here and there)
+            or here == there
+            or checkout.in_the_way(repo, here, repo.changes(here, there), {})
+        ):
+            return None
+        return Landing(left, old=there, new=here, handed={}, only_if_head=self._head_written())
+
+    def _head_written(self) -> int:
+        return (self._repo.git_dir / "HEAD").stat().st_ctime_ns
 
     def finish(self) -> None:
         """Clear the locks of a killed run, and complete a landing that it left between the branch and the files."""
@@ -99,7 +109,8 @@ class Publisher:
         if not self._note.exists():
             return
         landing = self._noted()
-        if self._repo.branch() == landing.branch and self._repo.is_ancestor(landing.new, self._tip(landing)):
+        is_there = self._repo.branch() == landing.branch and landing.only_if_head in (0, self._head_written())
+        if is_there and self._repo.is_ancestor(landing.new, self._tip(landing)):
             with held_index(self._repo) as git:
                 checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
         self._note.unlink()

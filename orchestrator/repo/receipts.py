@@ -4,6 +4,7 @@ The call is noted beside its worktree before it starts, and the agent's own shel
 whoever takes the worktree next can write the receipt that a killed run did not.
 """
 
+import json
 import os
 import time
 from contextlib import suppress
@@ -14,9 +15,12 @@ from msgspec.structs import replace
 
 from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
+from orchestrator.repo.repository import Repository
+from orchestrator.repo.watch import Disturbance, Refs, disturbances, refs_now
 from orchestrator.repo.worktree import Worktree
 from orchestrator.shell.process import Finished
 
+_NOTE, _STATUS = ".call", ".exit"
 _SIGNALLED = 128
 _BLANK = b" " * 8
 
@@ -33,6 +37,14 @@ class Receipt(msgspec.Struct, frozen=True):
     tree: str = ""
     """What it left."""
     finished: Finished | None = None
+    disturbed: tuple[Disturbance, ...] = ()
+
+
+class _Begun(msgspec.Struct):
+    file: str
+    """Where the receipt belongs."""
+    receipt: Receipt
+    refs: Refs
 
 
 def read_receipt(file: Path) -> Receipt | None:
@@ -47,56 +59,64 @@ def write_receipt(file: Path, receipt: Receipt) -> None:
         file.write_bytes(msgspec.json.encode(receipt))
 
 
-def completed(receipt: Receipt, worktree: Worktree, finished: Finished) -> Receipt:
-    # An agent that went back to an older commit does not mean to undo all that has landed since.
-    base = worktree.detach(receipt.base)
-    return replace(receipt, base=base, tree=worktree.stage_all(base), finished=finished)
-
-
 class CallUnderWay:
-    def __init__(self, slot: Path) -> None:
-        self.status = slot.with_suffix(".exit")
-        self._note = slot.with_suffix(".call")
+    def __init__(self, repo: Repository, slot: Path) -> None:
+        self.status = slot.with_suffix(_STATUS)
+        self._note = slot.with_suffix(_NOTE)
+        self._repo = repo
 
-    def begin(self, file: Path, question: str, given: str, base: str) -> Receipt:
+    def begin(self, worktree: Worktree, file: Path, question: str) -> Receipt:
         """`file` is where the receipt belongs."""
-        receipt = Receipt(question, os.urandom(5).hex(), round(time.time(), 2), given, base)
+        receipt = Receipt(question, os.urandom(5).hex(), round(time.time(), 2), worktree.tree(), worktree.head())
+        self._begun = _Begun(str(file), receipt, refs_now(self._repo))
         file.unlink(missing_ok=True)
         # The code is written over this, and so finds room even if the agent fills the disk.
         self.status.write_bytes(_BLANK)
-        self._note.write_bytes(msgspec.msgpack.encode((os.fsencode(file), receipt)))
+        # Unlike msgspec, json takes a name that is not UTF-8.
+        self._note.write_text(json.dumps(msgspec.to_builtins(self._begun)))
         return receipt
+
+    def receipt(self, worktree: Worktree, finished: Finished) -> Receipt:
+        """Stages what the agent has left."""
+        receipt = self._begun.receipt
+        # An agent that went back to an older commit does not mean to undo all that has landed since.
+        base = worktree.detach(receipt.base)
+        tree = worktree.stage_all(base)
+        disturbed = tuple(disturbances(self._repo, worktree, self._begun.refs, base))
+        return replace(receipt, base=base, tree=tree, finished=finished, disturbed=disturbed)
 
     def finish(self, finished: Finished) -> None:
         """For an agent that had no shell of ours to report its end."""
-        if self._exit_code() is None:
+        if _exit_code(self.status) is None:
             with self.status.open("r+") as file:
                 file.write(f"{finished.exit_code}\n")
 
     def end(self) -> None:
         self._note.unlink(missing_ok=True)
 
-    def drop_unless_finished(self) -> None:
-        """Call it before an orphan is ended, since its shell may report that as an exit."""
-        if self._note.exists() and self._exit_code() is None:
-            self.end()
-
     def rescue(self, worktree: Worktree | None) -> None:
         if not self._note.exists():
             return
         try:
-            file, receipt = msgspec.msgpack.decode(self._note.read_bytes(), type=tuple[bytes, Receipt])
-            if worktree and (code := self._exit_code()) is not None:
-                seconds = max(round(self.status.stat().st_mtime - receipt.began, 2), 0)
-                write_receipt(Path(os.fsdecode(file)), completed(receipt, worktree, Finished(code, seconds)))
-        except (msgspec.DecodeError, GitError) as error:
+            self._begun = begun = msgspec.convert(json.loads(self._note.read_bytes()), _Begun)
+            if worktree and (code := _exit_code(self.status)) is not None:
+                seconds = max(round(self.status.stat().st_mtime - begun.receipt.began, 2), 0)
+                write_receipt(Path(begun.file), self.receipt(worktree, Finished(code, seconds)))
+        except (ValueError, GitError) as error:
             # The work stays where it is until git can store it.
             if disk_fault(str(error)):
                 raise
         self.end()
 
-    def _exit_code(self) -> int | None:
-        with suppress(FileNotFoundError, ValueError):
-            code = int(self.status.read_bytes())
-            return code if 0 <= code < _SIGNALLED else None
-        return None
+
+def drop_unless_finished(slot: Path) -> None:
+    """Call it before an orphan is ended, since its shell may report that as an exit."""
+    if (note := slot.with_suffix(_NOTE)).exists() and _exit_code(slot.with_suffix(_STATUS)) is None:
+        note.unlink()
+
+
+def _exit_code(status: Path) -> int | None:
+    with suppress(FileNotFoundError, ValueError):
+        code = int(status.read_bytes())
+        return code if 0 <= code < _SIGNALLED else None
+    return None

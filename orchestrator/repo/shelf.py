@@ -52,8 +52,8 @@ class Shelf:
     def revise(self, draft: Draft, attempt: Attempt) -> Draft:
         return self.put(draft.label, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
 
-    def remove(self, *drafts: Draft) -> None:
-        delete_refs(self._repo, {self.ref(draft) for draft in drafts})
+    def remove(self, draft: Draft) -> None:
+        delete_refs(self._repo, [self.ref(draft)])
 
     def drafts(self) -> dict[str, list[Draft]]:
         """The drafts under each label, oldest first."""

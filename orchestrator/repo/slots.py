@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from orchestrator.errors import Paused
 from orchestrator.repo.cache import OWNER, owner_of, pool_folder
 from orchestrator.repo.git import Git, GitError
-from orchestrator.repo.receipts import CallUnderWay
+from orchestrator.repo.receipts import drop_unless_finished
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.files import remove
 from orchestrator.shell.environment import SLOT_PREFIX
@@ -36,7 +36,7 @@ def take(slot: Path) -> FileLock | None:
         return None
     with ExitStack() as undo:
         undo.callback(lock.release)
-        CallUnderWay(slot).drop_unless_finished()
+        drop_unless_finished(slot)
         end_orphans(slot)
         if has_lodger(slot):
             return None

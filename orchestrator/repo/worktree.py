@@ -7,20 +7,29 @@ import stat
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.hooks import commit_as_user, has_commit_hooks
-from orchestrator.repo.repository import SUBMODULE, Repository, operation_in
+from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.supply.stock import Stock
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _FATAL = 128
+_INDEX_WITHOUT_FLAGS = b"DIRC\0\0\0\2"
 _GLOB = re.compile(r"[][*?\\ ]")
 _CHECKOUT = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from \S+ to (\S+)$", re.MULTILINE)
+
+
+class _Staged(NamedTuple):
+    """While the index has the same bytes, git need not be asked for its tree."""
+
+    index_file: bytes
+    tree: str
 
 
 class Worktree:
@@ -32,25 +41,26 @@ class Worktree:
         self._git_dir = git_dir
         self._head = f"worktrees/{git_dir.name}/HEAD"
         self._stock = Stock(self._git, folder, sources, setup)
-        self._staged: tuple[bytes | None, str] = None, ""
-        """The index as it was when its tree was last known, and that tree."""
+        self._known: _Staged | None = None
 
     def reset(self, commit: str, tree: str = "") -> None:
         """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
-        if not (tree and self._rests_on(commit)):
-            self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-            self._staged = self._index(), self._repo.tree_of(commit)
+        # Even for a `tree`: a file that git takes to match it may differ in mode, line ends, or what a filter strips.
+        self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
+        self._known = _Staged(self._index(), self._repo.tree_of(commit))
         if tree:
             self._read_tree(tree)
         self._clean("-x")
 
-    def _rests_on(self, commit: str) -> bool:
-        is_busy = operation_in(self._git_dir) or (self._git_dir / "HEAD.lock").exists()
-        return not is_busy and self._git_dir.joinpath("HEAD").read_bytes() == f"{commit}\n".encode()
+    def skips_files(self) -> bool:
+        """Whether git has been told to leave some files alone, as by a sparse checkout. No reset undoes that."""
+        if self._index().startswith(_INDEX_WITHOUT_FLAGS):
+            return False
+        return any(entry.startswith("S") for entry in split(self._git.run("ls-files", "-z", "-t")))
 
     def _read_tree(self, tree: str) -> None:
         self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        self._staged = self._index(), self._repo.tree_of(tree)
+        self._known = _Staged(self._index(), self._repo.tree_of(tree))
 
     def _index(self) -> bytes:
         with suppress(FileNotFoundError):
@@ -161,10 +171,10 @@ class Worktree:
 
     def tree(self) -> str:
         """The id of what is staged."""
-        if self._staged[0] != self._index():
+        if not self._known or self._known.index_file != self._index():
             tree = self._git.run("write-tree")
-            self._staged = self._index(), tree
-        return self._staged[1]
+            self._known = _Staged(self._index(), tree)
+        return self._known.tree
 
     def differs_from(self, tree: str) -> list[str]:
         """The tracked files whose content is no longer that of `tree`."""
@@ -206,7 +216,7 @@ class Worktree:
 
     def ready_to_commit(self, tree: str, parent: str) -> None:
         """As `restore`. But what checks have left lying about can only matter to a hook."""
-        if has_commit_hooks(self._repo) or self.head() != parent or self._staged != (self._index(), tree):
+        if has_commit_hooks(self._repo) or self.head() != parent or self._known != _Staged(self._index(), tree):
             self.restore(tree, parent)
 
     def commit(self, message: str, branch: str, timeout: float) -> str:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from orchestrator.repo import locks
-from tests.sandbox import WORKS, task
+from tests.sandbox import WORKS, task, until, wait_for
 
 BRANCH = "refs/heads/phasegate/plan"
 LOCK = f".git/{BRANCH}.lock"
@@ -85,3 +85,29 @@ def test_a_switch_of_branch_that_is_killed_half_way_is_made_again(project):
     die_in_git(project, "*' switch '*", f"{half}; kill -9 $PPID $$")
     project.run()
     assert (project.git("branch", "--show-current"), project.git("status", "--porcelain")) == ("phasegate/plan", "")
+
+
+def test_a_switch_that_got_to_its_end_is_not_taken_back(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.git("switch", "main")
+    die_in_git(project, "*' switch '*", f'{shutil.which("git")} "$@"; kill -9 $PPID $$')
+    project.git("switch", "main")
+    project.write({"1.txt": ""})
+    project.phasegate("note", "Later.", "--item", "plan")
+    assert project.git("status", "--porcelain") == "?? 1.txt"
+
+
+def test_the_index_lock_of_a_commit_whose_editor_is_open_is_never_removed(project):
+    project.commit({"log": "Named like a command that only reads.\n"})
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.git("switch", "main")
+    die_in_git(project, "*' switch '*", "kill -9 $PPID $$")
+    project.write({"log": "Edited.\n"})
+    editor = f"touch {project.scratch}/editing; {until(f'test -f {project.scratch}/saved')}; echo Mine >"
+    with subprocess.Popen(["git", "-c", f"core.editor={editor}", "commit", "--quiet", "log"]) as git:
+        wait_for((project.scratch / "editing").exists)
+        project.run(expect=4)
+        (project.scratch / "saved").touch()
+    assert git.returncode == 0

@@ -64,7 +64,7 @@ def test_work_on_a_task_that_has_been_reworded_since_is_not_used(project, sealed
     project.plan()
     script = f"{WORKS}; {once(project, KILL)}"
     die_and_let_the_agent_finish(project, sealed, "--workflow", "quick", "--agent-cmd", project.agent(script))
-    project.edit("plan.md", "Write part 1", "Write something else")
+    project.edit("plan.md", "Write part 1", "Write part -1")
     project.run(script)
     assert project.calls() == ["1.1", "1.1"]
 
@@ -97,3 +97,25 @@ def test_a_document_that_could_not_be_committed_is_not_written_twice(project):
     project.run(script, workflow="mine")
     assert project.calls() == ["notes.1", "1.1"]
     assert "Because." in project.document("notes.md")
+
+
+def test_a_tasks_review_is_asked_for_again_once_the_task_is_reworded(project):
+    project.commit({"phasegate.yaml": "review: {each_task: true}\n"})
+    project.plan()
+    project.write({"1.txt": "In the way.\n"})
+    critic = "--reviewer-cmd", reviewer(project, verdict("PASS"), verdict("FAIL", "not as asked")), "--attempts", "1"
+    project.run(WORKS, *critic, expect=4)
+    project.edit("plan.md", "Write part 1", "Write no file")
+    (project.root / "1.txt").unlink()
+    project.run(WORKS, *critic, expect=1)
+    assert (reviews(project), project.landed()) == (2, [])
+
+
+def test_work_that_is_used_after_a_kill_keeps_its_flag(project, sealed):
+    project.plan()
+    project.write({"README.md": "Stashed.\n"})
+    project.git("stash")
+    script = f"{KILL}; git stash pop; {WORKS}"
+    die_and_let_the_agent_finish(project, sealed, "--workflow", "quick", "--agent-cmd", project.agent(script))
+    project.run(script, expect=3)
+    assert (project.calls(), project.flags()) == (["1.1"], ["refs-changed"])

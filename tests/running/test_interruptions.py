@@ -24,13 +24,13 @@ def is_gone(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
-def kill_at(project, pattern, first=":"):
+def kill_at(project, pattern, first=":", script=WORKS):
     """Run with a git that kills phasegate in place of the first call that matches, once the agent has worked."""
-    script = f'case "$*" in {pattern}) [ ! -f {project.scratch}/calls ] || {{ {first}; kill -9 $PPID; exit 1; }};; esac'
-    project.hook("git", f'{script}\nexec {shutil.which("git")} "$@"', folder="../bin")
+    git = f'case "$*" in {pattern}) [ ! -f {project.scratch}/calls ] || {{ {first}; kill -9 $PPID; exit 1; }};; esac'
+    project.hook("git", f'{git}\nexec {shutil.which("git")} "$@"', folder="../bin")
     path = f"{project.root.parent}/bin:/usr/bin:/bin"
     run = project.spawn(
-        "run", "plan.md", "--workflow", "quick", "--agent-cmd", project.agent(WORKS), env={"PATH": path}
+        "run", "plan.md", "--workflow", "quick", "--agent-cmd", project.agent(script), env={"PATH": path}
     )
     output, _ = run.communicate()
     assert run.returncode == -signal.SIGKILL, output
@@ -96,12 +96,13 @@ def test_a_file_that_matches_neither_side_stops_a_cut_off_landing(project):
     assert project.read("1.txt") == "mine\n"
 
 
-def test_a_file_that_a_kill_left_half_written_is_finished(project):
+@pytest.mark.parametrize(("length", "code"), [(0, 0), (4096, 0), (4999, 4)])
+def test_a_file_that_a_kill_left_half_written_is_finished_and_one_that_the_user_shortened_is_not(project, length, code):
     project.plan()
-    kill_at(project, "*checkout-index*")
-    project.write({"1.txt": "work o"})
-    project.run()
-    assert (project.read("1.txt"), project.git("status", "--porcelain")) == ("work of 1\n", "")
+    kill_at(project, "*checkout-index*", script="printf %5000s > 1.txt")
+    project.write({"1.txt": " " * length})
+    project.run(expect=code)
+    assert len(project.read("1.txt")) == (length if code else 5000)
 
 
 def test_a_branch_that_a_killed_start_left_empty_is_used(project):

@@ -166,3 +166,18 @@ def test_secrets_and_local_paths_in_output_reach_no_commit(project, monkeypatch)
     assert "[SERVICE_API_KEY] file" in history
     assert "dummy-0123456789" not in history
     assert str(project.root) not in history
+
+
+@pytest.mark.parametrize(
+    ("attributes", "script"),
+    [
+        ("", "git update-index --skip-worktree data; echo 12345 > data; touch 1.txt"),
+        ("", "echo 1 > data; git add data; git update-index --skip-worktree data; echo 12345 > data"),
+        ("data eol=lf", "printf '1234\\r\\n' > data"),
+    ],
+)
+def test_a_check_sees_the_files_that_land_and_not_those_that_the_agent_left(project, attributes, script):
+    project.commit({".gitattributes": attributes, "data": "0\n"})
+    project.plan(task(1, check="test $(wc -c < data) = 6"))
+    project.run(script, "--attempts", "1", expect=1)
+    assert project.landed() == []

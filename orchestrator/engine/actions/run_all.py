@@ -62,6 +62,7 @@ def _from_origin(project: Project, say: Listener) -> Iterator[str]:
     """The branch that the user began on. A run that is cut off leaves an item's checked out, so this is noted."""
     note, origin = project.repo.git_dir / "phasegate-origin", project.repo.branch() or ""
     if origin.startswith(BRANCH_PREFIX) and note.exists() and project.repo.tip(noted := os.fsdecode(note.read_bytes())):
+        say(Progress("info", f"going back to {noted}, where the run that was cut off began"))
         _return_to(project, origin := noted, say)
     else:
         note.write_bytes(os.fsencode(origin))

@@ -15,7 +15,7 @@ from orchestrator.engine.progress import Activity, Progress
 from orchestrator.engine.strays import strays_of
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Spend, stray_flag
-from orchestrator.repo.receipts import CallUnderWay, Receipt, completed, read_receipt, write_receipt
+from orchestrator.repo.receipts import CallUnderWay, Receipt, read_receipt, write_receipt
 from orchestrator.repo.worktree import Worktree
 from orchestrator.text import duration, one_line, sha256
 
@@ -93,8 +93,8 @@ def _call(run: Run, agent: Agent, call: Call, worktree: Worktree, question: str)
         run.say(Activity(call.task, step, text, call.attempt))
 
     on_activity("")
-    under_way, file, began = CallUnderWay(worktree.folder), call.transcript / _RECEIPT, run.checkout.begin()
-    receipt = under_way.begin(file, question, worktree.tree(), worktree.head())
+    under_way, file = CallUnderWay(run.item.project.repo, worktree.folder), call.transcript / _RECEIPT
+    began, receipt = run.checkout.begin(), under_way.begin(worktree, file, question)
     call = replace(call, on_activity=on_activity, dollars_left=dollars_left(run, call.task), status=under_way.status)
     reply = agent.call(run.shell, call)
     if is_cut_off := run.shell.stopped or reply.finished.expired:
@@ -103,7 +103,7 @@ def _call(run: Run, agent: Agent, call: Call, worktree: Worktree, question: str)
         under_way.finish(reply.finished)
     run.say(Activity(call.task, ""))
     _meter(run, agent, call, reply, receipt, strays_of(run, call, began))
-    receipt = completed(receipt, worktree, reply.finished)
+    receipt = under_way.receipt(worktree, reply.finished)
     if not is_cut_off and _is_worth_keeping(reply, receipt):
         write_receipt(file, receipt)
     under_way.end()

@@ -31,7 +31,7 @@ def have_written(run: Run, agent: Agent, path: str, data: bytes, fault_in: Calla
             require_budget(run)
             run.say(Progress("info", f"the agent is writing {path}"))
             call = Call(item.id, "planner", name, number, _brief(item, path, problem), worktree.folder, transcript)
-            about = item.state.uid, len(item.state.reviews), item.code(), call.brief, data
+            about = item.wording(), len(item.state.reviews), item.code(), call.brief, data
             reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about)
             require_served(reply)
             if is_earlier:

@@ -32,7 +32,7 @@ def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
     run.say(Progress("info", f"review by {name}", task))
     transcript = run.transcript(task or run.item.state.phase, f"review-{question.number}-{name}")
     call = Call(run.item.id, "reviewer", task, question.number, question.brief, worktree.folder, transcript)
-    reply, receipt, _ = call_agent(run, question.agent, call, worktree, about=(run.item.state.uid, question.subject))
+    reply, receipt, _ = call_agent(run, question.agent, call, worktree, about=(run.item.wording(), question.subject))
     require_served(reply)
     if receipt.tree != receipt.given:
         worktree.restore(tree, run.item.tip)

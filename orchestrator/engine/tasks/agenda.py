@@ -32,14 +32,16 @@ class Agenda:
         self._drafts[draft.label] = [*others, draft]
 
     def drop(self, draft: Draft) -> None:
+        self._run.shelf.remove(draft)
         self._drafts[draft.label].remove(draft)
 
-    def landed(self) -> list[Draft]:
-        """The drafts that have landed, and are still on the shelf."""
+    def drop_landed(self) -> None:
+        """A kill may have come between a landing and the removal of its draft."""
         item = self._run.item
-        tasks = (item.board.tasks[task_id] for task_id in item.state.landed if task_id in item.board.tasks)
-        last = (draft for task in tasks for draft in self._drafts[label_of(task)][-1:])
-        return [draft for draft in last if not draft.attempt.failure and not draft.attempt.interrupted]
+        for task in (item.board.tasks[task_id] for task_id in item.state.landed if task_id in item.board.tasks):
+            for draft in self._drafts[label_of(task)][-1:]:
+                if not draft.attempt.failure and not draft.attempt.interrupted:
+                    self.drop(draft)
 
     def steps(self, working: Collection[str] = ()) -> list[tuple[Task, Step]]:
         """The task with the longest remaining path comes first."""

@@ -13,11 +13,10 @@ from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
-from orchestrator.journal.marks import mark_of
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
-from orchestrator.repo.watch import RefWatch
+from orchestrator.repo.watch import Disturbance
 from orchestrator.repo.worktree import Worktree
 from orchestrator.review.remarks import read_question
 from orchestrator.settings import FILE
@@ -30,13 +29,12 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
     repo, transcript = item.project.repo, run.transcript(task.id, f"attempt-{number}")
     with run.ledger.pool.lease(item.tip, bare=True) as worktree:
         brief = _set_up(run, item, worktree, task, earlier)
-        watch = RefWatch(repo, worktree)
         call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript)
-        reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=(item.state.uid, mark_of(task)))
+        reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=item.wording())
         base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
         if is_earlier:
             worktree.restore(receipt.tree, base)
-        flags = tuple(_disturbed_refs(run, task, watch, changes))
+        flags = tuple(_disturbed_refs(run, task, receipt.disturbed))
         if receipt.tree == receipt.given and reply.finished.exit_code and not flags and not reply.trouble:
             command = agent.command_for("implementer")
             require_no_local_file(item, worktree.folder, "the agent command", command, reply.errors)
@@ -88,8 +86,8 @@ def _failure(reply: Reply, *, changed: bool) -> Failure | None:
     return None
 
 
-def _disturbed_refs(run: Run, task: Task, watch: RefWatch, changes: Sequence[Change]) -> Iterator[Flag]:
-    for text, by_agent in watch.disturbances({change.path for change in changes}):
+def _disturbed_refs(run: Run, task: Task, disturbed: Sequence[Disturbance]) -> Iterator[Flag]:
+    for text, by_agent in disturbed:
         if by_agent:
             yield Flag("refs-changed", text, task.id)
         else:

@@ -35,6 +35,7 @@ class Scheduler:
     def drain(self) -> None:
         """Work until no task can move."""
         run = self._run
+        self._agenda.drop_landed()
         settling.revive(run, self._agenda)
         with ThreadPoolExecutor(run.limits.jobs) as threads:
             try:
@@ -42,7 +43,6 @@ class Scheduler:
             except BaseException:
                 run.shell.stop()
                 raise
-        run.shelf.remove(*self._agenda.landed())
         for task, step in self._agenda.steps():
             if step == "attempt":
                 require_budget(run, task.id)

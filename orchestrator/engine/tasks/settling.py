@@ -30,10 +30,7 @@ def land_draft(run: Run, agenda: Agenda, task: Task) -> None:
         if blocked.paths != [run.item.plan_path] or not saved_file(run.item, run.item.plan_path):
             raise
     else:
-        # No record names a batch, so nothing would show later that its draft has landed.
-        if task.id not in run.item.board.tasks:
-            run.shelf.remove(drafts[-1])
-            agenda.drop(drafts[-1])
+        agenda.drop(drafts[-1])
 
 
 def check_tick(run: Run, agenda: Agenda, task: Task) -> None:
