@@ -107,5 +107,5 @@ class Pool:
         return worktree
 
     def _open(self, slot: Path, entry: Path, held: ExitStack) -> Worktree:
-        held.enter_context(may_lock(self._repo, entry / "index.lock", entry / "HEAD.lock", *deletion_locks(self._repo)))
+        held.enter_context(may_lock(self._repo, entry, *deletion_locks(self._repo)))
         return Worktree(self._repo, slot, entry, self.sources, self._setup)

@@ -27,8 +27,9 @@ def begin_branch(repo: Repository, branch: str, commit: str) -> None:
 
 def is_only_begun(repo: Repository, branch: str) -> bool:
     """Whether a run was cut off between making the branch and its first commit."""
-    last = repo.git.ask("reflog", "show", "-1", "--no-show-signature", "--format=%gs", HEADS + branch, "--")
-    return last.out.strip() == _BEGUN
+    # Not just the last entry, since git writes the reflog before it moves the ref.
+    log = repo.git.ask("reflog", "show", "--no-show-signature", "--format=%H %gs", HEADS + branch, "--").out
+    return f"{repo.tip(branch)} {_BEGUN}" in log.split("\n")
 
 
 def delete_refs(repo: Repository, refs: Collection[str]) -> None:

@@ -52,7 +52,7 @@ class Trial:
         litter = [*git_dir.rglob("*.lock"), *git_dir.glob("phasegate-index-*")]
         return {
             "commits": sorted(project.git("log", "--branches", "--format=%s").split("\n")),
-            "landed": project.landed("--branches"),
+            "landed": sorted(project.landed("--branches")),
             "calls": project.calls(),
             "calls on record": project.status()["spending"]["calls"],
             "files": [path for path in project.files("phasegate/plan") if "/journal/" not in path],
