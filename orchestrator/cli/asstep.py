@@ -10,7 +10,7 @@ from orchestrator.errors import PhasegateError
 from orchestrator.github.annotations import Annotation
 from orchestrator.github.runner import as_step, report
 from orchestrator.github.step import HEADLINES, Result
-from orchestrator.repo.runner import without_credentials
+from orchestrator.repo.ci_clone import without_credentials
 
 _RESULTS: dict[int, Result] = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
 _RUN_NOTHING = ("show", "lint", "graph", "next", "status", "log")

@@ -19,8 +19,8 @@ from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import InputError, Paused
 from orchestrator.journal.spending import total
 from orchestrator.plan.model import Plan
+from orchestrator.repo.checkout.strays import CheckoutWatch
 from orchestrator.repo.shelf import Shelf
-from orchestrator.repo.strays import CheckoutWatch
 from orchestrator.shell.process import Shell
 from orchestrator.text import decode
 

@@ -7,7 +7,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.phases import KINDS
 from orchestrator.engine.progress import Progress
 from orchestrator.journal.records import Moved
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.workflow.machine import PhaseMachine
 
 

@@ -3,23 +3,23 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrator.engine.documents import EXECUTION_LOG, execution_log
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import namesakes
+from orchestrator.engine.logs import EXECUTION_LOG, execution_log
 from orchestrator.engine.messages import chore_message
 from orchestrator.engine.sharing import level
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent, Record
-from orchestrator.repo.hooks import HookRefused
+from orchestrator.repo.checkout.publish import BranchMoved, Publisher
 from orchestrator.repo.local import make_local
-from orchestrator.repo.publish import BranchMoved, Publisher
 from orchestrator.repo.refs import begin_branch
 from orchestrator.repo.remote import Remote
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.hooks import HookRefused
+from orchestrator.repo.worktrees.worktree import Worktree
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
 

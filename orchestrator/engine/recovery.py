@@ -1,8 +1,8 @@
 """What every command that writes does first, in case the last one was killed."""
 
 from orchestrator.engine.project import Project
-from orchestrator.repo.publish import Publisher
-from orchestrator.repo.slots import drop_half_made
+from orchestrator.repo.checkout.publish import Publisher
+from orchestrator.repo.worktrees.slots import drop_half_made
 
 
 def recover(project: Project) -> None:

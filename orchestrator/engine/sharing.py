@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from orchestrator.engine.documents import EXECUTION_LOG
+from orchestrator.engine.logs import EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
-from orchestrator.repo.publish import BranchMoved, Publisher
+from orchestrator.repo.checkout.publish import BranchMoved, Publisher
 from orchestrator.repo.remote import Remote
 from orchestrator.text import listing
 

@@ -12,8 +12,8 @@ from orchestrator.engine.ledger import Edits, Ledger
 from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.errors import InputError, Paused
+from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.git import GitError
-from orchestrator.repo.publish import BranchMoved
 from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.repository import HEADS
 from orchestrator.text import count, one_line

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.journal.evidence import Change, Failure
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.supply.setup import Setup, SetupFailed, is_lock_file
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.pool import Pool
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import Shell
 from orchestrator.text import listing, printable
 

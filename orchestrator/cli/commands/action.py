@@ -17,8 +17,8 @@ from orchestrator.errors import InputError, Waiting
 from orchestrator.github.annotations import Annotation
 from orchestrator.github.event import Event, read_event
 from orchestrator.github.step import HEADLINES, current_step
+from orchestrator.repo.ci_clone import ORIGIN, complete_clone, make_committable
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.runner import ORIGIN, complete_clone, make_committable
 
 _REMOTE = f"--remote={ORIGIN}"
 

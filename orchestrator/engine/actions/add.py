@@ -14,7 +14,7 @@ from orchestrator.engine.rules import with_current_rules
 from orchestrator.errors import InputError
 from orchestrator.plan.append import NewTask, append_task
 from orchestrator.plan.model import Task
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout.publish import BranchMoved
 
 
 class Added(Struct):

@@ -21,8 +21,8 @@ from orchestrator.engine.tasks.ticked import names
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import Attempt
 from orchestrator.plan.model import Task
-from orchestrator.repo import uncommitted
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout import uncommitted
+from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.shelf import label_of
 from orchestrator.settings import FILE
 from orchestrator.shell.output import excerpt

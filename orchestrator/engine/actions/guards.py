@@ -10,7 +10,7 @@ from orchestrator.engine.item import Item
 from orchestrator.engine.project import Project
 from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused
-from orchestrator.repo.pool import Pool
+from orchestrator.repo.worktrees.pool import Pool
 
 
 def get_ready(project: Project, command: str) -> None:

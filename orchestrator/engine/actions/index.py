@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from orchestrator.engine.documents import COMPLETE_LOG, EXECUTION_LOG
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.overview import Row, row_of
 from orchestrator.engine.items.roster import Entry, Roster
+from orchestrator.engine.logs import COMPLETE_LOG, EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError
 from orchestrator.plan.ref import read_ref

@@ -24,8 +24,8 @@ from orchestrator.engine.project import Project
 from orchestrator.engine.proving.whole import check_whole
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import CheckResult
-from orchestrator.repo.pool import Pool
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout.publish import BranchMoved
+from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import listing
 
 

@@ -5,11 +5,11 @@ from pathlib import PurePosixPath
 
 from orchestrator.engine.actions.guards import get_ready, holding
 from orchestrator.engine.actions.reviewing import go_on
-from orchestrator.engine.documents import COMPLETE_LOG
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import stays_in_place
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Edits
+from orchestrator.engine.logs import COMPLETE_LOG
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.start import resume

@@ -18,8 +18,8 @@ from orchestrator.engine.project import Project
 from orchestrator.engine.pulls.following import follow
 from orchestrator.errors import Paused
 from orchestrator.plan.typos import misspelt_fields
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.remote import Remote
+from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.shell.withheld import github_token
 from orchestrator.text import count
 

@@ -18,8 +18,8 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
-from orchestrator.repo.pool import Pool
-from orchestrator.repo.publish import Publisher
+from orchestrator.repo.checkout.publish import Publisher
+from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import one_line
 
 Result = Literal["failed", "paused", "waiting", "done"]

@@ -21,7 +21,7 @@ from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Task
-from orchestrator.repo.uncommitted import dirty_files
+from orchestrator.repo.checkout.uncommitted import dirty_files
 from orchestrator.text import listing, one_line
 
 

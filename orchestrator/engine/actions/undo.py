@@ -17,8 +17,8 @@ from orchestrator.errors import Failed, InputError
 from orchestrator.journal.records import Undone
 from orchestrator.plan.graph import dependents
 from orchestrator.plan.ticks import untick
-from orchestrator.repo.hooks import HookRefused
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout.publish import BranchMoved
+from orchestrator.repo.worktrees.hooks import HookRefused
 from orchestrator.text import listing, printable
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from posixpath import basename, dirname
 
 from orchestrator.engine.audit.report import Violation
-from orchestrator.engine.documents import COMPLETE_LOG, EXECUTION_LOG
 from orchestrator.engine.item import Item, load_item
+from orchestrator.engine.logs import COMPLETE_LOG, EXECUTION_LOG
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError
 from orchestrator.journal import codec

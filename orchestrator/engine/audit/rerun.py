@@ -13,7 +13,7 @@ from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.journal.evidence import CheckResult
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import Shell
 from orchestrator.text import listing
 

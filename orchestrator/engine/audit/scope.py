@@ -12,7 +12,7 @@ from orchestrator.engine.presence import is_cut_off
 from orchestrator.engine.project import BRANCH_PREFIX
 from orchestrator.errors import InputError, suggest
 from orchestrator.journal.records import Completed
-from orchestrator.repo.uncommitted import dirty_files
+from orchestrator.repo.checkout.uncommitted import dirty_files
 
 
 class Scope:

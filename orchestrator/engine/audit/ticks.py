@@ -8,7 +8,7 @@ from orchestrator.engine.audit.tampering import says_the_same
 from orchestrator.engine.item import Item
 from orchestrator.errors import InputError
 from orchestrator.journal.codec import is_record
-from orchestrator.repo.uncommitted import contents
+from orchestrator.repo.checkout.uncommitted import contents
 
 
 def false_ticks(item: Item) -> Iterator[Violation]:

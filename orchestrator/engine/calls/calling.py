@@ -10,13 +10,13 @@ from typing import NamedTuple
 from orchestrator.agents.model import Agent, Call, Reply
 from orchestrator.engine.calls.budget import dollars_left
 from orchestrator.engine.calls.meter import note_spend
+from orchestrator.engine.calls.strays import strays_of
 from orchestrator.engine.context import Run
 from orchestrator.engine.progress import Activity, Progress
-from orchestrator.engine.strays import strays_of
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Spend, stray_flag
-from orchestrator.repo.receipts import CallUnderWay, Receipt, read_receipt, write_receipt
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.receipts import CallUnderWay, Receipt, read_receipt, write_receipt
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import duration, one_line, sha256
 
 _FIRST_WAIT = 30

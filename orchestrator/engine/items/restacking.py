@@ -13,9 +13,9 @@ from orchestrator.engine.reviews.subject import commit_of, own_change
 from orchestrator.errors import Failed
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
+from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.history import History
-from orchestrator.repo.publish import BranchMoved
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import listing, printable
 
 

@@ -10,8 +10,8 @@ from orchestrator.engine.messages import chore_message
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Failed
-from orchestrator.repo.publish import BranchMoved, Publisher
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.checkout.publish import BranchMoved, Publisher
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import listing
 
 

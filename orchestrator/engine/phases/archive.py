@@ -6,10 +6,10 @@ from itertools import chain, count
 from pathlib import PurePosixPath
 
 from orchestrator.engine.context import Run
-from orchestrator.engine.documents import COMPLETE_LOG, complete_log
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.planfile import stays_in_place
 from orchestrator.engine.ledger import Edits
+from orchestrator.engine.logs import COMPLETE_LOG, complete_log
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.journal.records import Completed
 

@@ -12,7 +12,7 @@ from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.proof.cases import Observation
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import NOT_FOUND, Shell
 from orchestrator.text import listing
 

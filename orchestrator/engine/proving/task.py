@@ -19,7 +19,7 @@ from orchestrator.proof.allowance import Allowance
 from orchestrator.proof.cases import Observation
 from orchestrator.proof.red import debts_after, licence_for, not_due
 from orchestrator.proof.testfiles import tests_among
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import count, listing
 
 

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from orchestrator.engine.documents import common, final_results
 from orchestrator.engine.item import Item
+from orchestrator.engine.logs import common, final_results
 from orchestrator.engine.outlook.rows import task_rows
 from orchestrator.engine.outlook.standing import standing_of
 from orchestrator.engine.reviews import checklist, facts

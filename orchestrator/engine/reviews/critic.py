@@ -9,7 +9,7 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews import facts
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.findings import NoVerdict, Report, read_report
 from orchestrator.text import listing, one_line, printable
 

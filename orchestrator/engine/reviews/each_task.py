@@ -9,7 +9,7 @@ from orchestrator.journal.evidence import CheckResult, Failure, Finding, Flag
 from orchestrator.journal.records import SELF
 from orchestrator.plan.model import Task
 from orchestrator.repo.history import History
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.findings import NoVerdict
 from orchestrator.text import count
 

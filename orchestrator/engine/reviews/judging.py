@@ -2,7 +2,7 @@
 
 from orchestrator.agents.model import Agent
 from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.documents import final_results
+from orchestrator.engine.logs import final_results
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.pulls.hearing import hear
 from orchestrator.engine.reviews import facts, rounds

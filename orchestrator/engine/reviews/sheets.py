@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from orchestrator.engine.documents import common, final_results
+from orchestrator.engine.logs import common, final_results
 from orchestrator.engine.outlook.rows import task_rows
 from orchestrator.engine.reviews import checklist, facts
 from orchestrator.engine.reviews.review import Review

@@ -8,16 +8,16 @@ from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import require_no_local_file
 from orchestrator.engine.item import Item
-from orchestrator.engine.leaks import take_out_secrets
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
+from orchestrator.engine.tasks.leaks import take_out_secrets
 from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
-from orchestrator.repo.watch import Disturbance
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.watch import Disturbance
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.remarks import read_question
 from orchestrator.settings import FILE
 from orchestrator.text import one_line, printable

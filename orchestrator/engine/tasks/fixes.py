@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from orchestrator.engine.context import Run
-from orchestrator.engine.documents import final_results
+from orchestrator.engine.logs import final_results
 from orchestrator.journal.records import Added, Blocked
 
 

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
-from orchestrator.engine.leaks import find_secrets
 from orchestrator.engine.ledger import Edits
 from orchestrator.engine.messages import task_message
 from orchestrator.engine.progress import Progress
@@ -14,15 +13,16 @@ from orchestrator.engine.proving.task import Proof, Prover, Rejected
 from orchestrator.engine.reviews.each_task import TaskReview, review_task
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.batches import members
+from orchestrator.engine.tasks.leaks import find_secrets
 from orchestrator.engine.tasks.ticked import names_untouched_files
 from orchestrator.engine.worktrees import why_not_installed
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
 from orchestrator.plan.model import Task
-from orchestrator.repo.hooks import HookRefused
 from orchestrator.repo.shelf import Draft
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.hooks import HookRefused
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import count, listing, printable
 
 _HOOK_ROUNDS = 3

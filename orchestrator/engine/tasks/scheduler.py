@@ -17,7 +17,7 @@ from orchestrator.engine.tasks.batches import ids_in
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Attempt
 from orchestrator.plan.model import Task
-from orchestrator.repo.publish import BranchMoved
+from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.text import count, listing, one_line
 

@@ -12,7 +12,7 @@ from orchestrator.journal.evidence import Attempt
 from orchestrator.journal.records import Blocked
 from orchestrator.plan.model import Task
 from orchestrator.proof.allowance import Allowance
-from orchestrator.repo.publish import InTheWay
+from orchestrator.repo.checkout.publish import InTheWay
 from orchestrator.text import count
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.project import Project
-from orchestrator.repo.pool import Pool
 from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.shelf import ATTEMPTS, label_of
+from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import count
 
 

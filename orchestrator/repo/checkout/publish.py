@@ -8,9 +8,10 @@ from filelock import FileLock
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
-from orchestrator.repo import checkout, refs
+from orchestrator.repo import refs
+from orchestrator.repo.checkout import files
+from orchestrator.repo.checkout.index import held_index, release_index
 from orchestrator.repo.git import Result
-from orchestrator.repo.index import held_index, release_index
 from orchestrator.repo.local import LANDING
 from orchestrator.repo.locks import clear_stale_locks
 from orchestrator.repo.repository import HEADS, Repository
@@ -55,7 +56,7 @@ class Publisher:
         self._lock = FileLock(repo.git_dir / PUBLISHING)
 
     def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
-        landing = Landing(branch, old, new, {path: checkout.fingerprint(data) for path, data in handed.items()})
+        landing = Landing(branch, old, new, {path: files.fingerprint(data) for path, data in handed.items()})
         with self._lock:
             self._finish()
             if self._repo.tip(branch) != old:
@@ -67,7 +68,7 @@ class Publisher:
                 changes = self._safe_changes(landing)
                 self._write_note(landing)
                 self._move(landing)
-                checkout.update(self._repo, git, changes)
+                files.update(self._repo, git, changes)
             self._note.unlink(missing_ok=True)
 
     def switch(self, branch: str, *, hook_seconds: float | None = None) -> Result:
@@ -90,7 +91,7 @@ class Publisher:
         if (
             not (left and here and there)
             or here == there
-            or checkout.in_the_way(repo, here, repo.changes(here, there), {})
+            or files.in_the_way(repo, here, repo.changes(here, there), {})
         ):
             return None
         return Landing(left, old=there, new=here, handed={}, only_if_head=self._head_written())
@@ -112,7 +113,7 @@ class Publisher:
         is_there = self._repo.branch() == landing.branch and landing.only_if_head in (0, self._head_written())
         if is_there and self._repo.is_ancestor(landing.new, self._tip(landing)):
             with held_index(self._repo) as git:
-                checkout.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
+                files.update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
         self._note.unlink()
 
     def _write_note(self, landing: Landing) -> None:
@@ -152,8 +153,8 @@ class Publisher:
             # The user may have committed since. Those files are as they want them.
             since = {change.path for change in self._repo.changes(landing.new, self._tip(landing))}
             changes = [change for change in changes if change.path not in since]
-        handed = landing.handed | (checkout.half_written(self._repo, changes) if was_cut_off else {})
-        if paths := checkout.in_the_way(self._repo, landing.old, changes, handed):
+        handed = landing.handed | (files.half_written(self._repo, changes) if was_cut_off else {})
+        if paths := files.in_the_way(self._repo, landing.old, changes, handed):
             raise InTheWay(paths, landing.handed)
         return changes
 

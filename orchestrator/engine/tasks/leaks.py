@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orchestrator.engine.project import Project
 from orchestrator.journal.evidence import Change, Failure
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.output import conceal
 from orchestrator.shell.private import private
 from orchestrator.text import listing, printable

@@ -5,9 +5,9 @@ import time
 
 from filelock import FileLock
 
-from orchestrator.repo.publish import PUBLISHING
+from orchestrator.repo.checkout.publish import PUBLISHING
+from orchestrator.repo.checkout.uncommitted import dirty_files
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.uncommitted import dirty_files
 
 _CLOCK_LAG = 10_000_000
 """Nanoseconds by which the times of files can be behind the clock."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from orchestrator.repo.repository import HEADS, Repository
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import printable
 
 _TAGS = "refs/tags/"

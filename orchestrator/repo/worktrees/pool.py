@@ -9,16 +9,16 @@ from pathlib import Path
 from filelock import FileLock
 
 from orchestrator.errors import Paused
-from orchestrator.repo import slots
 from orchestrator.repo.cache import OWNER, pool_folder
 from orchestrator.repo.git import GitError
 from orchestrator.repo.locks import may_lock
-from orchestrator.repo.receipts import CallUnderWay
 from orchestrator.repo.refs import deletion_locks
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees import slots
+from orchestrator.repo.worktrees.receipts import CallUnderWay
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.environment import SLOT_PREFIX
 
 

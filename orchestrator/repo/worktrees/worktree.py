@@ -12,11 +12,11 @@ from typing import NamedTuple
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, GitError, join, split
-from orchestrator.repo.hooks import commit_as_user, has_commit_hooks
 from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.supply.stock import Stock
+from orchestrator.repo.worktrees.hooks import commit_as_user, has_commit_hooks
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _FATAL = 128

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from orchestrator.errors import Paused
 from orchestrator.repo.cache import OWNER, owner_of, pool_folder
 from orchestrator.repo.git import Git, GitError
-from orchestrator.repo.receipts import drop_unless_finished
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.files import remove
+from orchestrator.repo.worktrees.receipts import drop_unless_finished
 from orchestrator.shell.environment import SLOT_PREFIX
 from orchestrator.shell.orphans import end_orphans, has_lodger
 

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.watch import Disturbance, Refs, disturbances, refs_now
-from orchestrator.repo.worktree import Worktree
+from orchestrator.repo.worktrees.watch import Disturbance, Refs, disturbances, refs_now
+from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import Finished
 
 _NOTE, _STATUS = ".call", ".exit"

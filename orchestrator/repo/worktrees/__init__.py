@@ -1,0 +1,1 @@
+"""Our own worktrees, where agents work, checks run and commits are made."""
