@@ -111,6 +111,8 @@ class Ledger:
 
     def publish(self, item: Item, commit: str, edits: Edits = NO_EDITS) -> None:
         """Move the branch to a commit from `prepare`."""
+        # If it was deleted meanwhile, a transcript has made it again, without its .gitignore.
+        make_local(item.project.local)
         objects = self._repo.objects
         # Hooks may lay our files out differently, but not change what they say.
         for record in item.unsaved:
