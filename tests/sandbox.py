@@ -159,7 +159,8 @@ class Sandbox:
 
     def landed(self, revision="HEAD"):
         """The tasks that have a commit, oldest first."""
-        return self.git("log", "--reverse", "--format=%(trailers:key=Phasegate-Task,valueonly)", revision).split()
+        trailers = "--format=%(trailers:key=Phasegate-Task,valueonly)"
+        return self.git("log", "--reverse", "--encoding=UTF-8", trailers, revision).split()
 
     def commit_of(self, task_id):
         return self.git("log", "--format=%H", f"--grep=^Phasegate-Task: {task_id}$")

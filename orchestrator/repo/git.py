@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from orchestrator.errors import InputError, Paused
 
+_IN_UTF_8 = ("-c", "i18n.logOutputEncoding=UTF-8")
+
 # Housekeeping is not the user's doing, so it runs none of their hooks. A path is never a pattern.
 # core.safecrlf would refuse our own files, and an agent's, for their line ends.
-_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", "-c", "core.safecrlf=false")
+_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", "-c", "core.safecrlf=false", *_IN_UTF_8)
 
 # What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -99,7 +101,7 @@ class Git:
         return _finish(self.open(*args), "")
 
     def open(self, *args: str) -> "subprocess.Popen[bytes]":
-        pipe, command = subprocess.PIPE, [*self._prefix, *args]
+        pipe, command = subprocess.PIPE, [*self._prefix, *_IN_UTF_8, *args]
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
 
 

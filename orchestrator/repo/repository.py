@@ -126,7 +126,7 @@ class Repository:
         """For each commit since `base`, oldest first: its id, then the value of each trailer."""
         fields = "%x00".join(["%H", *(f"%(trailers:key={key},valueonly,separator=%x2C)" for key in keys)])
         # A rebase can leave `base` out of a clone. The search then just goes further back.
-        listed = ("rev-list", "--reverse", "--ignore-missing", "--encoding=UTF-8", f"--format={fields}")
+        listed = ("rev-list", "--reverse", "--ignore-missing", f"--format={fields}")
         found = self.git.ask(*listed, tip, f"^{base}", "--")
         return [line.split("\0") for line in found.out.split("\n") if "\0" in line]
 

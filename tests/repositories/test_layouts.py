@@ -70,14 +70,19 @@ def sparse(project, monkeypatch):
     project.git("sparse-checkout", "set", "src")
 
 
+def logs_in_another_encoding(project, monkeypatch):
+    configure(project, {"i18n.logOutputEncoding": "UTF-16"})
+
+
 def local_folder_elsewhere(project, monkeypatch):
     (project.scratch / "local").mkdir()
     (project.root / ".phasegate").symlink_to(project.scratch / "local")
 
 
-@pytest.mark.parametrize(
-    "layout", [linked_worktree, inside_a_submodule, with_a_submodule, sha256, filters, sparse, local_folder_elsewhere]
-)
+LAYOUTS = [linked_worktree, inside_a_submodule, with_a_submodule, sha256, filters, sparse, local_folder_elsewhere]
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS, logs_in_another_encoding])
 def test_a_whole_item_in_a_repository_as_people_have_it(project, monkeypatch, layout):
     project = layout(project, monkeypatch) or project
     project.identify()
