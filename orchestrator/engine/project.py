@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orchestrator.engine.recall import read_settings
 from orchestrator.errors import InputError, suggest
 from orchestrator.repo.cache import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
-from orchestrator.settings import FILE, LOCAL, Settings, read_settings
+from orchestrator.settings import FILE, LOCAL, Settings
 from orchestrator.shell.private import Private, work_on
 from orchestrator.workflow.model import Workflow
 
@@ -39,7 +40,7 @@ class Project:
 
     def read_settings(self) -> None:
         file = self.root / FILE
-        self.use(read_settings(file.read_bytes()) if file.is_file() else Settings())
+        self.use(read_settings(file) if file.is_file() else Settings())
 
     def use(self, settings: Settings) -> None:
         self.settings = settings

@@ -1,4 +1,4 @@
-"""What is slow to work out and seldom changes, kept between commands: a large plan's reading, a large archive's rows.
+"""What is slow to work out and seldom changes, kept between commands: a large plan, settings, an archive's rows.
 
 Only questions are answered from here. Whatever runs a check or lands a commit works it out itself.
 """
@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from orchestrator import settings
 from orchestrator.plan import model
 from orchestrator.plan.model import Plan
 from orchestrator.repo.cache import cache_folder
@@ -60,7 +61,7 @@ class Memo(Generic[T]):
                 partial.unlink(missing_ok=True)
 
     def _slot(self) -> Path:
-        return cache_folder() / "recall" / str(zlib.crc32(self._label) % _SLOTS)
+        return cache_folder() / "recall" / f"{self._code.name}-{zlib.crc32(self._label) % _SLOTS}"
 
     def _key(self) -> bytes:
         # This changes with an upgrade, and with an edit to a checkout.
@@ -82,3 +83,12 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
     if is_large:
         memo.write((data, plan))
     return plan
+
+
+def read_settings(file: Path) -> settings.Settings:
+    """Loading the YAML parser would take a sixth of a question's time."""
+    data = file.read_bytes()
+    memo = Memo(str(file), settings.Settings, made_by=settings.__file__, given=data)
+    if not (found := memo.read()):
+        memo.write(found := settings.read_settings(data))
+    return found

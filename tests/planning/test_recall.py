@@ -1,6 +1,8 @@
 import pytest
 
+from orchestrator.engine import recall
 from orchestrator.plan import reader
+from orchestrator.settings import read_settings
 from tests.sandbox import WORKS, task
 
 
@@ -45,10 +47,19 @@ def loaded_by(project, *args):
 
 
 def test_a_second_question_loads_only_what_it_uses(large):
+    large.commit({"phasegate.yaml": "limits: {jobs: 2}\n"})
     slow = {"orchestrator.plan.reader", "filelock", "git", "jinja2", "psutil", "rich", "ruamel", "tempfile"}
     assert not loaded_by(large, "next", "plan.md") & {*slow, "orchestrator.journal.codec"}
     large.run(WORKS, "--task", "1")
     assert not (loaded_by(large, "next") | loaded_by(large, "status")) & slow
+
+
+def test_recalled_settings_are_those_of_the_file(project):
+    file = project.root / "phasegate.yaml"
+    for agent in ("a-command", "{client: codex, model: [small, large], env: {KEY: $OTHER}}"):
+        file.write_text(f"agents: {{mine: {agent}}}\nreview: {{self: true}}\nbudget: {{item: {{dollars: 2}}}}\n")
+        with recall.recalling():
+            assert [recall.read_settings(file) for _ in range(2)] == [read_settings(file.read_bytes())] * 2
 
 
 def test_a_damaged_or_unwritable_cache_changes_no_answer(large, sealed, monkeypatch):
