@@ -12,7 +12,7 @@ _MISSING = re.compile(r"not found|no such file|can(?:no|')t (?:open|find)|could 
 _PATH = re.compile(r"[\w.+@/-]+")
 
 
-def require_no_local_file(item: Item, folder: Path, who: str, command: str, output: str) -> None:
+def rule_out_setup(item: Item, folder: Path, who: str, command: str, output: str) -> None:
     """Pause if a command failed on a full disk, or for want of a file that it names and only the checkout has."""
     require_room([folder, item.project.root], f"{who} failed")
     root, objects = item.project.root, item.project.repo.objects

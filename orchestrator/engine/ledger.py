@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from orchestrator.engine.faults import require_no_local_file
+from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.item import Item
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import namesakes
@@ -106,7 +106,7 @@ class Ledger:
         try:
             return worktree.commit(message, item.branch, self.timeout)
         except HookRefused as refusal:
-            require_no_local_file(item, worktree.folder, "a git hook", refusal.output, refusal.output)
+            rule_out_setup(item, worktree.folder, "a git hook", refusal.output, refusal.output)
             raise
 
     def publish(self, item: Item, commit: str, edits: Edits = NO_EDITS) -> None:

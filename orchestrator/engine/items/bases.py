@@ -49,8 +49,8 @@ def tips_of(project: Project, branch: str) -> list[str]:
 def has_arrived(item: Item) -> bool:
     """Whether its destination has its last completion. A record of the pull request may have come after that."""
     catalog = Catalog(item.project)
-    record = next(record for record in reversed(item.state.records) if record.event is item.state.completed)
-    path = f"{item.folder}/{codec.FOLDER}/{codec.file_name(record)}"
+    assert item.state.completed
+    path = codec.file_path(item.folder, item.state.record_of(item.state.completed))
     tips = tips_of(item.project, destination(catalog, item.state.started))
     return any(item.project.repo.objects.id(f"{tip}:{path}") for tip in tips)
 

@@ -30,7 +30,8 @@ def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -
         return Ending("failed", status)
     again = f"phasegate run {item.target} --no-agent"
     if unmet := sorted(set(false_ticks) - item.board.settled):
-        reason = f"task {listing(unmet)} is ticked, but its checks fail or its work is missing; commit that work"
+        who, its = (f"task {unmet[0]} is", "its") if len(unmet) == 1 else (f"tasks {listing(unmet)} are", "their")
+        reason = f"{who} ticked, but {its} checks fail or {its} work is missing; commit that work"
         return Ending("failed", replace(status, reason=reason, next=again))
     if ready := item.board.ready():
         reason = f"{count(len(ready), 'task')} can start: take one yourself, or give the run an agent"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from orchestrator.checks.runner import run_check
 from orchestrator.engine.context import Run
-from orchestrator.engine.faults import require_no_local_file
+from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.proof.cases import Observation
@@ -67,7 +67,7 @@ class Bench:
         if result.exit_code and not self._aside:
             # What a later part of the command reads may be a file that an earlier part should have built.
             needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
-            require_no_local_file(run.item, worktree.folder, f"the check `{command}`", needs, result.output)
+            rule_out_setup(run.item, worktree.folder, f"the check `{command}`", needs, result.output)
         if changed := worktree.differs_from(self._tree):
             result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
             worktree.restore(self._tree, run.item.tip)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from orchestrator.agents.model import Agent, Call, Reply
 from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
-from orchestrator.engine.faults import require_no_local_file
+from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
@@ -37,7 +37,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         flags = tuple(_disturbed_refs(run, task, receipt.disturbed))
         if receipt.tree == receipt.given and reply.finished.exit_code and not flags and not reply.trouble:
             command = agent.command_for("implementer")
-            require_no_local_file(item, worktree.folder, "the agent command", command, reply.errors)
+            rule_out_setup(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
         dropped = out_of_bounds(item, changes)
         worktree.unstage(base, dropped)
