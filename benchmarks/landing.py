@@ -1,5 +1,6 @@
 """What it costs to run tasks and land them."""
 
+import statistics
 import subprocess
 import sys
 import time
@@ -18,7 +19,12 @@ def task_cost(lab: Lab) -> Iterator[Figure]:
 
 
 def growth(lab: Lab) -> Iterator[Figure]:
-    small, large = by_turns({str(tasks): partial(_with_phasegate, lab, tasks, 100) for tasks in (40, 400)}, 3).values()
+    """A short run can fall wholly into a machine's fast or slow spell, so the small plan is run five times a turn."""
+    sides = {
+        "small": lambda: statistics.mean(_with_phasegate(lab, 40, 100) for _ in range(5)),
+        "large": partial(_with_phasegate, lab, 400, 100),
+    }
+    small, large = by_turns(sides, 3).values()
     yield Figure("One task of 400, to one of 40", large / small, limit=1.5, detail=f"{ms(large)}, {ms(small)}")
 
 
