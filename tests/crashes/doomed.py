@@ -1,13 +1,16 @@
-"""phasegate, killed with SIGKILL at its Nth effect: `python doomed.py N DELAY ARGS...`.
+"""phasegate, struck just before its Nth effect: `python doomed.py N BLOW ARGS...`.
 
-An effect is a process that it starts, or a file or folder that it makes, writes, renames or removes. With no delay the
-kill comes just before the effect, and so just after the one before. With a delay, a file has been opened and holds
-nothing yet, and a git is hit wherever it has got to.
+An effect is a process that it starts, or a file or folder that it makes, writes, renames or removes. BLOW is one of:
+
+- A number of seconds, after which it is killed. A git is hit wherever it has got to, and a file is opened but empty.
+- `full`. From then on no file can grow: not ours, nor git's, nor an agent's.
+- A shell command.
 """
 
 import atexit
 import itertools
 import os
+import resource
 import signal
 import sys
 import threading
@@ -17,31 +20,40 @@ from orchestrator.cli import main
 _EFFECTS = {"subprocess.Popen", "os.rename", "os.remove", "os.rmdir"}
 
 
-def doom(last, delay):
-    effects = itertools.count(1)
+def kill():
+    os.killpg(0, signal.SIGKILL)
 
-    def kill():
-        os.killpg(0, signal.SIGKILL)
+
+def deal(blow, event, args):
+    if blow == "full":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    elif not blow[0].isdigit():
+        os.system(blow)
+    elif event != "open":
+        threading.Timer(float(blow), kill).start()
+    else:
+        try:
+            os.open(args[0], args[2], 0o666)
+        finally:
+            kill()
+
+
+def doom(point, blow):
+    effects = itertools.count(1)
 
     def watch(event, args):
         writes = event == "open" and isinstance(args[0], str) and args[2] & (os.O_WRONLY | os.O_RDWR)
         makes = event == "os.mkdir" and not os.path.lexists(args[0])
-        if not (event in _EFFECTS or writes or makes) or next(effects) != last:
-            return
-        if delay and not writes:
-            threading.Timer(delay, kill).start()
-            return
-        try:
-            if delay:
-                os.open(args[0], args[2], 0o666)
-        finally:
-            kill()
+        if (event in _EFFECTS or writes or makes) and next(effects) == point:
+            deal(blow, event, args)
 
+    # A write past the limit then fails, as on a full disk, and does not end the program that tried it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
     atexit.register(lambda: sys.stdout.write(f"effects: {next(effects) - 1}\n"))
     sys.addaudithook(watch)
 
 
 if __name__ == "__main__":
     sys.dont_write_bytecode = True
-    doom(int(sys.argv.pop(1)), float(sys.argv.pop(1)))
+    doom(int(sys.argv.pop(1)), sys.argv.pop(1))
     main()

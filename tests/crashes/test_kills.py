@@ -17,6 +17,7 @@ import pytest
 
 from orchestrator.shell.family import is_alive, works_in
 from tests.crashes import scenes
+from tests.crashes.blows import KILL, effects_of, strike
 from tests.sandbox import Sandbox, wait_for
 
 KILLS = os.environ.get("PHASEGATE_KILLS")
@@ -37,10 +38,8 @@ class Trial:
         project.write({"README.md": "Staged, then edited.\n"})
         self.command = scene(project)
 
-    def run_until(self, effect=0, delay=0.0, **env):
-        doomed = [sys.executable, Path(__file__).with_name("doomed.py"), str(effect), str(delay), *self.command]
-        options = {"env": os.environ | env, "capture_output": True, "text": True, "start_new_session": True}
-        ended = subprocess.run(doomed, cwd=self.project.root, check=False, **options)
+    def run_until(self, effect=0, blow=KILL, **env):
+        ended = strike(self.project, effect, blow, *self.command, **env)
         # An agent outlives the kill, and so every call that was begun is one that was finished.
         wait_for(
             lambda: not any(works_in(each, self.folder / ".cache") and is_alive(each) for each in psutil.process_iter())
@@ -70,12 +69,12 @@ class BetweenEffects:
         return trial.run_until(point)
 
     def count(self, trial):
-        return int(self.kill(trial, 0).stdout.rpartition("effects: ")[2])
+        return effects_of(self.kill(trial, 0))
 
 
 class DuringAnEffect(BetweenEffects):
     def kill(self, trial, point):
-        return trial.run_until(point, random.Random(point).uniform(0.0005, 0.005))
+        return trial.run_until(point, str(random.Random(point).uniform(0.0005, 0.005)))
 
 
 class AtALockOfGits:
@@ -112,7 +111,7 @@ def sweep(killer, sealed, monkeypatch, record_property):
             points = random.Random(repr(points)).sample(points, min(int(KILLS or sample), len(points)))
         for point in points:
             trial = Trial(scene, sealed / f"killed-{point}", monkeypatch)
-            kills += killer.kill(trial, point).returncode == -signal.SIGKILL
+            kills += killer.kill(trial, point).code == -signal.SIGKILL
             again = trial.project.phasegate(*trial.command, expect=None)
             is_over = not again.code or "is already done" in again.err
             found = trial.result() if is_over else {"exit": again.text}
