@@ -36,7 +36,7 @@ AGENTS = {
 TASKS = st.sampled_from(["1", "2", "3"])
 THEN = st.sampled_from(["run", "approve", None])
 """What follows a user's own doing. Left to chance alone, many stories would hardly call phasegate."""
-PATHS = st.sampled_from(["notes.txt", "README.md", "1.txt"])
+PATHS = st.sampled_from(["3.txt", "notes.txt", "README.md", "1.txt"])
 
 
 def part(number, after):
@@ -66,11 +66,16 @@ class Story(RuleBasedStateMachine):
         file = self.project.root / PLAN
         return file.exists() and len(file.read_bytes()) == len(self.witness.plan)
 
-    @initialize(stage=st.sampled_from(["half done", "started", "in review", "archived"]))
+    @initialize(stage=st.sampled_from(["lied to", "in the way", "half done", "started", "in review", "archived"]))
     def begin(self, stage):
-        options = {"started": ["--no-agent"], "half done": ["--agent-cmd", GOOD, "--task", "1"]}
-        self.project.phasegate("run", PLAN, *options.get(stage, ["--agent-cmd", GOOD]), expect=None)
-        if stage == "archived":
+        is_early = stage not in ("in review", "archived")
+        options = ["--no-agent"] if stage == "started" else ["--agent-cmd", GOOD, *(["--task", "1"] * is_early)]
+        self.project.phasegate("run", PLAN, *options, expect=None)
+        if stage == "lied to":
+            self.run("lying")
+        elif stage == "in the way":
+            self.edit("3.txt", "save", "run")
+        elif stage == "archived":
             self.approve()
 
     @rule(agent=st.sampled_from(list(AGENTS)))
@@ -191,7 +196,7 @@ class Story(RuleBasedStateMachine):
 
 def test_the_promises_hold_through_any_story(sealed):
     folders = (sealed / f"story-{number}" for number in itertools.count())
-    size = {"max_examples": STORIES or 4, "stateful_step_count": 25 if STORIES else 10, "derandomize": not STORIES}
+    size = {"max_examples": STORIES or 6, "stateful_step_count": 25 if STORIES else 10, "derandomize": not STORIES}
     # A story takes seconds, so shrinking one would take an hour.
     slow = {"deadline": None, "phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
     run_state_machine_as_test(lambda: Story(next(folders)), settings=settings(database=None, **size, **slow))
