@@ -82,7 +82,7 @@ def _recall(run: Run, agents: Sequence[Agent], call: Call, questions: Mapping[st
     _meter(run, agent, call, reply, receipt)
     if not _is_worth_keeping(reply, receipt):
         return None
-    run.say(Progress("info", f"{agent.name} had already finished this, so it is not called again", call.task))
+    run.say(Progress("info", "the agent had already finished this, so it is not called again", call.task))
     return Answer(reply, receipt, is_earlier=True)
 
 
