@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -36,5 +37,15 @@ def sealed(tmp_path, monkeypatch):
 def project(sealed, monkeypatch):
     """A repository with one commit on main, as the working directory."""
     sandbox = Sandbox.create(sealed / "project")
+    monkeypatch.chdir(sandbox.root)
+    return sandbox
+
+
+@pytest.fixture
+def tabled(sealed, monkeypatch):
+    """As `project`, with its refs in a reftable."""
+    if "ref-format" not in subprocess.run(["git", "init", "-h"], capture_output=True, text=True).stdout:
+        pytest.skip("this needs git 2.45")
+    sandbox = Sandbox.create(sealed / "project", "--ref-format=reftable")
     monkeypatch.chdir(sandbox.root)
     return sandbox

@@ -14,7 +14,7 @@ def set_ref(repo: Repository, ref: str, new: str, old: str | None = None, *, why
     """Only if it is at `old`, where that is given. An empty `old` means that it does not exist yet."""
     # Git locks HEAD along with the branch that is checked out.
     head = [repo.git_dir / "HEAD.lock"] if ref.startswith(HEADS) else []
-    with may_lock(repo, repo.common_dir / f"{ref}.lock", *head):
+    with may_lock(repo, repo.common_dir / f"{ref}.lock", *head, *repo.tables()):
         repo.git.run("update-ref", "-m", why, ref, new, *([] if old is None else [old]))
 
 
@@ -40,7 +40,7 @@ def delete_refs(repo: Repository, refs: Collection[str]) -> None:
 
 def deletion_locks(repo: Repository) -> list[Path]:
     """What git takes to delete any ref at all, even one that a worktree has to itself."""
-    return [repo.common_dir / "packed-refs.new", repo.common_dir / "packed-refs.lock"]
+    return [repo.common_dir / "packed-refs.new", repo.common_dir / "packed-refs.lock", *repo.tables()]
 
 
 def switch(repo: Repository, branch: str, *, hook_seconds: float | None = None) -> Result:
@@ -49,7 +49,7 @@ def switch(repo: Repository, branch: str, *, hook_seconds: float | None = None) 
     if hook_seconds is None and repo.tip(branch) == repo.objects.id("HEAD") and not repo.checkout_of(branch):
         # No file changes, so the index is not locked. `git switch -` reads this wording.
         message = f"checkout: moving from {repo.branch()} to {branch}"
-        with may_lock(repo, head):
+        with may_lock(repo, head, *repo.tables()):
             return repo.git.try_run("symbolic-ref", "-m", message, "HEAD", HEADS + branch)
     command = ("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", branch)
     with may_lock(repo, head, repo.git_dir / "index.lock", *deletion_locks(repo)):

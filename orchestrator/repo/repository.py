@@ -72,7 +72,16 @@ class Repository:
 
     def operation(self) -> str | None:
         """The merge, rebase or the like that the user is in the middle of."""
-        return operation_in(self.git_dir)
+        # In a reftable, some of these are refs and no files.
+        is_tabled = bool(self.tables())
+        for marker, name in _OPERATIONS.items():
+            if (self.git_dir / marker).exists() or (is_tabled and marker.isupper() and self.objects.id(marker)):
+                return name
+        return None
+
+    def tables(self) -> list[Path]:
+        """The folders that hold the refs, this checkout's own first, if git keeps them in a reftable."""
+        return [folder for folder in (self.git_dir / "reftable", self.common_dir / "reftable") if folder.is_dir()]
 
     def user(self) -> str:
         identities = [self.git.ask("var", name) for name in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")]
@@ -129,7 +138,3 @@ class Repository:
         listed = ("rev-list", "--reverse", "--ignore-missing", f"--format={fields}")
         found = self.git.ask(*listed, tip, f"^{base}", "--")
         return [line.split("\0") for line in found.out.split("\n") if "\0" in line]
-
-
-def operation_in(git_dir: Path) -> str | None:
-    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)

@@ -40,6 +40,12 @@ def test_the_locks_of_a_killed_git_are_cleared(project, victims):
     assert (project.calls(), project.landed()) == (["1.1"], ["1"])
 
 
+def test_the_lock_of_a_reftable_is_cleared_too(tabled):
+    die_moving_the_branch(tabled, "touch .git/reftable/tables.list.lock; kill -9 $PPID $$")
+    tabled.run()
+    assert (tabled.calls(), tabled.landed()) == (["1.1"], ["1"])
+
+
 def test_a_lock_that_a_live_git_holds_is_never_removed(project):
     die_moving_the_branch(project, "kill -9 $PPID $$")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -87,7 +93,9 @@ def test_a_switch_of_branch_that_is_killed_half_way_is_made_again(project):
     assert (project.git("branch", "--show-current"), project.git("status", "--porcelain")) == ("phasegate/plan", "")
 
 
-def test_a_switch_that_got_to_its_end_is_not_taken_back(project):
+@pytest.mark.parametrize("kind", ["project", "tabled"])
+def test_a_switch_that_got_to_its_end_is_not_taken_back(request, kind):
+    project = request.getfixturevalue(kind)
     project.plan(task(1), task(2))
     project.run(WORKS, "--task", "1")
     project.git("switch", "main")

@@ -91,6 +91,15 @@ def test_a_whole_item_in_a_repository_as_people_have_it(project, monkeypatch, la
     finish(project)
 
 
+def test_a_whole_item_in_a_reftable_once_a_revert_is_out_of_the_way(tabled):
+    tabled.commit({"plan.md": PLAN})
+    tabled.commit({"notes.txt": "Mine.\n"})
+    tabled.git("revert", "--no-commit", "HEAD")
+    assert "a revert is in progress" in tabled.run(AGENT, expect=2).err
+    tabled.git("revert", "--abort")
+    finish(tabled)
+
+
 def test_a_whole_item_with_windows_line_ends(project):
     configure(project, {"core.autocrlf": True, "core.safecrlf": True})
     project.commit({"plan.md": PLAN.replace("\n", "\r\n")})

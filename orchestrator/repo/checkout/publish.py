@@ -97,7 +97,8 @@ class Publisher:
         return Landing(left, old=there, new=here, handed={}, only_if_head=self._head_written())
 
     def _head_written(self) -> int:
-        return (self._repo.git_dir / "HEAD").stat().st_ctime_ns
+        tables = self._repo.tables()
+        return (tables[0] / "tables.list" if tables else self._repo.git_dir / "HEAD").stat().st_ctime_ns
 
     def finish(self) -> None:
         """Clear the locks of a killed run, and complete a landing that it left between the branch and the files."""
