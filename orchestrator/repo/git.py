@@ -11,8 +11,13 @@ from orchestrator.errors import InputError, Paused
 _IN_UTF_8 = ("-c", "i18n.logOutputEncoding=UTF-8")
 
 # Housekeeping is not the user's doing, so it runs none of their hooks. A path is never a pattern.
-# core.safecrlf would refuse our own files, and an agent's, for their line ends.
-_HOUSEKEEPING = ("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", "-c", "core.safecrlf=false", *_IN_UTF_8)
+_HOUSEKEEPING = (
+    *("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", *_IN_UTF_8),
+    # It would refuse our own files, and an agent's, for their line ends.
+    *("-c", "core.safecrlf=false"),
+    # A reftable has one lock for all refs, which git would wait only 100 ms for.
+    *("-c", "reftable.lockTimeout=5000"),
+)
 
 # What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
