@@ -70,14 +70,22 @@ def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:
             hint = "Run the same command again to carry on."
             return Exit.INTERRUPTED, PhasegateError("interrupted", "interrupted; the work so far is kept", hint=hint)
         case OSError():
-            paths = " and ".join(str(path) for path in (error.filename, error.filename2) if path)
-            message = ": ".join(filter(None, [paths, error.strerror or str(error)]))
-            return Exit.PAUSED, _on_disk(Paused("system", message, hint="Clear that, then run the same command again."))
+            return Exit.PAUSED, _of_the_system(error)
     import traceback
 
     traceback.print_exception(error)
     hint = "Please report it, with the traceback above. The same command is safe to repeat."
     return Exit.BUG, PhasegateError("bug", f"phasegate has a bug: {error!r}", hint=hint)
+
+
+def _of_the_system(error: OSError) -> Paused:
+    from orchestrator.repo.disks import is_deletion, was_deleted
+
+    if is_deletion(error):
+        return was_deleted(error.filename)
+    paths = " and ".join(str(path) for path in (error.filename, error.filename2) if path)
+    message = ": ".join(filter(None, [paths, error.strerror or str(error)]))
+    return _on_disk(Paused("system", message, hint="Clear that, then run the same command again."))
 
 
 def _on_disk(pause: Paused) -> Paused:

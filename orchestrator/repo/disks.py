@@ -1,4 +1,4 @@
-"""Tells a full disk or a read-only folder from other failures. Git and checks often report only what followed."""
+"""Tells a full disk, or a read-only or deleted folder, from other failures. Git often reports only what followed."""
 
 import errno
 import os
@@ -10,10 +10,13 @@ from pathlib import Path
 
 from orchestrator.errors import Paused
 from orchestrator.repo.cache import cache_folder
+from orchestrator.settings import LOCAL
 
 _LEAST_BYTES = 1 << 20
 _NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "Out of diskspace")
 _NO_RIGHT = (*map(os.strerror, (errno.EROFS, errno.EACCES)), "insufficient permission")
+_CUT_SHORT = ("unable to write file", "couldn't write '")
+"""All that git says of a file that it could open but not fill, as when a quota is used up."""
 _AGAIN = "then run the same command again. Finished work is kept."
 
 
@@ -30,7 +33,17 @@ def disk_fault(failure: str) -> Paused | None:
     if any(words in failure for words in _NO_RIGHT):
         hint = f"Let your user read and write there, {_AGAIN}"
         return Paused("system", f"a file or folder is read-only, or is not yours: {failure}", hint=hint)
-    return None
+    return _no_room(failure, folders) if any(words in failure for words in _CUT_SHORT) else None
+
+
+def is_deletion(error: OSError) -> bool:
+    """Whether something went missing from one of the folders that a user may clear at any time."""
+    path = Path(str(error.filename))
+    return isinstance(error, FileNotFoundError) and (LOCAL in path.parts or path.is_relative_to(cache_folder()))
+
+
+def was_deleted(what: str, code: str = "system") -> Paused:
+    return Paused(code, f"{what} was deleted while it was in use", hint="Run the same command again.")
 
 
 def _no_room(failure: str, folders: Iterable[Path]) -> Paused:

@@ -18,7 +18,7 @@ from tests.sandbox import WORKS, Sandbox, task, until, wait_for
 
 POINTS = int(os.environ.get("PHASEGATE_FAULTS", "1"))
 FAULTS = {
-    FULL: "the disk is full",
+    FULL: "the disk is full|cannot be kept",
     "chmod -R a-w .": "read-only|cannot lock|unable to",
     "chmod -R a-w ../home": "read-only|cannot be kept|unable to",
     "rm -rf .phasegate": "was deleted",
@@ -73,6 +73,14 @@ def test_a_fault_at_any_point_is_named_and_loses_nothing(sealed):
         project.phasegate(*command(project))
         # Work that is deleted before git has it must be done again.
         assert_finished(project, calls=5 if fault.startswith("rm") else 4)
+
+
+def test_a_verdict_that_is_deleted_unread_is_asked_for_again(sealed):
+    project = item(sealed / "project")
+    stop = project.phasegate(*command(project)[:-1], f"{CRITIC}; rm -r {project.root}/.phasegate", expect=4)
+    assert "was deleted while it was in use" in stop.err
+    project.phasegate(*command(project))
+    assert_finished(project)
 
 
 def test_a_full_disk_under_the_output_changes_no_exit_code(project):

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from orchestrator.agents.command import OUTPUT
 from orchestrator.agents.model import Agent, Call, Reply
 from orchestrator.engine.calls.budget import require_budget
 from orchestrator.engine.calls.calling import call_agent, forget, require_served
@@ -9,8 +10,10 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.reviews import facts
+from orchestrator.repo.disks import was_deleted
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.findings import NoVerdict, Report, read_report
+from orchestrator.settings import LOCAL
 from orchestrator.text import listing, one_line, printable
 
 
@@ -40,6 +43,8 @@ def ask(run: Run, worktree: Worktree, tree: str, question: Question) -> Report:
         return _report(reply, [change.path for change in run.item.project.repo.changes(receipt.given, receipt.tree)])
     except NoVerdict:
         forget(transcript)
+        if not (transcript / OUTPUT).exists():
+            raise was_deleted(f"the reviewer's output, in {LOCAL}/,") from None
         raise
 
 

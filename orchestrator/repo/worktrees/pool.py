@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from orchestrator.errors import Paused
 from orchestrator.repo.cache import OWNER, pool_folder
+from orchestrator.repo.disks import is_deletion, was_deleted
 from orchestrator.repo.git import GitError
 from orchestrator.repo.locks import may_lock
 from orchestrator.repo.refs import deletion_locks
@@ -51,8 +52,7 @@ class Pool:
 
     def _require_there(self, slot: Path) -> None:
         if not slot.with_suffix(".lock").exists():
-            message = f"the folder of worktrees, {self._folder}, was deleted while it was in use"
-            raise Paused("no-cache", message, hint="Run the same command again.") from None
+            raise was_deleted(f"the folder of worktrees, {self._folder},", "no-cache") from None
 
     def recover(self) -> None:
         """End the agents of a killed run before their tasks are given out again, and keep what others had finished."""
@@ -82,6 +82,8 @@ class Pool:
                 places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count())
                 return next((slot, lock) for slot in places if (lock := slots.take(slot)))
         except OSError as error:
+            if is_deletion(error):
+                raise was_deleted(error.filename, "no-cache") from None
             message = f"worktrees cannot be kept in {self._folder}: {error.strerror}"
             hint = "Set XDG_CACHE_HOME to a folder that you can write to, then run again."
             raise Paused("no-cache", message, hint=hint) from None
