@@ -47,7 +47,9 @@ def end_command(folder: Path, family: Family) -> None:
     if lodgers := [process for process in family.strangers if works_in(process, folder)]:
         recorded = [*_lodgers(folder), *_recorded(lodgers)]
         folder.with_suffix(".lodgers").write_bytes(msgspec.json.encode(recorded))
-    folder.with_suffix(".pid").unlink(missing_ok=True)
+    # A note that stays does no harm, but an error here would cost the command's result.
+    with suppress(OSError):
+        folder.with_suffix(".pid").unlink()
 
 
 def has_lodger(folder: Path) -> bool:

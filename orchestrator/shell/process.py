@@ -101,12 +101,13 @@ class Shell:
         self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: Family
     ) -> "subprocess.Popen[bytes]":
         if self._in_pool:
-            # A kill may come before the pid is known. The mark finds the command all the same.
+            # A kill or a fault may come before the pid is noted. The mark finds the command all the same.
             note_command(folder, family)
         child = _spawn(command, folder, streams, self._variables(folder, {**env, family.mark: "1"}))
         family.lead(leader := psutil.Process(child.pid))
         if self._in_pool:
-            note_command(folder, family, leader)
+            with suppress(OSError):
+                note_command(folder, family, leader)
         return child
 
     def _until_over(self, over: threading.Event, family: Family, streams: Streams, watch: Watch) -> str | None:

@@ -12,6 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.crashes.blows import FULL, effects_of, strike
 from tests.reviews.desk import verdict
 from tests.sandbox import WORKS, Sandbox, task, until, wait_for
@@ -72,7 +74,20 @@ def test_a_fault_at_any_point_is_named_and_loses_nothing(sealed):
         subprocess.run(["chmod", "-R", "u+w", project.root, sealed / "home"], check=True)
         project.phasegate(*command(project))
         # Work that is deleted before git has it must be done again.
-        assert_finished(project, calls=5 if fault.startswith("rm") else 4)
+        assert len(project.calls()) <= 4 + fault.startswith("rm"), (fault, point, stop.text)
+        assert_finished(project, calls=5)
+
+
+@pytest.mark.parametrize("folder", ["home", "project"])
+def test_work_is_not_paid_for_again_if_a_folder_turns_read_only_under_the_agent(sealed, folder):
+    project, struck = item(sealed / "project"), sealed / "struck"
+    agent = f"{AGENT}; test -e {struck} || {{ touch {struck}; chmod -R a-w {sealed / folder}; }}"
+    stop = strike(project, 0, "chmod", *command(project, agent))
+    assert stop.code == 4
+    assert "is read-only" in stop.err
+    subprocess.run(["chmod", "-R", "u+w", sealed], check=True)
+    project.phasegate(*command(project, agent))
+    assert_finished(project)
 
 
 def test_a_verdict_that_is_deleted_unread_is_asked_for_again(sealed):

@@ -86,9 +86,9 @@ class CallUnderWay:
         return replace(receipt, base=base, tree=tree, finished=finished, disturbed=disturbed)
 
     def finish(self, finished: Finished) -> None:
-        """For an agent that had no shell of ours to report its end."""
+        """For an agent whose end no shell of ours reported. If that cannot be written, the receipt still may be."""
         if _exit_code(self.status) is None:
-            with self.status.open("r+") as file:
+            with suppress(OSError), self.status.open("r+") as file:
                 file.write(f"{finished.exit_code}\n")
 
     def end(self) -> None:
