@@ -15,8 +15,8 @@ from orchestrator.settings import LOCAL
 _LEAST_BYTES = 1 << 20
 _NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "Out of diskspace")
 _NO_RIGHT = (*map(os.strerror, (errno.EROFS, errno.EACCES)), "insufficient permission")
-_CUT_SHORT = ("unable to write file", "couldn't write '")
-"""All that git says of a file that it could open but not fill, as when a quota is used up."""
+_CUT_SHORT = ("unable to write file", "couldn't write '", "No usable temporary directory")
+"""All that git or Python says of a file that it could open but not fill, as when a quota is used up."""
 _AGAIN = "then run the same command again. Finished work is kept."
 
 
