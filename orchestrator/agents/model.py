@@ -25,6 +25,8 @@ class Call:
     folder: Path
     transcript: Path
     """The folder for this call's brief and output."""
+    files: tuple[str, ...] = ()
+    """Those that its task means to change."""
     on_activity: Callable[[str], None] = lambda text: None
     dollars_left: float | None = None
     status: Path | None = None

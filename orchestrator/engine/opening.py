@@ -10,9 +10,10 @@ from orchestrator.engine.items.stacking import joined, warn_of_missing
 from orchestrator.engine.items.target import resolve_in
 from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Listener
+from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.recovery import recover
+from orchestrator.engine.rules import remarks_on_folder
 from orchestrator.engine.sharing import take_in
 from orchestrator.engine.start import resume, start
 from orchestrator.repo.remote import Remote
@@ -50,4 +51,6 @@ class Opening:
             item = item_to_run(item.project, found, options, joined(item, self._footing, say))
         ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
         warn_of_missing(self._catalog, ledger.item, self._earlier, say)
+        for remark in remarks_on_folder(ledger.item):
+            say(Progress("warn", remark))
         return Run(ledger, options, say)

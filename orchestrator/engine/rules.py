@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
+from posixpath import dirname
 
 from msgspec.structs import replace
 
@@ -13,6 +15,7 @@ from orchestrator.engine.scrubbing import portable
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
+from orchestrator.plan.folder import doubtful_folder
 from orchestrator.plan.ticks import digest
 from orchestrator.repo.repository import Repository
 from orchestrator.settings import FILE
@@ -74,6 +77,16 @@ def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...
         *(ProjectCheck(command, "plan") for command in item.plan.checks),
     ]
     return tuple(checks or kept("evident") or _evident(item))
+
+
+def remarks_on_folder(item: Item) -> Iterator[str]:
+    project = item.project
+    places = [dirname(item.state.started.source), project.relative(Path.cwd()) or ""]
+    if folder := doubtful_folder(item.plan, places, lambda path: project.repo.objects.id(f"{item.tip}:{path}")):
+        yield (
+            f"checks run at the root of the repository. If they are meant for {folder}, "
+            f"put `folder: {folder}` in the plan's front matter"
+        )
 
 
 def evident_at(repo: Repository, commit: str) -> str | None:

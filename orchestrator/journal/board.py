@@ -52,7 +52,7 @@ class Board:
 
     def proved(self, task: Task) -> bool:
         landed = self._state.landed.get(task.id)
-        return bool(landed and any(result.proves for result in landed.checks))
+        return bool(landed and not landed.unlanded and any(result.proves for result in landed.checks))
 
     def open(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.id not in self.settled]

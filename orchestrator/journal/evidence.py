@@ -127,6 +127,7 @@ class Failure(Fact, frozen=True):
         "falsifier",
         "crash",
         "hook",
+        "local-path",
         "no-change",
         "permission",
         "question",
@@ -207,6 +208,8 @@ class Attempt(Fact, frozen=True):
     error: str = ""
     """The end of what the agent printed, if it did not exit with 0."""
     flags: tuple[Flag, ...] = ()
+    unlanded: tuple[str, ...] = ()
+    """Files of the task's that it wrote, and that no commit can take."""
 
 
 class Mark(Fact, frozen=True):

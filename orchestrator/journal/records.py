@@ -92,6 +92,8 @@ class Landed(OnTask, frozen=True):
     """All that the item owes once this has landed."""
     landed_with: str = ""
     """The task whose record has the attempts, where one agent call did several."""
+    unlanded: tuple[str, ...] = ()
+    """Files of its work that the commit lacks, and that no check saw."""
 
 
 class Blocked(OnTask, frozen=True):

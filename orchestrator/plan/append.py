@@ -7,6 +7,7 @@ from typing import NamedTuple
 from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.entries import UNNUMBERED, Entry
+from orchestrator.plan.folder import path_in, run_in
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan
@@ -149,9 +150,14 @@ def _read_back(data: bytes, name: str, kept: Sequence[Task], new: NewTask) -> Ta
         return [(task.id, task.title, task.done, task.stated, task.checks, task.files) for task in tasks]
 
     try:
-        *others, task = read_plan(data, name).tasks
+        plan = read_plan(data, name)
     except InputError as error:
         raise _refusal(name, error.message.partition(": ")[2], error.hint) from None
+    *others, task = plan.tasks
+    if folder := plan.front.folder:
+        new = new._replace(
+            checks=[run_in(folder, c) for c in new.checks], files=[path_in(folder, f) for f in new.files]
+        )
     if said(others) != said(kept):
         raise _refusal(name, "the other tasks would read differently", "Add this one in an editor.")
     if not (new.title.rstrip(".").endswith(task.title.rstrip(".")) or task.text.startswith(without_tags(new.title))):

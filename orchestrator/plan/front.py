@@ -1,10 +1,12 @@
 """A plan's front matter."""
 
 import re
+from posixpath import normpath
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from orchestrator.plan.files import is_outside
 from orchestrator.plan.model import FrontMatter
 from orchestrator.plan.ref import read_ref
 
@@ -32,7 +34,12 @@ def read_front_matter(text: str, name: str) -> FrontMatter:
     for key in ("lane", "grade"):
         if not re.fullmatch(r"[\w-]{0,40}", getattr(written, key)):
             raise file.error((key,), f"{key!r} becomes part of a file's name", "Use letters, digits, '-' and '_'.")
+    folder = normpath(written.folder.replace("\\", "/"))
+    if is_outside(folder) or folder.startswith("-"):
+        hint = "Give it from the root of the repository, as in apps/shop."
+        raise file.error(("folder",), f"the folder {written.folder!r} is not inside the repository", hint)
     values = asdict(written)
+    values["folder"] = "" if folder == "." else folder
     if isinstance(written.roadmap, _Roadmap):
         values["roadmap"] = written.roadmap.tasks + written.roadmap.ids
     return FrontMatter(**values)

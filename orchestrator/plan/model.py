@@ -32,6 +32,8 @@ class FrontMatter(Struct, frozen=True):
     lane: str = ""
     grade: str = ""
     tag: str = ""
+    folder: str = ""
+    """Where its checks run and its paths start, from the root of the repository."""
 
 
 class Mutant(Struct, frozen=True):

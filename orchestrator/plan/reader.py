@@ -6,6 +6,7 @@ from orchestrator.patterns import pattern
 from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
 from orchestrator.plan.draft import MAX_BYTES, Draft, bad_plan, too_large
 from orchestrator.plan.entries import Entry, read_entries
+from orchestrator.plan.folder import from_root
 from orchestrator.plan.front import read_front_matter
 from orchestrator.plan.ids import short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
@@ -33,7 +34,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Orde
         raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
     validation = sections.validation(outside)
     mutants = sections.mutants(outside, validation.manual)
-    return Plan(
+    plan = Plan(
         title=sections.title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
         dialect=dialect,
         tasks=order(drafts, outside, name),
@@ -45,6 +46,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Orde
         mutants=mutants,
         front=front,
     )
+    return from_root(plan) if front.folder else plan
 
 
 def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]:

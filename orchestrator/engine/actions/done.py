@@ -24,9 +24,10 @@ from orchestrator.plan.model import Task
 from orchestrator.repo.checkout import uncommitted
 from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.shelf import label_of
+from orchestrator.repo.worktrees.unlanded import outside_tree
 from orchestrator.settings import FILE
 from orchestrator.shell.output import excerpt
-from orchestrator.text import listing
+from orchestrator.text import listing, printable
 
 
 class OwnWork:
@@ -73,8 +74,12 @@ class OwnWork:
             not item.owns(p) for p in repo.paths_changed(item.tip, since, without_trailer=ITEM_TRAILER)
         ):
             seconds, by = (round(time.time() - claim.at, 2), claim.by) if claim else (0.0, repo.user())
-            attempt = Attempt(item.state.attempts.get(task.id, 0) + 1, seconds, 0, excerpt(report, repo.root), by=by)
-            drafts = [run.shelf.draft(label_of(task), attempt, uncommitted.tree_with(repo, item.tip, paths), item.tip)]
+            number, tree = item.state.attempts.get(task.id, 0) + 1, uncommitted.tree_with(repo, item.tip, paths)
+            unlanded = sorted(
+                map(printable, outside_tree(repo, repo.root, tree, task.changes).keys() - self._dirty.keys())
+            )
+            attempt = Attempt(number, seconds, 0, excerpt(report, repo.root), by=by, unlanded=tuple(unlanded))
+            drafts = [run.shelf.draft(label_of(task), attempt, tree, item.tip)]
         try:
             land(run, task, drafts, handed)
         except Rejected as rejected:

@@ -12,6 +12,7 @@ from orchestrator.engine.items.turn import require_turn
 from orchestrator.engine.messages import task_subject
 from orchestrator.engine.options import Options
 from orchestrator.engine.project import Project
+from orchestrator.engine.rules import remarks_on_folder
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
 
@@ -35,7 +36,7 @@ class Preview(Struct):
     agent: str | None
     reviewers: dict[str, str | None]
     remarks: list[str]
-    """On the agents: which was picked, and any that is untested or not installed."""
+    """Where checks run, if that is in doubt; which agent was picked, and any that is untested or not installed."""
     jobs: int
     project_checks: tuple[ProjectCheck, ...]
     tasks: list[PlannedTask]
@@ -73,7 +74,11 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         phases=phases,
         agent=agent.command_for("implementer") if agent else None,
         reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
-        remarks=[*remarks_on(crew, options), *(why_missing(each) for each in crew.clients if not each.is_installed)],
+        remarks=[
+            *remarks_on_folder(item),
+            *remarks_on(crew, options),
+            *(why_missing(each) for each in crew.clients if not each.is_installed),
+        ],
         jobs=options.limits(project).jobs,
         project_checks=item.state.rules.project_checks,
         tasks=planned,

@@ -94,7 +94,7 @@ def _call(run: Run, agent: Agent, call: Call, worktree: Worktree, question: str)
 
     on_activity("")
     under_way, file = CallUnderWay(run.item.project.repo, worktree.folder), call.transcript / _RECEIPT
-    began, receipt = run.checkout.begin(), under_way.begin(worktree, file, question)
+    began, receipt = run.checkout.begin(), under_way.begin(worktree, file, question, call.files)
     call = replace(call, on_activity=on_activity, dollars_left=dollars_left(run, call.task), status=under_way.status)
     reply = agent.call(run.shell, call)
     if is_cut_off := run.shell.stopped or reply.finished.expired:

@@ -52,6 +52,8 @@ def _detail(item: Item, task_id: str, state: TaskState) -> str:
 def _evidence(landed: Landed) -> str:
     if owed := [debt for debt in landed.debts if debt.task == landed.task]:
         return f"red: left {count(len(owed), 'failure')} for later tasks"
+    if landed.unlanded:
+        return f"unproved: {listing(landed.unlanded, 3)} did not land"
     checks = landed.checks
     if not (proofs := [result for result in checks if result.proves]):
         return f"unproved: `{checks[0].command}` {checks[0].outcome}" if checks else "unproved: no check"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
+from posixpath import normpath
 
 from orchestrator.agents.model import Agent, Call, Reply
 from orchestrator.engine.calls.calling import call_agent, forget, require_served
@@ -16,6 +17,7 @@ from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
+from orchestrator.repo.worktrees.unlanded import KEPT, kept_in
 from orchestrator.repo.worktrees.watch import Disturbance
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.remarks import read_question
@@ -29,7 +31,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
     repo, transcript = item.project.repo, run.transcript(task.id, f"attempt-{number}")
     with run.ledger.pool.lease(item.tip, bare=True) as worktree:
         brief = _set_up(run, item, worktree, task, earlier)
-        call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript)
+        call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript, task.changes)
         reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=item.wording())
         base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
         if is_earlier:
@@ -40,6 +42,9 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
             rule_out_setup(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
         dropped = out_of_bounds(item, changes)
+        for path in {*dropped} & {*map(normpath, task.changes)} - {item.plan_path}:
+            (transcript / KEPT / path).parent.mkdir(parents=True, exist_ok=True)
+            (transcript / KEPT / path).write_bytes(repo.objects.blob(f"{receipt.tree}:{path}") or b"")
         worktree.unstage(base, dropped)
         leak = take_out_secrets(item.project, worktree, base, [each for each in changes if each.path not in dropped])
         tree = worktree.tree()
@@ -57,6 +62,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
         flags=(*inherited, *flags),
+        unlanded=tuple(map(printable, kept_in(transcript / KEPT))),
     )
     draft = run.shelf.put(label_of(task), made, tree, base)
     forget(transcript)

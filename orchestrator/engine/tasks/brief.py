@@ -30,6 +30,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         constraints=item.plan.constraints,
         plan=item.plan_path,
         work=item.project.work,
+        folder=item.plan.front.folder,
         task=task,
         checks=item.checks_for(task),
         prerequisites=[

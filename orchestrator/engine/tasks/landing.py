@@ -13,15 +13,16 @@ from orchestrator.engine.proving.task import Proof, Prover, Rejected
 from orchestrator.engine.reviews.each_task import TaskReview, review_task
 from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.batches import members
-from orchestrator.engine.tasks.leaks import find_secrets
+from orchestrator.engine.tasks.leaks import find_local_paths, find_secrets
 from orchestrator.engine.tasks.ticked import names_untouched_files
 from orchestrator.engine.worktrees import why_not_installed
 from orchestrator.errors import Paused
-from orchestrator.journal.evidence import CheckResult, Failure, Flag
+from orchestrator.journal.evidence import Attempt, CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft
 from orchestrator.repo.worktrees.hooks import HookRefused
+from orchestrator.repo.worktrees.unlanded import KEPT
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import count, listing, printable
 
@@ -55,7 +56,7 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     """False if a hook changed the code. The worktree then holds the hook's version, to be proved in turn."""
     item, repo, tree = run.item, run.item.project.repo, worktree.tree()
     changes = repo.changes(item.tip, tree)
-    if failure := find_secrets(item.project, item.tip, changes):
+    if failure := find_secrets(item.project, item.tip, changes) or find_local_paths(item.project, worktree, changes):
         raise Rejected(failure)
     if warning := why_not_installed(run.ledger.pool, item.project, changes):
         run.say(Progress("warn", warning, task.id))
@@ -67,6 +68,7 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
     if review.failure:
         raise Rejected(review.failure)
     first, *others = records = [_record(item, each, drafts, proof, files) for each in members(item, task)]
+    records[0] = first = _with_unlanded(run, task, first, attempts)
     flags = (*(flag for record in records for flag in record.flags), *proof.flags, *review.flags)
     raised = (*first.flags, *proof.flags, *review.flags, *(flag for attempt in attempts for flag in attempt.flags))
     landed = item.after(
@@ -115,6 +117,20 @@ def _record(item: Item, task: Task, drafts: Sequence[Draft], proof: Proof, files
     falsified = tuple(result for result in proof.falsified if result.command in task.falsifiers)
     flags = tuple(_flags(item, task, drafts, own, files))
     return Landed(task.id, (), own, files, flags, falsified=falsified, debts=proof.debts)
+
+
+def _with_unlanded(run: Run, task: Task, landed: Landed, attempts: Sequence[Attempt]) -> Landed:
+    """A later attempt may have made room for a file, as by editing .gitignore."""
+    last = {path: attempt for attempt in attempts for path in attempt.unlanded if path not in landed.files}
+    if not last:
+        return landed
+    attempt = max(last.values(), key=lambda attempt: attempt.number)
+    kept = run.transcript(task.id, f"attempt-{attempt.number}", KEPT).relative_to(run.item.project.root)
+    where = f"it is in the checkout of {attempt.by}" if attempt.by else f"a copy is in {kept}/"
+    text = (
+        f"{listing(last)} did not land: git ignores it, it is in a submodule, or it is not a task's to change; {where}"
+    )
+    return replace(landed, unlanded=tuple(last), flags=(*landed.flags, Flag("unlanded", text, landed.task)))
 
 
 def _flags(

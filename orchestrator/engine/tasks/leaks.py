@@ -1,10 +1,11 @@
-"""Keeps the value of a secret out of the code that lands, and out of the attempts that are kept."""
+"""Keeps secrets, and paths that only this machine has, out of the code that lands."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from posixpath import dirname, isabs, join, normpath
 from typing import NamedTuple
 
 from orchestrator.engine.project import Project
@@ -14,6 +15,7 @@ from orchestrator.shell.output import conceal
 from orchestrator.shell.private import private
 from orchestrator.text import listing, printable
 
+_LINK = "120000"
 _A_WORD = re.compile(r"[a-z]{,12}")
 """A password such as `postgres` turns up in code for other reasons."""
 
@@ -25,6 +27,24 @@ class _Leak(NamedTuple):
 
 def find_secrets(project: Project, base: str, changes: Sequence[Change]) -> Failure | None:
     return _failure(list(_leaks(project, base, changes)))
+
+
+def find_local_paths(project: Project, worktree: Worktree, changes: Sequence[Change]) -> Failure | None:
+    """What leads into a worktree or the checkout by its place on this machine passes here, and in no other clone."""
+    pool = worktree.folder.parent
+
+    def is_local(change: Change) -> bool:
+        content = project.repo.objects.blob(change.new) or b""
+        if change.new_mode != _LINK:
+            return os.fsencode(pool) in content
+        named, aim = os.fsdecode(content), Path(os.path.realpath(worktree.folder / change.path))
+        leaves = normpath(join(dirname(change.path), named)).startswith("../") and aim.exists()
+        return (isabs(named) or leaves) and any(map(aim.is_relative_to, (pool, project.root)))
+
+    if not (paths := [printable(change.path) for change in changes if is_local(change)]):
+        return None
+    summary = f"{listing(paths)} leads to a folder of this machine, which a fresh clone does not have"
+    return Failure("local-path", summary, "Use a relative path that stays inside the repository.")
 
 
 def take_out_secrets(project: Project, worktree: Worktree, base: str, changes: Sequence[Change]) -> Failure | None:

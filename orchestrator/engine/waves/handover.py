@@ -102,6 +102,7 @@ def _as_told(told: Attempt, dropped: list[str]) -> Attempt:
         failure=failure,
         error=_cut(told.error),
         flags=told.flags,
+        unlanded=tuple(map(_cut, told.unlanded)),
     )
 
 

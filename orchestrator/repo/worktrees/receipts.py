@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
 from orchestrator.repo.repository import Repository
+from orchestrator.repo.worktrees.unlanded import KEPT, keep_changed, outside_tree
 from orchestrator.repo.worktrees.watch import Disturbance, Refs, disturbances, refs_now
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import Finished
@@ -45,6 +46,8 @@ class _Begun(msgspec.Struct):
     """Where the receipt belongs."""
     receipt: Receipt
     refs: Refs
+    named: tuple[str, ...] = ()
+    outside: dict[str, str] = {}
 
 
 def read_receipt(file: Path) -> Receipt | None:
@@ -65,10 +68,11 @@ class CallUnderWay:
         self._note = slot.with_suffix(_NOTE)
         self._repo = repo
 
-    def begin(self, worktree: Worktree, file: Path, question: str) -> Receipt:
-        """`file` is where the receipt belongs."""
+    def begin(self, worktree: Worktree, file: Path, question: str, named: tuple[str, ...]) -> Receipt:
+        """`file` is where the receipt belongs, and `named` are the files that the agent is meant to change."""
         receipt = Receipt(question, os.urandom(5).hex(), round(time.time(), 2), worktree.tree(), worktree.head())
-        self._begun = _Begun(str(file), receipt, refs_now(self._repo))
+        outside = outside_tree(self._repo, worktree.folder, receipt.given, named)
+        self._begun = _Begun(str(file), receipt, refs_now(self._repo), named, outside)
         file.unlink(missing_ok=True)
         # The code is written over this, and so finds room even if the agent fills the disk.
         self.status.write_bytes(_BLANK)
@@ -82,6 +86,8 @@ class CallUnderWay:
         # An agent that went back to an older commit does not mean to undo all that has landed since.
         base = worktree.detach(receipt.base)
         tree = worktree.stage_all(base)
+        outside = outside_tree(self._repo, worktree.folder, tree, self._begun.named)
+        keep_changed(worktree.folder, self._begun.outside, outside, Path(self._begun.file).with_name(KEPT))
         disturbed = tuple(disturbances(self._repo, worktree, self._begun.refs, base))
         return replace(receipt, base=base, tree=tree, finished=finished, disturbed=disturbed)
 
