@@ -1,9 +1,11 @@
 """One piece of work, as one commit has it."""
 
+import re
 import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from posixpath import basename
 
 from msgspec import structs
 
@@ -21,6 +23,7 @@ from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
 
 ITEM_TRAILER = "Phasegate-Item"
 TASK_TRAILER = "Phasegate-Task"
+_GENERATED = r"(?i:execution_log\.md|[\w-]+\.log|code_review(-.*)?\.md)|[A-Z\d_-]+_REVIEW(-.*)?\.md"
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,18 @@ class Item:
     def document(self, phase: str) -> str:
         file = self.workflow.phases[phase].file
         return self.plan_path if file == PLAN_FILE else f"{self.folder}/{file}"
+
+    def name_of(self, path: str) -> str:
+        """A document's name in the item's folder. A plan that joins the folder takes no other file's name."""
+        if path.startswith(f"{self.folder}/"):
+            return path.removeprefix(f"{self.folder}/")
+        present = self.project.repo.objects.tree(f"{self.tip}:{self.folder}")
+        documents = (basename(other) for other in self.documents if other != path)
+        # Some file systems ignore case.
+        name, taken = basename(path), {each.lower() for each in (*present, *documents)}
+        while name.lower() in taken or re.fullmatch(_GENERATED, name):
+            name = f"plan.{name}"
+        return name
 
     def owns(self, path: str) -> bool:
         return any(path == own or path.startswith(f"{own}/") for own in self.own_paths)

@@ -200,3 +200,21 @@ def test_a_template_cannot_leave_out_a_required_box(project):
     project.commit({"templates/CODE_REVIEW.md.j2": "- [ ] PASS\n- [ ] WARN\n- [ ] FAIL\n"})
     project.plan(task(1, "Manual: it looks right"))
     assert "leaves out the box" in run(project, expect=2).err
+
+
+@pytest.mark.parametrize("name", ["design.md", "Design.md", "EXECUTION_LOG.md", "CODE_REVIEW.md", "complete.log"])
+def test_an_archived_plan_takes_no_other_files_name(project, name):
+    plan, folder = f"docs/{name}", f"agent-work/{name.partition('.')[0]}"
+    project.plan(path=plan, front="workflow: spec\ntier: 3")
+    project.phasegate("run", plan, "--no-agent", expect=3)
+    project.write({f"{folder}/requirements.md": REQUIREMENTS, f"{folder}/design.md": DESIGN})
+    while run(project, "--json", target=plan, workflow=None, expect=3).json["phase"] != "needs-review":
+        project.phasegate("approve")
+    project.edit(f"{folder}/design.md", "A bucket", "Two buckets")
+    assert "design.md changed" in run(project, target=plan, workflow=None, expect=3).text
+    archive = project.phasegate("approve", "--json").json["folder"]
+    assert "Two buckets" in project.read(f"{archive}/design.md")
+    assert "- [x] Write part 1" in project.read(f"{archive}/plan.{name}")
+    project.phasegate("verify", "--base", "main")
+    project.phasegate("reopen", folder.rpartition("/")[2], expect=None)
+    assert "- [x] Write part 1" in project.read(plan) and "Two buckets" in project.read(f"{folder}/design.md")

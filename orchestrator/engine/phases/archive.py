@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from itertools import chain, count
-from pathlib import PurePosixPath
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
@@ -16,9 +15,7 @@ from orchestrator.journal.records import Completed
 
 def advance(run: Run) -> None:
     item, ledger = run.item, run.ledger
-    plan = PurePosixPath(item.plan_path)
-    inside = plan.is_relative_to(item.folder)
-    name = str(plan.relative_to(item.folder)) if inside else plan.name
+    inside, name = item.plan_path.startswith(f"{item.folder}/"), item.name_of(item.plan_path)
     done = replace(item.after(Completed(item.code(), name, own_change(item).files)), folder=_free_folder(item))
     files: dict[str, bytes | None] = {f"{done.folder}/{COMPLETE_LOG}": complete_log(done, ledger.commits)}
     if not inside and not stays_in_place(item.plan_path):

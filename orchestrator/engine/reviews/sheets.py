@@ -30,7 +30,7 @@ def blank_sheet(review: Review, commits: Mapping[str, str], reader: str | None) 
         "date": time.strftime("%Y-%m-%d", time.gmtime()),
         "document": posixpath.basename(review.document),
         "document_link": Markdown(quote(posixpath.relpath(review.document, item.folder))),
-        "documents": [name for name in gate.subject.documents if name != posixpath.basename(review.document)],
+        "documents": [name for name in gate.subject.documents if name != item.name_of(review.document)],
         "code": gate.subject.digest,
         "base": review.change.base,
         "tier": gate.tier,

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from posixpath import basename
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -60,14 +59,14 @@ def commit_of(item: Item, record: Record) -> str | None:
 
 
 def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
-    documents = {basename(path): digest(item.read(path) or b"") for path in item.documents}
-    documents[basename(item.plan_path)] = digest(item.plan_data)
+    documents = {item.name_of(path): digest(item.read(path) or b"") for path in item.documents}
+    documents[item.name_of(item.plan_path)] = digest(item.plan_data)
     return Subject(stamp(files, "".join(documents.values())), files, documents)
 
 
 def document_subject(item: Item, path: str) -> Subject:
     text, blob = digest(item.read(path) or b""), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
-    return Subject(text, (Change(path, "", blob, "", ""),), {basename(path): text})
+    return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
 
 
 def stamp(files: Iterable[Change], text: str = "") -> str:
