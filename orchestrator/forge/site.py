@@ -1,4 +1,4 @@
-"""Which host gets the token. Only the environment and the remote's URL have a say."""
+"""Which host gets the token. One of GitHub's own, or the one that the environment names."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -28,16 +28,26 @@ def find_site(environment: Mapping[str, str], remote_urls: Iterable[str]) -> Sit
     remote = next(filter(None, matches), None)
     named = re.fullmatch(_REPOSITORY, environment.get("GITHUB_REPOSITORY", "").strip(), re.ASCII)
     host = environment.get("GH_HOST", "").strip().removeprefix("https://").rstrip("/")
-    host = host or (remote["host"].removeprefix("ssh.") if remote else "")
-    api = environment.get("GITHUB_API_URL", "").strip().rstrip("/") or (host and _api_of(host.lower()))
+    api = environment.get("GITHUB_API_URL", "").strip().rstrip("/")
+    if remote and not host and not api:
+        host = re.sub(r"^(?:ssh|www)\.|:443$", "", remote["host"].lower())
+        if not _is_githubs(host):
+            message = f"the remote's host, {host}, is not known to be GitHub, so the token is not sent to it"
+            hint = f"If it is GitHub Enterprise, set GH_HOST={host}. If it is an SSH alias, set GH_HOST=github.com."
+            raise InputError("no-github", message, hint=hint)
+    api = api or (host and _api_of(host.lower()))
     if not (source := remote or named) or not api:
         hint = "Point the remote at GitHub, or set GITHUB_REPOSITORY=OWNER/NAME and GH_HOST."
         raise InputError("no-github", "the remote's URL names no repository on GitHub", hint=hint)
     return Site(api, _host_of(api), source["repository"])
 
 
+def _is_githubs(host: str) -> bool:
+    return host == "github.com" or host.endswith(".ghe.com")
+
+
 def _api_of(host: str) -> str:
-    return f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"https://{host}/api/v3"
+    return f"https://api.{host}" if _is_githubs(host) else f"https://{host}/api/v3"
 
 
 def _host_of(api: str) -> str:

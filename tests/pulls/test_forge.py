@@ -23,7 +23,13 @@ def served(sealed, monkeypatch):
     [
         ({}, "git@github.com:acme/app.git", "https://api.github.com", "github.com"),
         ({}, "ssh://git@ssh.github.com:443/acme/app", "https://api.github.com", "github.com"),
-        ({}, "https://me:pw@git.invalid:8443/acme/app/", "https://git.invalid:8443/api/v3", "git.invalid:8443"),
+        ({}, "acme@acme.ghe.com:acme/app", "https://api.acme.ghe.com", "acme.ghe.com"),
+        (
+            {"GH_HOST": "git.invalid:8443"},
+            "https://me:pw@git.invalid:8443/acme/app/",
+            "https://git.invalid:8443/api/v3",
+            "git.invalid:8443",
+        ),
         ({"GH_HOST": "acme.ghe.com"}, "work:acme/app", "https://api.acme.ghe.com", "acme.ghe.com"),
         (
             {"GITHUB_API_URL": "https://a.invalid/api/v3/"},
@@ -44,6 +50,13 @@ def test_the_host_comes_from_the_environment_or_the_remote(environment, url, api
 def test_no_host_is_guessed_and_none_is_in_the_clear(environment, url):
     with pytest.raises(InputError):
         find_site(environment, [url])
+
+
+@pytest.mark.parametrize("url", ["https://lab.invalid/a/b", "git@github.com-work:a/b", "ssh://github.com.invalid/a/b"])
+def test_a_host_that_nobody_named_as_github_gets_no_token(url):
+    with pytest.raises(InputError, match="not known to be GitHub") as refusal:
+        find_site({"GITHUB_REPOSITORY": "a/b"}, [url])
+    assert "GH_HOST=" in refusal.value.hint
 
 
 @pytest.mark.parametrize(
