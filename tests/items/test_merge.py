@@ -141,3 +141,18 @@ def test_items_that_share_a_branch_merge_together_once_all_are_complete(done):
     assert "also bring b, which is not complete" in refusal(done, "merge", "plan")["message"]
     done.run(target="b")
     assert "merged plan, b into main" in done.phasegate("merge", "plan").out
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_items_whose_commits_interleave_are_merged_together(project, edited):
+    project.plan(task(1), task(2), path="a.md")
+    project.plan(task(3), path="b.md")
+    project.run(WORKS, "--task", "1", target="a.md")
+    project.run(WORKS, "--here", target="b.md")
+    project.run(target="a.md")
+    if edited:
+        project.commit({"3.txt": "changed afterwards"})
+        assert refusal(project, "merge", "a")["code"] == "changed-since-complete"
+    else:
+        assert project.phasegate("merge", "a", "--json").json["items"] == ["a", "b"]
+        assert parts(project, "main") == ["1", "2", "3"]

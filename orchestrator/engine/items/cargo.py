@@ -41,14 +41,21 @@ def _require_companion(catalog: Catalog, place: Place, other: Place, into: str) 
 
 
 def _require_covered(catalog: Catalog, items: Sequence[Item], commits: dict[str, list[str]], into: str) -> None:
-    """Walks down the branch. Each item vouches for the code where it ended and, on a stack, back to its start."""
-    revision = items[-1].tip
-    for item in reversed(items):
-        own = commits.get(item.id, [])
-        _require_unchanged(catalog, item, own[-1] if own else revision, revision)
+    """Walks down the branch. Each item vouches for the code where it ended and, on a stack, back to its start.
+
+    Items whose commits interleave need not end in the order in which they began.
+    """
+    revision, repo = items[-1].tip, catalog.project.repo
+    ends = {item.id: _end_of(item, commits[item.id]) for item in items if item.id in commits}
+    ranks = {name: len(repo.trailers((ITEM_TRAILER,), end, catalog.tips[into])) for name, end in ends.items()}
+    for item in sorted(items, key=lambda item: ranks.get(item.id, 0))[::-1]:
+        end = ends.get(item.id, revision)
+        # An item that ended after the start of one that ended later has that one to vouch for what followed.
+        _require_unchanged(catalog, item, end, end if repo.is_ancestor(revision, end) else revision)
         if not item.state.started.stacked:
             return
-        revision = f"{own[0]}^" if own else item.state.started.base
+        start = f"{commits[item.id][0]}^" if item.id in commits else item.state.started.base
+        revision = revision if repo.is_ancestor(revision, start) else start
     _require_nothing_below(catalog, items[0], revision, into)
 
 
@@ -74,6 +81,11 @@ def _require_nothing_below(catalog: Catalog, item: Item, revision: str, into: st
         problem = f"{item.id} was started on top of changes to {listing(paths, 4)}, which no completed item covers"
         hint = f"phasegate reopen {shlex.quote(below[-1].started.item)}" if below else f"Merge them into {into} first."
         raise InputError("changed-since-complete", problem, hint=hint)
+
+
+def _end_of(item: Item, commits: Sequence[str]) -> str:
+    """A note may have been added to it since, on top of another item's code."""
+    return next((commit for commit in reversed(commits) if _ended_at(item, commit)), commits[-1])
 
 
 def _ended_at(item: Item, commit: str) -> bool:
