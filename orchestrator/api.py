@@ -45,7 +45,8 @@ def run(
     `agent` changes the files in `Assignment.folder`, and may return a report. Up to `jobs` calls run at once, each on
     a thread of its own. An exception in one is a failed attempt. What would exit 2 or 4 raises `PhasegateError`.
     """
-    if isinstance(checks, str) or not all(map(str.strip, checks)) or min(jobs or 1, attempts or 1) < 1:
+    are_positive = all(number is None or (isinstance(number, int) and number > 0) for number in (jobs, attempts))
+    if isinstance(checks, str) or not all(map(str.strip, checks)) or not are_positive:
         message = "checks must be a list of commands, and jobs and attempts must be positive"
         raise InputError("usage", message, hint="For one check, write checks=['pytest -q'].")
 

@@ -1,5 +1,6 @@
 """Lets `status` see what a live run is doing. Nothing is decided from this."""
 
+import fcntl
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -35,10 +36,19 @@ def running_tasks(item: Item) -> list[str] | None:
     """None when no run is working on the item."""
     try:
         run = json.decode(_file(item).read_bytes(), type=_Run)
-        os.kill(run.pid, 0)
+        # A killed run leaves its file, and its pid may be another program's by now. Only the lock dies with it.
+        with lock_file(item).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return run.tasks
     except (OSError, ValueError):
-        return None
-    return run.tasks
+        pass
+    return None
+
+
+def lock_file(item: Item) -> Path:
+    """Not in `.phasegate/`, whose deletion would let a second run in."""
+    return item.project.repo.git_dir / "phasegate-items" / f"{item.id}.lock"
 
 
 def is_cut_off(item: Item) -> bool:

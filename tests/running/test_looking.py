@@ -1,5 +1,8 @@
 """`show`, `status`, `log`, `--dry-run`, the execution log and the demo."""
 
+import json
+import os
+
 import pytest
 
 from orchestrator.cli.group import phasegate
@@ -86,3 +89,10 @@ def test_the_demo_retries_a_failing_attempt_and_reaches_the_archive(project):
 @pytest.mark.parametrize("name", phasegate.list_commands(None))
 def test_every_help_has_an_example(project, name):
     assert "Example" in project.phasegate(name, "--help").out
+
+
+def test_a_dead_runs_pid_does_not_make_it_live(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.write({".phasegate/plan.running": json.dumps({"pid": os.getpid(), "tasks": ["2"]})})
+    assert project.states()["2"] == "ready"

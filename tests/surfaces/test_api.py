@@ -44,3 +44,10 @@ def test_the_manuals_example_runs_and_names_every_public_name(project):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert project.status()["standing"] == "complete"
     assert all(f"`{name}" in page for name in orchestrator.__all__)
+
+
+@pytest.mark.parametrize("limit", [{"jobs": 0}, {"attempts": 0}, {"jobs": 1.5}])
+def test_limits_must_be_positive_whole_numbers(project, limit):
+    project.plan()
+    with pytest.raises(orchestrator.PhasegateError, match="must be positive"):
+        orchestrator.run("plan.md", lambda assignment: None, **limit)

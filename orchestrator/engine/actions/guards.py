@@ -36,10 +36,10 @@ def require_checked_out(item: Item, what: str) -> None:
 @contextmanager
 def holding(item: Item) -> Iterator[None]:
     """One run at a time works on an item. The lock dies with the process, so a kill leaves none to clear."""
-    # Not in `.phasegate/`, whose deletion would let a second run in.
-    lock = FileLock(item.project.repo.git_dir / "phasegate-items" / f"{item.id}.lock")
+    lock = FileLock(presence.lock_file(item))
     try:
-        lock.acquire(blocking=False)
+        # `status` takes the lock for an instant, to see whether it is free.
+        lock.acquire(timeout=0.25)
     except Timeout:
         hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
