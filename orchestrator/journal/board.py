@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.journal.marks import mark_of
+from orchestrator.journal.marks import mark_of, successors
 from orchestrator.journal.records import AnyEvent, MarkedEvent
 from orchestrator.journal.state import State
 from orchestrator.plan.model import Plan, Task
@@ -18,9 +18,10 @@ class Board:
     def __init__(self, plan: Plan, state: State) -> None:
         self._state = state
         self.tasks = {task.id: task for task in plan.tasks}
-        ids, titles = set(state.started.ticked), set(state.started.ticked_titles)
-        ticked = {task.id for task in plan.tasks if task.done and (task.id in ids or task.title in titles)}
-        self.unproved = ticked - state.landed.keys()
+        started = state.started
+        ticked = sorted((task for task in plan.tasks if task.done), key=lambda task: task.id in state.landed)
+        self.unproved = successors(ticked, started.ticked, started.ticked_titles, started.ticked_words)
+        self.unproved -= state.landed.keys()
         """Ticked before the item started, so that phasegate never saw them land."""
         self.settled = self.unproved | state.landed.keys() | state.skipped.keys()
         for fix in state.fixes.values():

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from orchestrator.journal.evidence import Mark
@@ -12,6 +12,7 @@ from orchestrator.plan.model import ORDER_LABELS, Task
 
 # Ticking changes the boxes, and renumbering changes the lines that give the order.
 _INCIDENTAL = pattern(rf"\[[xX]\]|^[^\w\n]*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)
+_OURS = pattern(r"^[^\w\n\[]*(?:check|falsifier|commit|manual|mutant)s?\W*:.*", re.IGNORECASE | re.MULTILINE)
 _TICK = pattern(r"\[[xX]\]")
 _WORD = pattern(r"\w+")
 
@@ -29,6 +30,33 @@ def _digest(text: str) -> str:
 def _bears(task: Task, mark: Mark) -> bool:
     """A step such as `[ ] Dependencies: none` is left out of a mark only until it is ticked."""
     return mark_of(task) == mark or Mark(task.title, _digest(_TICK.sub("[ ]", task.text))) == mark
+
+
+def successors(tasks: Sequence[Task], ids: Sequence[str], titles: Sequence[str], words: Sequence[str]) -> set[str]:
+    """Which of `tasks` once had these ids, titles and words. Each stands for one task, and may differ in one respect.
+
+    The closest match is taken first. Older records have no words.
+    """
+    reads: list[Callable[[Task], str]] = [lambda task: task.id, lambda task: task.title, lambda t: _digest(t.text)]
+    columns, left, found = (ids, titles, words), set(range(len(ids))), set[str]()
+    for fields in ((0, 1), (1, 2), (0, 2)) if words else ((0, 1), (1,), (0,)):
+        waiting = defaultdict(list)
+        for index in left:
+            waiting[tuple(tuple(columns[field][index : index + 1]) for field in fields)].append(index)
+        for task in tasks if left else ():
+            if task.id not in found and (same := waiting.get(tuple((reads[field](task),) for field in fields))):
+                left.remove(same.pop())
+                found.add(task.id)
+    return found
+
+
+def asks_more(task: Task, earlier: Task) -> bool:
+    """Whether it has an instruction that `earlier` lacked. What phasegate itself checks or records is none."""
+    now, then = (
+        {tuple(_WORD.findall(line)) for line in _INCIDENTAL.sub("", _OURS.sub("", each.text)).split("\n")}
+        for each in (task, earlier)
+    )
+    return any(now - then)
 
 
 class Numbering:

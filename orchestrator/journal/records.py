@@ -44,6 +44,8 @@ class Started(Event, frozen=True):
     """Whether it builds on other items, whose changes its reviews leave out."""
     lane: str = ""
     grade: str = ""
+    ticked_words: tuple[str, ...] = ()
+    """A digest of the text of each task in `ticked`."""
 
 
 class Planned(Event, frozen=True):
@@ -145,6 +147,8 @@ class Checked(Event, frozen=True):
     mutants: tuple[MutantResult, ...] = ()
     mutated: bool = False
     """Whether automatic mutants were tried."""
+    python: str = ""
+    """The version that read the tests. Each version knows its own syntax."""
 
 
 class Baselined(Event, frozen=True):

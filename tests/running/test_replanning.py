@@ -2,6 +2,8 @@
 
 import pytest
 
+from orchestrator.journal.marks import mark_of, successors
+from orchestrator.plan.model import Task
 from tests.sandbox import WORKS, plan_text, task
 
 NAMED = 'touch "$(head -1 "$BRIEF" | cut -d" " -f4).txt"'
@@ -131,3 +133,38 @@ def test_a_step_that_reads_like_an_order_line_is_not_reworded_by_its_tick(projec
     project.plan(task(1, "[ ] Dependencies: add the parser"), task(2))
     project.run(WORKS, "--task", "1")
     assert [row["state"] for row in project.status()["tasks"]] == ["done", "ready"]
+
+
+@pytest.mark.parametrize(
+    ("now", "unproved"),
+    [
+        ([(1, "a", "old"), (2, "a", "new")], {"1"}),
+        ([(1, "b", "new"), (2, "a", "old"), (3, "a", "new")], {"2"}),
+        ([(1, "retitled", "old"), (2, "a", "new")], {"1"}),
+        ([(1, "a", "reworded")], {"1"}),
+        ([(2, "a", "new")], set()),
+        ([(1, "b", "new")], set()),
+    ],
+)
+def test_a_tick_from_before_the_start_stands_for_one_task(now, unproved):
+    tasks = [Task(str(number), title, text=text) for number, title, text in now]
+    assert successors(tasks, ["1"], ["a"], [mark_of(Task("1", "a", text="old")).words]) == unproved
+    assert len(successors(tasks, ["1"], ["a"], [])) == 1
+
+
+def test_a_hand_tick_is_checked_though_a_namesake_was_ticked_before_the_start(project):
+    project.plan(named(1, "a", box="x"), named(2, "a", "Manual: look at it"))
+    by_hand(project, expect=None)
+    project.commit({"plan.md": project.read("plan.md").replace("[ ]", "[x]"), "a.txt": ""})
+    assert "task 2 is ticked, and no record" in project.phasegate("verify", "--base", "main", expect=1).out
+    by_hand(project, expect=3)
+    assert (project.landed(), project.flags()) == (["2"], ["manual"])
+
+
+@pytest.mark.parametrize(("line", "calls"), [("- [ ] Write more", 2), ("Use tabs.", 2), ("- Check: \\`true\\`", 1)])
+def test_a_task_that_grows_while_its_agent_works_goes_back_at_no_cost(project, line, calls):
+    project.plan()
+    edit = f'echo "{line}" >> "{project.root}/plan.md"'
+    project.run(f"if [ -f 1.txt ]; then touch 2.txt; else {WORKS}; {edit}; fi", "--attempts", "1", expect=None)
+    assert (project.calls(), project.landed()) == (["1.1"] * calls, ["1"])
+    assert calls == 1 or (line in project.brief("1.1") and "2.txt" in project.files())

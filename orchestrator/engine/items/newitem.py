@@ -13,6 +13,7 @@ from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.rules import with_current_rules
 from orchestrator.errors import InputError
 from orchestrator.journal.codec import new_record
+from orchestrator.journal.marks import mark_of
 from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
 from orchestrator.repo.refs import is_only_begun
@@ -45,6 +46,7 @@ def new_item(project: Project, file: PlanFile, options: Options, footing: Footin
         base=tip,
         ticked=tuple(task.id for task in file.plan.tasks if task.done),
         ticked_titles=tuple(task.title for task in file.plan.tasks if task.done),
+        ticked_words=tuple(mark_of(task).words for task in file.plan.tasks if task.done),
         stacked=stacked,
         lane=file.plan.front.lane,
         grade=file.plan.front.grade,

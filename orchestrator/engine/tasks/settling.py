@@ -4,20 +4,30 @@ from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.inputs import saved_file
+from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.engine.proving.task import Rejected
+from orchestrator.engine.recall import read_plan
 from orchestrator.engine.tasks.agenda import Agenda
+from orchestrator.engine.tasks.batches import members
 from orchestrator.engine.tasks.landing import land
 from orchestrator.journal.evidence import Attempt
+from orchestrator.journal.marks import asks_more
 from orchestrator.journal.records import Blocked
 from orchestrator.plan.model import Task
 from orchestrator.proof.allowance import Allowance
 from orchestrator.repo.checkout.publish import InTheWay
+from orchestrator.repo.shelf import Draft
 from orchestrator.text import count
 
 
 def land_draft(run: Run, agenda: Agenda, task: Task) -> None:
     drafts = agenda.tries(task).pending
+    if _has_grown(run.item, task, drafts[-1]):
+        # As after an interrupt, the work is carried on and no attempt is spent.
+        agenda.keep(run.shelf.revise(drafts[-1], replace(drafts[-1].attempt, interrupted=True)))
+        run.say(Progress("info", "it was reworded after its agent was briefed, so it goes back", task.id))
+        return
     try:
         land(run, task, drafts)
     except Rejected as rejected:
@@ -31,6 +41,15 @@ def land_draft(run: Run, agenda: Agenda, task: Task) -> None:
             raise
     else:
         agenda.drop(drafts[-1])
+
+
+def _has_grown(item: Item, task: Task, draft: Draft) -> bool:
+    """Whether the plan now asks something of the task that the draft's agent was not told."""
+    briefed = item.project.repo.objects.blob(f"{draft.commit}^:{item.plan_path}")
+    if briefed is None or item.plan.reticked(item.plan_data, briefed):
+        return False
+    then = {each.id: each for each in read_plan(briefed, item.plan_path, may_be_empty=True).tasks}
+    return any(asks_more(each, then[each.id]) for each in members(item, task) if each.id in then)
 
 
 def check_tick(run: Run, agenda: Agenda, task: Task) -> None:
