@@ -1,10 +1,13 @@
 """The outline of a Python file."""
 
 import ast
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 
 from orchestrator.proof.outline import ASSERTS, TABLE, Node, bare
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")

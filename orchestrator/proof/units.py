@@ -44,6 +44,11 @@ class Unit(NamedTuple):
     statements: tuple[Statement, ...]
 
     @property
+    def is_unread(self) -> bool:
+        """Whether it is code that could not be parsed, so that no edit to it is known to be harmless."""
+        return self.kind == "data" and self.path.endswith(".py")
+
+    @property
     def place(self) -> tuple[str, tuple[str, ...], str, str]:
         return self.path, self.scope, self.name, self.kind
 
@@ -63,7 +68,8 @@ def units_of(path: str, data: bytes) -> list[Unit]:
     source = as_text(data)
     nodes = python_outline(source) if path.endswith(".py") else brace_outline(path, source)
     if nodes is None:
-        lines = (Statement(line.strip().rstrip(","), 0, line, True) for line in source.split("\n") if line.strip())
+        gist = str.rstrip if path.endswith(".py") else lambda line: line.strip().rstrip(",")
+        lines = (Statement(gist(line), 0, line, True) for line in source.split("\n") if line.strip())
         return [Unit(path, (), "", "data", "", tuple(lines))]
     # One `.only` silences every other test of its file.
     focused = tuple(statement._replace(depth=0) for statement in flatten(nodes) if _ONLY.match(bare(statement.code)))

@@ -93,7 +93,7 @@ def _loss(old: Unit, new: Unit) -> Loss | None:
         lost = [
             s for s in gone if not s.skips and not ((s.is_row or is_free) and old.kind != "data" and s.key in still)
         ]
-        if kind := "changed" if lost else _harm(old, come, is_last=end == len(old.statements)):
+        if kind := "changed" if lost or old.is_unread else _harm(old, come, is_last=end == len(old.statements)):
             kinds.add(kind)
             lines += _shown("-", gone) + _shown("+", come)
     if not kinds:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from orchestrator.journal.evidence import Flag
 from orchestrator.proof.invoked import Invoked, is_shell
+from orchestrator.proof.python_outline import PYTHON
 from orchestrator.proof.runner_config import runner_config, significant
 from orchestrator.proof.testfiles import is_test
 from orchestrator.proof.units import Unit, as_text, units_of
@@ -42,6 +43,8 @@ class Weakening(NamedTuple):
     tests: frozenset[str]
     """The names of the tests that the flags are about."""
     renamed: dict[str, str]
+    unread: frozenset[str] = frozenset()
+    """The files of which a Python that knows other syntax may say otherwise."""
 
     def unexplained(self, lost: Sequence[str], added: Sequence[str]) -> list[str]:
         """Of the cases that a runner has lost, those that are neither flagged here nor running under another name."""
@@ -73,10 +76,28 @@ def weakening(change: Step, deleted: Collection[str], stages: Sequence[Step], ru
     for flag in _runner_flags(change, paths, stages, rules, with_tests):
         earlier = found.get(flag.path) if flag.path in with_tests else None
         found[flag.path] = earlier or flag
+    unread = [unit for unit in (*base, *owed, *final) if unit.is_unread]
+    for path in found.keys() & {unit.path for unit in unread}:
+        if change.new(path) is not None:
+            found[path] = _unread_flag(found[path], change)
     gone = [path for path in deleted if path not in found and path not in with_tests and not rules.is_declared(path)]
     flags = [*(found[path] for path in sorted(found)), *_deletion_flags(gone, change.old)]
     tests = frozenset(loss.unit.name for loss in losses if loss.unit.kind == "test")
-    return Weakening(tuple(_fit_to_commit(flag, rules.scrub) for flag in flags), tests, renames(base, final))
+    fitted = tuple(_fit_to_commit(flag, rules.scrub) for flag in flags)
+    return Weakening(fitted, tests, renames(base, final), _in_doubt(unread, losses))
+
+
+def _unread_flag(flag: Flag, change: Step) -> Flag:
+    old, new = (as_text(read(flag.path) or b"").split("\n") for read in (change.old, change.new))
+    text = f"{flag.path} was changed, and phasegate's Python {PYTHON} cannot parse it to see if a test was weakened"
+    return Flag(flag.kind, text, path=flag.path, lines=_diff(old, new) if any(old) else flag.lines)
+
+
+def _in_doubt(unread: Sequence[Unit], losses: Sequence[Loss]) -> frozenset[str]:
+    """A test that seems to be gone may have moved into a file that could not be parsed."""
+    defined = {name for unit in unread for each in unit.statements for name in re.findall(r"def (\w+)", each.code)}
+    moved = (loss.unit for loss in losses if loss.how == "removed" and loss.unit.name in defined)
+    return frozenset(unit.path for unit in (*unread, *moved))
 
 
 class _Units:

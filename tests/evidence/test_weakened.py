@@ -1,5 +1,8 @@
 """A weakened check needs a person, however it reached the branch."""
 
+import ast
+from contextlib import contextmanager
+
 import pytest
 
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
@@ -121,3 +124,41 @@ def test_the_lines_hold_no_secret(app, monkeypatch):
     monkeypatch.setenv("API_KEY", "dummy-key-123")
     run_with(app, {"test_app.py": TESTS.replace("== 3", "!= 'dummy-key-123'")}, check="true")
     assert "!= '[API_KEY]'" in app.status()["flags"][0]["lines"]
+
+
+NEWER = "syntax of a newer Python\n" + TESTS
+RETURNS = NEWER.replace("    assert app.add(1", "    return\n    assert app.add(1")
+
+
+@contextmanager
+def newer_python():
+    """Stands in for a version that can parse `NEWER`."""
+    parse = ast.parse
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ast, "parse", lambda text, *more, **rest: parse(text.replace("syntax of", "#"), *more, **rest))
+        for module in ("phases.checks", "audit.flags"):
+            patch.setattr(f"orchestrator.engine.{module}.PYTHON", "3.99", raising=False)
+        yield
+
+
+def test_an_edit_to_a_test_that_cannot_be_parsed_is_a_flag_that_says_so(project):
+    project.commit({"test_app.py": NEWER})
+    assert "cannot parse it" in run_with(project, {"test_app.py": RETURNS}, check="true").out
+    assert "+    return" in project.document("CODE_REVIEW.md")
+    project.phasegate("approve", "plan", "--yes")
+    project.phasegate("verify", "--base", "main")
+    with newer_python():
+        project.phasegate("verify", "--base", "main")
+
+
+def test_verify_on_an_older_python_agrees_with_the_run(project):
+    moved = "def test_moved():\n    assert 1\n"
+    project.commit({"test_app.py": NEWER, "test_old.py": f"{moved}def test_left():\n    assert 2\n"})
+    edits = {"test_app.py": NEWER.replace("1, 2", "1,2") + moved, "test_old.py": "def test_left():\n    assert 2\n"}
+    with newer_python():
+        run_with(project, edits, check="true", expect=0)
+    assert "the run's reading of them stands" in project.phasegate("verify", "--base", "main").out
+
+
+def test_a_new_test_that_cannot_be_parsed_weakens_nothing(project):
+    run_with(project, {"test_app.py": NEWER}, check="true", expect=0)

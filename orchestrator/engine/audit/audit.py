@@ -39,6 +39,7 @@ class _Audit:
     def __init__(self, scope: Scope, checking: Checking | None, approvals: Approvals) -> None:
         self._scope, self._checking, self._approvals = scope, checking, approvals
         self._summary = Summary(scope)
+        self._notes: list[str] = []
 
     def report(self) -> Report:
         violations = list(self._of_branch())
@@ -49,7 +50,7 @@ class _Audit:
             except InputError as error:
                 violations.append(unreadable(error, folder))
         report = self._summary.report(list(dict.fromkeys(violations)), self._checking)
-        report.notes += self._approvals.notes
+        report.notes += [*self._approvals.notes, *self._notes]
         return report
 
     def _of_branch(self) -> Iterator[Violation]:
@@ -85,7 +86,7 @@ class _Audit:
         yield from unmet(scope.project, item, will_rerun=bool(self._checking))
         if item.state.completed:
             yield from shut_gates(item)
-            yield from missing_flags(item, scope.span)
+            yield from missing_flags(item, scope.span, self._notes)
             yield from self._approvals.unconfirmed(item)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.

@@ -13,6 +13,7 @@ from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.fixes import add_fix
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Checked
+from orchestrator.proof.python_outline import PYTHON
 from orchestrator.text import count
 
 
@@ -29,7 +30,7 @@ def advance(run: Run) -> Outcome:
     lost = lost_cases(item, results, lambda: weakened)
     flags = (*broken, *weakened.flags, *lost, *_flags(item, results), *mutant_flags(mutants))
     run.ledger.hold(
-        Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate)
+        Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate, PYTHON)
     )
     if failures:
         text = item.project.templates.prompt("fix.md", checks=failures)
