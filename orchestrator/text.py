@@ -3,10 +3,42 @@
 import re
 from collections.abc import Collection
 from itertools import islice
+from pathlib import Path
+from typing import Literal
 
 from orchestrator.errors import InputError
 
 _UNPRINTABLE = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+
+Kind = Literal["plan", "document", "review", "YAML", "template", "configuration", "record", "event", "attempt"]
+MEGABYTES: dict[Kind, int] = {
+    "plan": 10,
+    "document": 10,
+    "review": 2,
+    "YAML": 1,
+    "template": 1,
+    "configuration": 10,
+    "record": 100,
+    "event": 25,
+    "attempt": 200,
+}
+"""The most that is read of each kind of file. The slower its parser, the less."""
+
+
+def require_size(size: int, name: str, kind: Kind) -> None:
+    if size > MEGABYTES[kind] << 20:
+        message = f"{name}:1: the {kind} has more than {MEGABYTES[kind]} MB of text"
+        if kind == "plan":
+            raise InputError("bad-plan", message, hint="Split it into smaller plans.")
+        raise InputError("too-large", message, hint="Shorten it, or put back an earlier version with `git restore`.")
+
+
+def read_file(file: Path, kind: Kind, name: str = "", allowance: int = 0) -> bytes:
+    """Refuses a large one without reading it all. `allowance` is the size of what phasegate itself put there."""
+    with file.open("rb") as stream:
+        data = stream.read((MEGABYTES[kind] << 20) + allowance + 1)
+    require_size(len(data) - allowance, name or str(file), kind)
+    return data
 
 
 def decode(data: bytes, name: str) -> str:
@@ -22,6 +54,11 @@ def decode(data: bytes, name: str) -> str:
 def printable(text: str) -> str:
     """Without the escape sequences and control characters that a terminal would obey."""
     return text if text.isprintable() else re.sub(_UNPRINTABLE, "", text)
+
+
+def continued(text: str) -> str:
+    """For a place in a line of output. What follows a line break is marked, so that it cannot pass for our own line."""
+    return text if text.isprintable() else re.sub("[\n\u2028\u2029]", "\n    | ", printable(text))
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -14,6 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from orchestrator.errors import InputError, suggest
+from orchestrator.text import require_size
 
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
@@ -21,6 +22,7 @@ Keys = tuple[str | int, ...]
 
 class YamlFile:
     def __init__(self, text: str, name: str, *, code: str, first_line: int = 1) -> None:
+        require_size(len(text), name, "YAML")
         self._name = name
         self._code = code
         self._first_line = first_line

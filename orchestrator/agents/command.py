@@ -11,10 +11,11 @@ import msgspec
 
 from orchestrator import settings
 from orchestrator.agents.model import Call, Reply, Role, Trouble
+from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Usage
 from orchestrator.shell.output import read_end, scrub, tail
 from orchestrator.shell.process import Finished, Shell, Streams, Watch
-from orchestrator.text import one_line
+from orchestrator.text import one_line, read_file
 
 OUTPUT, ERRORS = "stdout.txt", "stderr.txt"
 _BRIEF, _REFUSALS = "brief.md", "refused.txt"
@@ -41,8 +42,8 @@ class CommandAgent:
 
         env = {"PHASEGATE_USAGE": str(usage), "PHASEGATE_MODEL": self.given.model_for(call.attempt)}
         reply = launch(shell, self.command_for(call.role), call, self.given.environment() | env, watch)
-        with suppress(OSError, msgspec.DecodeError):
-            reply = replace(reply, usage=msgspec.json.decode(usage.read_bytes(), type=Usage))
+        with suppress(OSError, InputError, msgspec.DecodeError):
+            reply = replace(reply, usage=msgspec.json.decode(read_file(usage, "configuration"), type=Usage))
         said = one_line(reply.errors or reply.report)[-200:]
         troubles = {os.EX_TEMPFAIL: Trouble("rate-limit", said), os.EX_NOPERM: Trouble("key", said)}
         return replace(reply, trouble=troubles.get(reply.finished.exit_code))

@@ -9,7 +9,7 @@ import click
 
 from orchestrator.cli.output import emit
 from orchestrator.errors import Failed, Paused, PhasegateError, Waiting
-from orchestrator.text import printable
+from orchestrator.text import continued, printable
 
 
 class Exit(IntEnum):
@@ -54,7 +54,7 @@ def _tell(code: Exit, stop: PhasegateError, *, as_json: bool) -> None:
         emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
     else:
         label = click.style(_LABELS[code], fg="yellow") if code in _LABELS else click.style("error:", fg="red")
-        click.echo(f"{label} {printable(stop.message)}\nhint: {printable(stop.hint)}", err=True)
+        click.echo(f"{label} {continued(stop.message)}\nhint: {continued(stop.hint)}", err=True)
 
 
 def _explain(error: BaseException) -> tuple[Exit, PhasegateError]:

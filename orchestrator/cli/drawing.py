@@ -48,7 +48,9 @@ def draw(survey: Survey, graph: TaskGraph) -> None:
         line(*drawn, name, (f"{state:9}", style or "dim"), title, (aside, "dim"))
         if len(rows) <= _ROOMY and row.below:
             line((row.below, "dim"))
-    line("\n", "\n".join(_summary(survey, graph)))
+    line()
+    for text in _summary(survey, graph):
+        line(text)
 
 
 def _summary(survey: Survey, graph: TaskGraph) -> list[str]:

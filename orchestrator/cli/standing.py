@@ -19,7 +19,9 @@ def show_status(status: Status, *, as_json: bool, headline: str = "", brief: boo
         terminal.line(headline)
     elif not brief:
         terminal.line((status.item, "bold"), f": {status.title}")
-        terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}\n" if status.phase else "")
+        if status.phase:
+            terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}")
+        terminal.line()
         terminal.table(
             ["Task", "State", "Commit", "Title", "Detail"],
             ([t.id, styled(t.state), (t.commit or "")[:8], one_line(t.title, 60), t.detail] for t in status.tasks),

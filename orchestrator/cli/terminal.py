@@ -5,20 +5,19 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from textwrap import indent
 from typing import TYPE_CHECKING
 
 import click
 
 from orchestrator.engine.progress import Listener, Progress, Report
-from orchestrator.text import one_line, printable
+from orchestrator.text import continued, one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
 Piece = str | tuple[str, str]
-"""Text, or text and its style."""
+"""Text, or text and its style. A new line starts only at a piece that is one line break and nothing else."""
 
 STYLES = {
     **dict.fromkeys(["done", "complete", "good"], "green"),
@@ -57,7 +56,7 @@ class Terminal:
     def output(self, text: str) -> None:
         """The end of what a command printed."""
         if text:
-            self.line((indent("\n".join(text.split("\n")[-_OUTPUT_LINES:]), "    | ", lambda _: True), "dim"))
+            self.line(("    | " + "\n".join(text.split("\n")[-_OUTPUT_LINES:]), "dim"))
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Piece]]) -> None:
         if self._is_pipe:
@@ -69,7 +68,7 @@ class Terminal:
         for header in headers:
             table.add_column(header, overflow="fold")
         for row in rows:
-            table.add_row(*map(_styled, row))
+            table.add_row(*(_styled(_cell(cell)) for cell in row))
         for line in self._console.render_lines(table, pad=False):
             text = _styled()
             text.append_tokens((segment.text, segment.style) for segment in line)
@@ -93,7 +92,12 @@ class Terminal:
 
 
 def _plain(piece: Piece) -> str:
-    return printable(piece if isinstance(piece, str) else piece[0])
+    return "\n" if piece == "\n" else continued(piece if isinstance(piece, str) else piece[0])
+
+
+def _cell(piece: Piece) -> Piece:
+    text, style = (piece, "") if isinstance(piece, str) else piece
+    return text.replace("\n", " "), style
 
 
 def _styled(*pieces: Piece) -> "Text":
@@ -104,7 +108,7 @@ def _styled(*pieces: Piece) -> "Text":
 
 def _columns(rows: Sequence[Sequence[Piece]]) -> str:
     """A line for each row."""
-    columns = [_padded([_plain(cell).replace("\n", " ") for cell in column]) for column in zip(*rows, strict=True)]
+    columns = [_padded([_plain(_cell(cell)) for cell in column]) for column in zip(*rows, strict=True)]
     return "\n".join(["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)])
 
 

@@ -86,10 +86,10 @@ class Run:
 
     def _take_plan(self) -> None:
         item = self.item
-        saved = saved_file(item, item.plan_path)
-        if saved is None and item.plan is self._ruled:
-            return
         try:
+            saved = saved_file(item, item.plan_path)
+            if saved is None and item.plan is self._ruled:
+                return
             edited = with_current_rules(item.with_plan(saved or item.plan_data), self.options)
         except InputError as error:
             raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None

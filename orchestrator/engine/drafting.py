@@ -5,7 +5,7 @@ from orchestrator.engine.item import Item
 from orchestrator.plan.reader import read_plan
 from orchestrator.plan.ticks import digest
 from orchestrator.review.sections import unwritten
-from orchestrator.text import decode, listing
+from orchestrator.text import decode, listing, require_size
 from orchestrator.workflow.model import PLAN_FILE
 
 
@@ -22,6 +22,7 @@ def why_unwritten(item: Item, name: str, data: bytes | None = None) -> str | Non
     data = data or saved_file(item, path) or item.read(path)
     if not data:
         return "is not written"
+    require_size(len(data), path, "document")
     template = template_for(item, name)
     if lacking := unwritten(decode(data, path), template.decode(), phase.sections):
         return f"has nothing yet under {listing(lacking)}"

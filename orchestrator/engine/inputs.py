@@ -1,15 +1,17 @@
 """The files that a person hands to phasegate by saving them, committed or not."""
 
 from orchestrator.engine.item import Item
+from orchestrator.text import Kind, read_file
 
 
-def saved_file(item: Item, path: str) -> bytes | None:
+def saved_file(item: Item, path: str, kind: Kind = "document", allowance: int = 0) -> bytes | None:
     """The checkout's copy of one of the item's files, if it has been edited since the last commit."""
     repo, file = item.project.repo, item.project.root / path
     # What a link leads to is another file, and may be outside the repository.
     if not file.is_file() or file.resolve() != file:
         return None
-    data, committed = file.read_bytes(), repo.objects.blob(f"{item.tip}:{path}")
+    data = read_file(file, "plan" if path == item.plan_path else kind, path, allowance)
+    committed = repo.objects.blob(f"{item.tip}:{path}")
     # Under core.autocrlf, line ends differ without anybody's doing.
     if committed is not None and data.replace(b"\r\n", b"\n") == committed.replace(b"\r\n", b"\n"):
         return None

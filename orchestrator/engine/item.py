@@ -19,6 +19,7 @@ from orchestrator.journal.evidence import Spend
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
+from orchestrator.text import require_size
 from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
 
 ITEM_TRAILER = "Phasegate-Item"
@@ -101,6 +102,10 @@ class Item:
 
     def read(self, path: str) -> bytes | None:
         return self.project.repo.objects.blob(f"{self.tip}:{path}")
+
+    def read_document(self, path: str) -> bytes:
+        require_size(len(data := self.read(path) or b""), path, "document")
+        return data
 
     def document(self, phase: str) -> str:
         file = self.workflow.phases[phase].file

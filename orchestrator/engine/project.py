@@ -13,6 +13,7 @@ from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, LOCAL, Settings
 from orchestrator.shell.private import Private, work_on
+from orchestrator.text import read_file
 from orchestrator.workflow.model import Workflow
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ class Project:
         file = files.get(name) or next((path for path in (Path(name), self.root / name) if path.is_file()), None)
         if not file:
             raise InputError("unknown-workflow", f"there is no workflow {name!r}", hint=suggest(name, sorted(files)))
-        return read_workflow(file.read_bytes(), self.relative(file) or str(file))
+        shown = self.relative(file) or str(file)
+        return read_workflow(read_file(file, "YAML", shown), shown)
 
     @cached_property
     def templates(self) -> "Templates":

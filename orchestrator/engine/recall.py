@@ -17,6 +17,7 @@ from orchestrator import settings
 from orchestrator.plan import model
 from orchestrator.plan.model import Plan
 from orchestrator.repo.cache import cache_folder
+from orchestrator.text import read_file
 
 T = TypeVar("T")
 
@@ -87,7 +88,7 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
 
 def read_settings(file: Path) -> settings.Settings:
     """Loading the YAML parser would take a sixth of a question's time."""
-    data = file.read_bytes()
+    data = read_file(file, "YAML", settings.FILE)
     memo = Memo(str(file), settings.Settings, made_by=settings.__file__, given=data)
     if not (found := memo.read()):
         memo.write(found := settings.read_settings(data))

@@ -6,6 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from orchestrator.text import read_file
+
 
 class _Repository(Struct):
     full_name: str = ""
@@ -62,4 +64,4 @@ class Event(Struct):
 
 def read_event() -> Event:
     path = os.environ.get("GITHUB_EVENT_PATH")
-    return msgspec.json.decode(Path(path).read_bytes(), type=Event) if path else Event()
+    return msgspec.json.decode(read_file(Path(path), "event"), type=Event) if path else Event()

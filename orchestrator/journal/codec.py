@@ -9,6 +9,7 @@ import msgspec
 
 from orchestrator.errors import InputError
 from orchestrator.journal.records import AnyEvent, Opened, Record, Started
+from orchestrator.text import require_size
 from orchestrator.workflow.model import OUTCOMES
 
 FORMAT = 1
@@ -43,6 +44,7 @@ def encode(record: Record) -> bytes:
 
 
 def decode(data: bytes, path: str) -> Record:
+    require_size(len(data), path, "record")
     try:
         version = msgspec.json.decode(data, type=_Header).format
         if version > FORMAT:

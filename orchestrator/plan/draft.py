@@ -5,7 +5,6 @@ from msgspec import Struct
 from orchestrator.errors import InputError
 from orchestrator.plan.model import Task
 
-MAX_BYTES = 10 * 1024 * 1024
 MAX_TASKS = 20_000
 MAX_EDGES = 1_000_000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from orchestrator.patterns import pattern
 from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
-from orchestrator.plan.draft import MAX_BYTES, Draft, bad_plan, too_large
+from orchestrator.plan.draft import Draft, bad_plan
 from orchestrator.plan.entries import Entry, read_entries
 from orchestrator.plan.folder import from_root
 from orchestrator.plan.front import read_front_matter
@@ -12,6 +12,7 @@ from orchestrator.plan.ids import short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.order import put_in_order
+from orchestrator.text import require_size
 
 Order = Callable[[Sequence[Draft], Sequence[Block], str], tuple[Task, ...]]
 
@@ -20,8 +21,7 @@ _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
 
 def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Order = put_in_order) -> Plan:
     """`name` is only for messages, and for the title of a plan that has none."""
-    if len(data) > MAX_BYTES:
-        raise too_large(name, 1, f"{MAX_BYTES >> 20} MB of text")
+    require_size(len(data), name, "plan")
     headings.refuse_too_many(data, name)
     checkboxes.refuse_too_many(data, name)
     document = read_document(data, name)

@@ -3,19 +3,20 @@
 import json
 import re
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.loaders import split_template_path
 from jinja2.runtime import Macro
 from jinja2.sandbox import SandboxedEnvironment
 
 from orchestrator.errors import InputError
 from orchestrator.render.markdown import Markdown, code, escape, fence
 from orchestrator.resources import shipped
-from orchestrator.text import count, listing, one_line, printable, when
+from orchestrator.text import count, listing, one_line, printable, require_size, when
 
 
 class Templates:
@@ -55,7 +56,7 @@ class Templates:
 def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
     """It takes a template from the first of the folders that has it."""
     environment = SandboxedEnvironment(
-        loader=FileSystemLoader(folders, encoding="utf-8-sig"),
+        loader=_Loader(folders, encoding="utf-8-sig"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -63,6 +64,13 @@ def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
     )
     environment.filters.update(counted=count, line=one_line, listing=listing, when=when)
     return environment
+
+
+class _Loader(FileSystemLoader):
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        for file in (Path(folder, *split_template_path(template)) for folder in self.searchpath):
+            require_size(file.stat().st_size if file.is_file() else 0, str(file), "template")
+        return super().get_source(environment, template)
 
 
 class _Each:

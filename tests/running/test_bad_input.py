@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from orchestrator.errors import InputError
+from orchestrator.text import printable, read_file
 from tests.sandbox import WORKS, plan_text, task
 
 
@@ -123,3 +125,53 @@ def test_a_record_that_cannot_be_read_stops_the_item(project, change, said):
     message = refused_run(project)
     assert path in message
     assert said in message
+
+
+@pytest.mark.parametrize("save", ["write", "commit"])
+@pytest.mark.parametrize(
+    ("path", "head", "megabytes"),
+    [
+        ("phasegate.yaml", "checks:\n", 1),
+        ("plan.md", "", 10),
+        ("agent-work/plan/CODE_REVIEW.md", "", 2),
+        ("agent-work/templates/CODE_REVIEW.md.j2", "", 1),
+    ],
+)
+def test_a_file_over_its_limit_is_refused_unparsed(project, save, path, head, megabytes):
+    project.commit({"phasegate.yaml": "folders: {templates: agent-work/templates}\n"})
+    project.plan()
+    project.run(workflow="reviewed", expect=3)
+    getattr(project, save)({path: head + "- minor: a word\n" * (megabytes * 70_000)})
+    answer = project.phasegate("run", "plan", "--no-agent", expect=None)
+    assert answer.code in (2, 4) and f"{path}:1: the " in answer.err and f"more than {megabytes} MB" in answer.err
+
+
+def test_so_are_a_workflow_front_matter_and_a_document(project):
+    filler = "# a comment here\n" * 70_000
+    project.plan(front=f"tier: 3\n{filler}")
+    assert "more than 1 MB" in refused_run(project)
+    project.plan()
+    project.write({"big.yaml": filler})
+    assert "big.yaml:1: the YAML has more than 1 MB" in refused_run(project, "--workflow", "big.yaml")
+    project.phasegate("run", "plan.md", "--workflow", "spec", "--no-agent", expect=3)
+    project.write({"agent-work/plan/requirements.md": filler * 10})
+    assert "requirements.md:1: the document has more" in project.phasegate("status", "plan", expect=2).err
+
+
+def test_what_phasegate_wrote_does_not_count_toward_a_limit(tmp_path):
+    (file := tmp_path / "review").write_bytes(b"x" * (3 << 20))
+    assert len(read_file(file, "review", allowance=1 << 20)) == 3 << 20
+    with pytest.raises(InputError):
+        read_file(file, "review", allowance=(1 << 20) - 1)
+
+
+@pytest.mark.parametrize("colour", ["", "1"])
+def test_a_line_break_in_a_name_or_a_note_starts_no_line_of_output(project, monkeypatch, colour):
+    monkeypatch.setenv("FORCE_COLOR", colour)
+    project.commit({"old\n::error::forged": "1\n"})
+    project.plan()
+    answers = [project.run(f"{WORKS}; rm old*", expect=3), project.phasegate("note", "hello\n::error::forged")]
+    answers += [project.phasegate(*args) for args in (["status"], ["status", "plan"], ["log"])]
+    answers.append(project.phasegate("show", "x\n::error::forged.md", expect=2))
+    lines = [printable(line).strip() for answer in answers for line in answer.text.splitlines()]
+    assert "| ::error::forged" in lines and not [line for line in lines if line.startswith("::")]

@@ -125,7 +125,7 @@ def command(**inputs: Any) -> int:
         code = _COMMANDS[given.command](given, event)
     except Waiting as wait:
         code = Exit.WAITING
-        Terminal().line(f"waiting: {wait.message}\nhint: {wait.hint}")
+        Terminal().line(f"waiting: {wait.message}", "\n", f"hint: {wait.hint}")
         step.conclude("waiting", Annotation("notice", HEADLINES["waiting"], f"{wait.message}\n{wait.hint}"))
     # A step that passes lets the merge through, so by default only the gate holds out for the person.
     holds = given.on_waiting == "fail" if given.on_waiting else given.command == "verify"

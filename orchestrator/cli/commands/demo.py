@@ -25,12 +25,13 @@ def command(folder: Path | None, stop: bool) -> int:
     demo, terminal = Demo(folder or Path(tempfile.mkdtemp(prefix="phasegate-demo-"))), Terminal()
     terminal.line(("A sample repository and a plan of four tasks are in ", "bold"), str(demo.folder))
     terminal.line(
-        "The agent and its reviewer are a scripted stand-in, not a model. The tests and the commits are real.\n"
+        "The agent and its reviewer are a scripted stand-in, not a model. The tests and the commits are real.", "\n"
     )
     with terminal.watching() as listener:
         desk = demo.run(listener)
     terminal.line("\n", (f"A person has the last word, in {desk.file.relative_to(demo.folder)}", "bold"), "\n")
-    terminal.line(indent(desk.file.read_text(encoding="utf-8"), "    "))
+    for text in indent(desk.file.read_text(encoding="utf-8"), "    ").split("\n"):
+        terminal.line(text)
     if stop:
         terminal.line(f"It is yours to review: cd {demo.folder} && phasegate review")
         return Exit.WAITING
@@ -38,7 +39,11 @@ def command(folder: Path | None, stop: bool) -> int:
     status = desk.decide("PASS", [])
     terminal.line()
     show_status(status, as_json=False)
-    terminal.line("\n", ("The commits", "bold"), *(f"\n  {commit}" for commit in demo.commits()))
-    terminal.line("\n", ("The archive", "bold"), *(f"\n  {path}" for path in demo.files(status.folder)))
-    terminal.line(f"\nLook around: cd {demo.folder} && git log --stat")
+    terminal.line("\n", ("The commits", "bold"))
+    for commit in demo.commits():
+        terminal.line(f"  {commit}")
+    terminal.line("\n", ("The archive", "bold"))
+    for path in demo.files(status.folder):
+        terminal.line(f"  {path}")
+    terminal.line("\n", f"Look around: cd {demo.folder} && git log --stat")
     return Exit.DONE if status.completion else Exit.FAILED

@@ -6,7 +6,7 @@ from orchestrator.cli.options import json_option
 from orchestrator.cli.output import emit
 from orchestrator.engine.actions.index import write_index
 from orchestrator.engine.project import Project
-from orchestrator.text import count
+from orchestrator.text import continued, count
 
 
 @click.command("index")
@@ -24,4 +24,6 @@ def command(as_json: bool) -> None:
     if as_json:
         emit(index)
     else:
-        click.echo(f"{index.path} {'now' if index.changed else 'already'} lists {count(index.items, 'item')}.")
+        click.echo(
+            f"{continued(index.path)} {'now' if index.changed else 'already'} lists {count(index.items, 'item')}."
+        )

@@ -42,6 +42,9 @@ def command(agent: str | None, github: bool, uses: str | None, as_json: bool) ->
 def _show(files: list[Written]) -> None:
     line = Terminal().line
     for file in files:
-        line(_OUTCOMES[file.outcome], f" {file.path}", file.todo and f": {file.todo}")
+        todo, *to_paste = file.todo.split("\n")
+        line(_OUTCOMES[file.outcome], f" {file.path}", todo and f": {todo}")
+        for text in to_paste:
+            line(text)
     line("Read and commit what is new. Then write a plan, or run one that you have.")
     line("next: ", ("phasegate new NAME", "bold"))

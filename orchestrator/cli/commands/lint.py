@@ -43,4 +43,4 @@ def _show(result: Linted) -> None:
             hinted.add(each.hint)
             line((f"    hint: {each.hint}", "dim"))
     found = f"{count(result.errors, 'error')}, {count(result.warnings, 'warning')}"
-    line(f"\n{found}" if result.problems else "No problems", f" in {count(len(result.plans), 'plan')}.")
+    line(*(["\n", found] if result.problems else ["No problems"]), f" in {count(len(result.plans), 'plan')}.")

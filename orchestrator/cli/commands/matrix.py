@@ -48,8 +48,8 @@ def command(target: str | None, as_json: bool, **given: Any) -> None:
 def _show(item: Item, matrix: Matrix, later: str, flags: str) -> None:
     terminal = Terminal()
     if not matrix.include:
-        terminal.line("No task is waiting for an attempt.\nnext: ", (f"phasegate status {item.target}", "bold"))
+        terminal.line("No task is waiting for an attempt.", "\n", "next: ", (f"phasegate status {item.target}", "bold"))
         return
     terminal.table(["Task", "Attempt", "Title"], ([job.task, str(job.attempt), job.title] for job in matrix.include))
-    terminal.line(f"{later}\n" if later else "")
+    terminal.line(*([later, "\n"] if later else []))
     terminal.line("next: ", (f"{item.command('attempt', matrix.include[0].task)} --out FOLDER{flags}", "bold"))

@@ -45,7 +45,7 @@ def _show(answer: Upcoming) -> None:
     if answer.ready:
         others = (("running", answer.running), ("blocked", answer.blocked))
         asides = "".join(f"; {state}: {listing(ids)}" for state, ids in others if ids)
-        line(f"\n{answer.reason}, of {answer.open} open{asides}")
+        line("\n", f"{answer.reason}, of {answer.open} open{asides}")
     else:
         line(f"No task is ready: {answer.reason}")
     line("next: ", (answer.next, "bold"))

@@ -8,7 +8,7 @@ from orchestrator.cli.output import emit
 from orchestrator.cli.serving import PageServer
 from orchestrator.engine.actions.report import Report
 from orchestrator.engine.project import Project
-from orchestrator.text import printable
+from orchestrator.text import continued, printable
 
 
 @click.command("report")
@@ -52,4 +52,4 @@ def _announce(answer: dict[str, str], where: str, as_json: bool) -> None:
     if as_json:
         emit(answer)
     else:
-        click.echo(f"The report on {answer['item']} {where}")
+        click.echo(continued(f"The report on {answer['item']} {where}"))

@@ -59,6 +59,8 @@ def _show_patch(patch: str, *, as_json: bool) -> None:
     if as_json:
         emit({"diff": patch})
     elif patch:
-        click.echo_via_pager("\n".join(click.style(line, fg=_COLOURS.get(line[:1])) for line in patch.splitlines()))
+        click.echo_via_pager(
+            "\n".join(click.style(line, fg=_COLOURS.get(line[:1])) for line in patch.removesuffix("\n").split("\n"))
+        )
     else:
         click.echo("No code has changed.")

@@ -130,7 +130,8 @@ def _run_all(project: Project, options: Options, as_json: bool) -> int:
         terminal.line()
         show_rows(terminal, items)
         complete = sum(row.standing == "complete" for row in items)
-        terminal.line(f"\n{complete} of {count(len(items), 'item')} complete" if items else "No item is left to run.")
+        tally = f"{complete} of {count(len(items), 'item')} complete"
+        terminal.line(*(["\n", tally] if items else ["No item is left to run."]))
         terminal.line("next: ", (command, "bold"))
     return _EXITS[summary.result]
 
@@ -143,9 +144,9 @@ def _list_all(project: Project, as_json: bool) -> int:
         emit({"items": items})
     else:
         terminal = Terminal()
-        terminal.line("The items would be taken in this order:\n" if items else "No item is left to run.")
+        terminal.line(*(["The items would be taken in this order:", "\n"] if items else ["No item is left to run."]))
         show_rows(terminal, items)
-        terminal.line("\nNothing was run or changed.")
+        terminal.line("\n", "Nothing was run or changed.")
     return Exit.DONE
 
 
@@ -181,8 +182,17 @@ def _show_preview(plan: Preview) -> None:
         if not task.checks:
             line(("  no check: it would land flagged", "yellow"))
         line(f"  commit: {task.commit}")
+    _show_ending(plan)
+
+
+def _show_ending(plan: Preview) -> None:
+    line = Terminal().line
     if plan.held:
-        line(f"\nBlocked, or waiting for a task that is: {listing(plan.held)}")
+        line("\n", f"Blocked, or waiting for a task that is: {listing(plan.held)}")
     if plan.final_checks:
-        line("\n", ("Then, on the final code", "bold"), *(f"\n  $ {check}" for check in plan.final_checks))
-    line(*(f"  mutant {mutant}\n" for mutant in plan.mutants), "\nNothing was run or changed.")
+        line("\n", ("Then, on the final code", "bold"))
+    for check_command in plan.final_checks:
+        line(f"  $ {check_command}")
+    for mutant in plan.mutants:
+        line(f"  mutant {mutant}")
+    line("\n", "Nothing was run or changed.")

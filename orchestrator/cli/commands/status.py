@@ -53,4 +53,4 @@ def _show_all(items: list[Row], meant: Status | None) -> None:
     show_rows(terminal, items)
     if not items:
         terminal.line("There are no items yet.")
-    terminal.line("\nnext: ", (next_command(items) or "phasegate run PLAN.md", "bold"))
+    terminal.line("\n", "next: ", (next_command(items) or "phasegate run PLAN.md", "bold"))

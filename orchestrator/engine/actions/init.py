@@ -11,7 +11,7 @@ from orchestrator.agents.clients import default_client
 from orchestrator.engine.project import Project
 from orchestrator.engine.rules import evident_at
 from orchestrator.settings import FILE
-from orchestrator.text import decode
+from orchestrator.text import decode, read_file
 
 _ENTRY = {"command": "phasegate", "args": ["mcp"]}
 _TOML_ENTRY = '[mcp_servers.phasegate]\ncommand = "phasegate"\nargs = ["mcp"]\n'
@@ -68,7 +68,7 @@ def _add_server(project: Project, home: Home) -> Written:
     if not file.is_file():
         return _create(project, home.settings, _with_server(file, "", home) or "")
     try:
-        text = _with_server(file, decode(file.read_bytes(), home.settings), home)
+        text = _with_server(file, decode(read_file(file, "configuration", home.settings), home.settings), home)
     except (ValueError, AttributeError, TypeError):
         todo = f"phasegate cannot edit it safely. Add this yourself:\n{_with_server(file, '', home)}"
         return Written(home.settings, "kept", todo)

@@ -18,7 +18,7 @@ from orchestrator.errors import InputError
 from orchestrator.plan.imports.reader import flaws
 from orchestrator.plan.lint.problem import SEVERITIES, Problem, Severity
 from orchestrator.plan.lint.rules import lint_plan
-from orchestrator.text import printable
+from orchestrator.text import printable, read_file
 
 _LOCATED = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)
 
@@ -113,7 +113,7 @@ def _reports(plan: _Plan, project: Project | None) -> Iterator[Report]:
 def _problems(plan: _Plan, project: Project | None) -> list[Problem]:
     if format_at(plan.path):
         return list(flaws(read_unchecked(plan.path)))
-    return lint_plan(plan.data or plan.path.read_bytes(), str(plan.path), Checkout(plan.path, project))
+    return lint_plan(plan.data or read_file(plan.path, "plan"), str(plan.path), Checkout(plan.path, project))
 
 
 def _shown(path: str) -> str:

@@ -47,7 +47,7 @@ def shut_gates(item: Item) -> Iterator[Violation]:
 def _edited(item: Item) -> list[str]:
     written = (each for each in item.state.written.values() if each.phase in item.workflow.phases)
     digests = {item.document(each.phase): each.digest for each in written} | {item.plan_path: item.state.rules.digest}
-    return [path for path, recorded in digests.items() if digest(item.read(path) or b"") != recorded]
+    return [path for path, recorded in digests.items() if digest(item.read_document(path)) != recorded]
 
 
 def _why_shut(item: Item, name: str) -> str | None:

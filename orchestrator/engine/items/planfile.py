@@ -13,7 +13,7 @@ from orchestrator.engine.recall import read_plan
 from orchestrator.errors import InputError
 from orchestrator.plan.imports.detect import TOOLS, Format
 from orchestrator.plan.model import Plan
-from orchestrator.text import sha256
+from orchestrator.text import read_file, sha256
 
 OWN_NAME = "PLAN.md"
 SPEC_NAME = "tasks.md"
@@ -39,7 +39,7 @@ def open_plan(path: Path) -> PlanFile:
     if kind := format_at(path):
         raise NotImported(path, kind)
     try:
-        data = path.read_bytes()
+        data = read_file(path, "plan")
     except OSError as error:
         raise InputError(
             "missing-plan", f"{path}: {error.strerror}", hint="Give the path of a Markdown plan."

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from orchestrator.engine.items.formats import files_in, format_at
 from orchestrator.errors import InputError
-from orchestrator.plan.draft import MAX_BYTES, MAX_TASKS, too_large
+from orchestrator.plan.draft import MAX_TASKS, too_large
 from orchestrator.plan.imports.model import Source
 from orchestrator.plan.imports.reader import flaws, read_source
 from orchestrator.plan.lint.problem import SEVERITIES
+from orchestrator.text import require_size
 
 _HINT = "Give Task Master's tasks.json, beads' issues.jsonl, or a Backlog.md task or folder."
 
@@ -30,6 +31,5 @@ def read_unchecked(path: Path, tag: str | None = None) -> Source:
     files = [file for file in files_in(path) if format_at(file) == kind] if path.is_dir() else [path]
     if len(files) > MAX_TASKS:
         raise too_large(str(path), 1, f"{MAX_TASKS:,} tasks")
-    if sum(file.stat().st_size for file in files) > MAX_BYTES:
-        raise too_large(str(path), 1, f"{MAX_BYTES >> 20} MB of text")
+    require_size(sum(file.stat().st_size for file in files), str(path), "plan")
     return read_source(kind, {str(file): file.read_bytes() for file in files}, tag)

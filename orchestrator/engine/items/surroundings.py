@@ -9,7 +9,7 @@ from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.items.target import place_of
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError
-from orchestrator.plan.draft import MAX_BYTES
+from orchestrator.text import read_file
 
 
 class Checkout:
@@ -29,9 +29,9 @@ class Checkout:
     def read(self, path: str, *, beside: bool = False) -> tuple[str, bytes] | None:
         root = self._project.root if self._project else Path()
         for folder in [self._plan.parent] if beside else [root, self._plan.parent]:
-            with suppress(OSError, ValueError):
-                if self._may_read(file := folder / path) and file.is_file() and file.stat().st_size <= MAX_BYTES:
-                    return os.path.relpath(file), file.read_bytes()
+            with suppress(OSError, ValueError, InputError):
+                if self._may_read(file := folder / path) and file.is_file():
+                    return os.path.relpath(file), read_file(file, "document")
         return None
 
     def _may_read(self, path: Path) -> bool:

@@ -19,7 +19,7 @@ from orchestrator.engine.items.planfile import (
 )
 from orchestrator.engine.project import Project
 from orchestrator.errors import InputError, suggest
-from orchestrator.text import listing
+from orchestrator.text import listing, read_file
 
 if TYPE_CHECKING:
     from orchestrator.engine.item import Item
@@ -130,7 +130,9 @@ def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
     # The base branch keeps the draft that was last committed there, which the item may never have run.
     if draft := catalog.project.repo.objects.blob(f"{started.base}:{started.plan}"):
         versions.add(digest(draft))
-    return digest(path.read_bytes()) in versions or (not place.archived and open_plan(path).plan.title == started.title)
+    return digest(read_file(path, "plan")) in versions or (
+        not place.archived and open_plan(path).plan.title == started.title
+    )
 
 
 def _preference(place: Place) -> tuple[bool, bool, int]:

@@ -72,4 +72,4 @@ def _by_agent(run: Run, agent: Agent, name: str) -> None:
 
 
 def _digest(item: Item, phase: str) -> str:
-    return digest(item.read(item.document(phase)) or b"")
+    return digest(item.read_document(item.document(phase)))

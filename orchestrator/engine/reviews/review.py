@@ -14,7 +14,7 @@ from orchestrator.repo.history import History
 from orchestrator.review.gate import Gate
 from orchestrator.review.reading import NO_HEADER, Problem, Reading, has_header, read_sheet
 from orchestrator.review.sheet import Answers, carry
-from orchestrator.text import decode
+from orchestrator.text import decode, require_size
 
 
 class Scope(NamedTuple):
@@ -80,12 +80,18 @@ class Review:
 
     @cached_property
     def saved(self) -> bytes | None:
-        return saved_file(self.item, self.path)
+        return saved_file(self.item, self.path, "review", self._sheet_size)
 
     @cached_property
     def text(self) -> str | None:
         data = self.item.read(self.path) if self.saved is None else self.saved
+        require_size(len(data or b"") - self._sheet_size, self.path, "review")
         return None if data is None else decode(data, self.path)
+
+    @property
+    def _sheet_size(self) -> int:
+        """A large change makes a large sheet, which is never a reason to refuse it."""
+        return len(self.opened.sheet.encode()) if self.opened else 0
 
     def read(self, text: str | None = None) -> Reading:
         assert self.opened

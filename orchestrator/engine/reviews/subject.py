@@ -59,13 +59,13 @@ def commit_of(item: Item, record: Record) -> str | None:
 
 
 def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
-    documents = {item.name_of(path): digest(item.read(path) or b"") for path in item.documents}
+    documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
     documents[item.name_of(item.plan_path)] = digest(item.plan_data)
     return Subject(stamp(files, "".join(documents.values())), files, documents)
 
 
 def document_subject(item: Item, path: str) -> Subject:
-    text, blob = digest(item.read(path) or b""), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
+    text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
     return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
 
 

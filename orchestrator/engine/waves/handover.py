@@ -17,12 +17,11 @@ from orchestrator.journal import codec
 from orchestrator.journal.evidence import Attempt, Spend
 from orchestrator.repo.patches import applied, patch_of
 from orchestrator.repo.shelf import Draft, label_of
-from orchestrator.text import one_line, printable
+from orchestrator.text import one_line, printable, read_file
 
 SUFFIX = ".attempt.json"
 
 _FORMAT = 1
-_MOST_BYTES = 200 * 2**20
 _MOST_TEXT = 20_000
 
 
@@ -69,10 +68,10 @@ def take_handover(item: Item, turns: dict[str, Turn], file: Path) -> tuple[str, 
 
 
 def _read(file: Path) -> Handover:
-    if not file.is_file() or file.stat().st_size > _MOST_BYTES:
-        raise _refused(f"it is not a file of under {_MOST_BYTES >> 20} MB")
+    if not file.is_file():
+        raise _refused("it is not a file")
     try:
-        handover = msgspec.json.decode(file.read_bytes(), type=Handover)
+        handover = msgspec.json.decode(read_file(file, "attempt"), type=Handover)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise _refused(f"`phasegate attempt` did not write it ({one_line(str(error), 120)})") from None
     if handover.format != _FORMAT:
