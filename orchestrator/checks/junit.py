@@ -1,33 +1,97 @@
 """Reads JUnit XML, as pytest, Node and other runners write it."""
 
+import codecs
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-from orchestrator.proof.cases import Outcome
+from orchestrator.proof.cases import FAILING, Outcome
 from orchestrator.shell.output import scrub
 from orchestrator.text import one_line
 
-# Node writes a failure's message as it is, with characters that XML forbids.
-_FORBIDDEN = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+MOST_MEGABYTES = 50
+# Runners write a failure's message as it is, with characters that XML forbids, bare or by number.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NUMBERED = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w.-]+)""")
+_STARTS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-16-le": (b"<\0",),
+    "utf-16-be": (b"\0<",),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
+_NODE_TOTAL = re.compile(r"<!-- (?:fail|cancelled) (\d{1,9}) -->")
 _LONGEST_NAME = 300
 
 
-def read_outcomes(reports: Iterable[Path], folder: Path) -> dict[str, Outcome]:
-    """Raises ElementTree.ParseError for a file that is not XML."""
-    roots = [ElementTree.fromstring(_FORBIDDEN.sub(b"", report.read_bytes())) for report in reports]
-    cases = [case for root in roots for case in _cases(root, (), folder)]
-    names = scrub("\n".join(name for name, _ in cases), folder).split("\n")
-    outcomes, seen = {}, Counter[str]()
-    for name, (_, outcome) in zip(names, cases, strict=False):
+class Report(NamedTuple):
+    outcomes: dict[str, Outcome]
+    unloaded: tuple[tuple[str, str], ...]
+    failed: dict[Path, int]
+    """How many cases failed in each file."""
+    miscounted: bool
+    """Whether the runner's own totals have failures that its cases lack."""
+
+
+def read_report(files: Sequence[Path], folder: Path) -> Report:
+    """Raises ElementTree.ParseError for a file that is not XML, or is too large."""
+    if sum(file.stat().st_size for file in files) > MOST_MEGABYTES << 20:
+        raise ElementTree.ParseError(f"it is over the limit of {MOST_MEGABYTES} MB")
+    cases, failed, miscounted = [], {}, False
+    for file in files:
+        root = ElementTree.fromstring(text := _decoded(file.read_bytes()))
+        cases += (found := list(_cases(root, (), folder)))
+        failed[file] = sum(outcome in FAILING for _, outcome, _ in found)
+        miscounted |= _is_miscounted(root, sum(map(int, _NODE_TOTAL.findall(text[-1000:]))))
+    names = scrub("\n".join(name for name, _, _ in cases), folder).split("\n")
+    outcomes, unloaded, seen = {}, [], Counter[str]()
+    for name, (_, outcome, case) in zip(names, cases, strict=False):
         seen[name] += 1
-        outcomes[name if seen[name] == 1 else f"{name} #{seen[name]}"] = outcome
-    return outcomes
+        outcomes[key := name if seen[name] == 1 else f"{name} #{seen[name]}"] = outcome
+        if outcome == "unloaded":
+            errors = re.findall(r"^E +(\S.*)", "".join(case.itertext()), re.MULTILINE) or [""]
+            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", scrub(errors[-1], folder)), _LONGEST_NAME)))
+    return Report(outcomes, tuple(unloaded), failed, miscounted)
 
 
-def _cases(suite: ElementTree.Element, within: tuple[str, ...], folder: Path) -> Iterator[tuple[str, Outcome]]:
+def _decoded(content: bytes) -> str:
+    def allowed(found: re.Match[str]) -> str:
+        point = int(found[1], 16) if found[1] else int(found[2])
+        return found[0] if point <= sys.maxunicode and not _FORBIDDEN.match(chr(point)) else ""
+
+    encoding = next((name for name, starts in _STARTS.items() if content.startswith(starts)), None)
+    # Some runners declare UTF-16, and write UTF-8.
+    if not encoding and (declared := _DECLARED.match(content)) and not declared[1].lower().startswith(b"utf"):
+        encoding = declared[1].decode()
+    try:
+        text = content.decode(encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
+        text = content.decode(errors="replace")
+    return _NUMBERED.sub(allowed, _FORBIDDEN.sub("", text)).lstrip()
+
+
+def _is_miscounted(root: ElementTree.Element, node_total: int) -> bool:
+    def failures(element: ElementTree.Element) -> int:
+        return sum(child.tag in ("failure", "error") for case in element.iter("testcase") for child in case)
+
+    suites = [(suite, failures(suite)) for suite in root.iter("testsuite")]
+    for suite, found in suites:
+        with suppress(ValueError):
+            if not found and int(suite.get("failures", 0)) + int(suite.get("errors", 0)):
+                return True
+    # Node counts the parents of a failed test as well.
+    return node_total > failures(root) + sum(bool(found) for _, found in suites)
+
+
+def _cases(
+    suite: ElementTree.Element, within: tuple[str, ...], folder: Path
+) -> Iterator[tuple[str, Outcome, ElementTree.Element]]:
     for child in suite:
         name, owner = one_line(child.get("name", ""), _LONGEST_NAME), one_line(child.get("classname", ""))
         if child.tag == "testsuite":
@@ -37,16 +101,17 @@ def _cases(suite: ElementTree.Element, within: tuple[str, ...], folder: Path) ->
             is_file = name.startswith(f"{folder}/") or (owner == "test" and _is_file(folder / name))
             outcome = _outcome(child, is_file=is_file)
             if not is_file or outcome != "passed":
-                yield "::".join(filter(None, [*(within if owner == "test" else [owner]), name])), outcome
+                yield "::".join(filter(None, [*(within if owner == "test" else [owner]), name])), outcome, child
 
 
 def _outcome(case: ElementTree.Element, *, is_file: bool) -> Outcome:
     messages = {child.tag: child.get("message") for child in case}
-    if "skipped" in messages:
+    # Node lets a test that is marked as to do fail.
+    if case.find("skipped[@type='todo']") is not None:
         return "skipped"
     if "failure" in messages or "error" in messages:
         return "unloaded" if is_file or messages.get("error") == "collection failure" else "failed"
-    return "passed"
+    return "skipped" if "skipped" in messages or case.get("status") in ("disabled", "notrun", "skipped") else "passed"
 
 
 def _is_file(path: Path) -> bool:

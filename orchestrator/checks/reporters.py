@@ -11,16 +11,17 @@ from pathlib import Path
 
 _NODE_TEST = re.compile(r"\b(?:node|tsx)\b[^&|;\n]*\s--test(?![\w-])")
 _SCRIPT_RUNNER = re.compile(r"\b(?:npm|pnpm|yarn)\b")
+_NODE_JUNIT = Path(__file__).with_name("startup") / "junit.mjs"
 _FIRST_NODE_WITH_JUNIT = (20, 8)
 
 
-def reporting_to(report: Path, command: str, folder: Path) -> dict[str, str]:
+def reporting_to(report: Path, command: str, folder: Path, *, past_failures: bool) -> dict[str, str]:
     """The environment in which `command` writes its cases to `report`."""
     # Otherwise one file that cannot be imported would hide every other case.
-    pytest = shlex.join([f"--junitxml={report}", "--continue-on-collection-errors"])
+    pytest = shlex.join([f"--junitxml={report}", "--continue-on-collection-errors", *["--maxfail=0"] * past_failures])
     options = {} if "no:junitxml" in command else {"PYTEST_ADDOPTS": pytest}
     if _takes_node_reporter(command, folder):
-        reporters = {"spec": "stdout", "junit": json.dumps(str(report), ensure_ascii=False)}
+        reporters = {"spec": "stdout", _NODE_JUNIT.as_uri(): json.dumps(str(report), ensure_ascii=False)}
         options["NODE_OPTIONS"] = " ".join(
             f"--test-reporter={name} --test-reporter-destination={place}" for name, place in reporters.items()
         )

@@ -42,6 +42,12 @@ class Cases(Fact, frozen=True):
     flaky: tuple[str, ...] = ()
     """Those that failed, and then passed on the same tree."""
     diff: CaseDiff | None = None
+    unloaded: tuple[tuple[str, str], ...] = ()
+    """Those of `failing` that are files which could not be loaded, each with the last line of its error."""
+    besides: str = ""
+    """A failure that is no case, and that no old or owed case can excuse."""
+    left_out: str = ""
+    """What the failed cases may have kept from running."""
 
     def __str__(self) -> str:
         counts = {"passed": self.passed, "failed": len(self.failing), "skipped": self.skipped, "flaky": len(self.flaky)}
@@ -91,6 +97,10 @@ class CheckResult(Fact, frozen=True):
     @property
     def proves(self) -> bool:
         return self.holds and not self.is_hollow and (self.passed or bool(self.cases and self.cases.passed))
+
+    @property
+    def besides(self) -> str:
+        return self.cases.besides if self.cases else ""
 
     @property
     def passed(self) -> bool:

@@ -51,6 +51,11 @@ def calls(command: str, start: int = 0) -> Iterator[Call]:
         yield Call(words, "", len(command))
 
 
+def tokens(command: str) -> Iterator[re.Match[str]]:
+    """A token's `lastgroup` is "word", "operator", or None for space and comments."""
+    return _TOKEN.finditer(command)
+
+
 def unquote(word: str) -> str:
     return _QUOTING.sub(lambda match: match[1] or match[3] or _ESCAPE.sub(r"\1", match[2] or ""), word)
 

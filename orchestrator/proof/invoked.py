@@ -28,64 +28,72 @@ class Invoked:
         self.scripts: set[str] = set()
         self.rules = defaultdict[str, list[str]](list)
         """By file, the lines of it that are run."""
-        for command in commands:
-            self._follow(command, ".")
+        self.steps = [step for command in commands for step in self._follow(command, ".")]
+        """The commands that all this comes down to, in the order in which they run."""
 
-    def _follow(self, text: str, folder: str) -> None:
+    def _follow(self, text: str, folder: str) -> list[str]:
+        steps: list[str] = []
         for program, *arguments in _commands(text):
             name, operands = basename(program), [word for word in arguments if not word.startswith("-")]
             self.programs.add(name)
+            inner = None
             if name == "cd" and operands:
                 folder = normpath(join(folder, operands[0]))
             elif name in _MAKEFILES:
-                self._make(name, arguments, folder)
+                inner = self._make(name, arguments, folder)
             elif name in ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all") or "--run" in arguments:
-                self._package(operands, join(folder, _option(arguments, "--prefix", "--dir", "--cwd", "-C")))
+                inner = self._package(operands, join(folder, _option(arguments, "--prefix", "--dir", "--cwd", "-C")))
             elif _INTERPRETER.fullmatch(name):
-                self._interpret(arguments, operands, folder)
+                inner = self._interpret(arguments, operands, folder)
             elif "/" in program or "." in name:
-                self._script(program, folder)
+                inner = self._script(program, folder)
+            steps += inner or [" ".join([program, *arguments])]
+        return steps
 
-    def _interpret(self, arguments: list[str], operands: list[str], folder: str) -> None:
+    def _interpret(self, arguments: list[str], operands: list[str], folder: str) -> list[str] | None:
         if code := _option(arguments, "-c", "-ec", "-lc"):
-            self._follow(code, folder)
-        elif module := _option(arguments, "-m"):
+            steps = self._follow(code, folder)
+            # The option may be the module's own, as in `python -m pytest -c ci.ini`.
+            return None if "-m" in arguments else steps
+        if module := _option(arguments, "-m"):
             self.programs.add(module)
-            self._script(f"{module.replace('.', '/')}.py", folder)
-        elif "--test" not in arguments:
-            any(self._script(operand, folder) for operand in operands)
+            return self._script(f"{module.replace('.', '/')}.py", folder)
+        found = (self._script(operand, folder) for operand in operands if "--test" not in arguments)
+        return next((steps for steps in found if steps is not None), None)
 
-    def _script(self, word: str, folder: str) -> bool:
+    def _script(self, word: str, folder: str) -> list[str] | None:
+        """None if there is no such file."""
         # What stands before the name, as in "$(dirname "$0")/lint.sh", is the root or a script's own folder.
         name = re.sub(r"^.*\$[^/]*/", "", word)
         homes = [folder, *(join(script, "..") for script in sorted(self.scripts) if name != word)]
         for path in (normpath(join(home, name)) for home in homes):
             if (text := self._read(path)) is not None:
-                if path not in self.scripts:
-                    self.scripts.add(path)
-                    self._follow(text if is_shell(path, text) else "", folder)
-                return True
-        return False
+                is_new = path not in self.scripts
+                self.scripts.add(path)
+                return self._follow(text if is_new and is_shell(path, text) else "", folder)
+        return None
 
-    def _package(self, operands: list[str], folder: str) -> None:
-        path = normpath(join(folder, "package.json"))
+    def _package(self, operands: list[str], folder: str) -> list[str]:
+        path, steps = normpath(join(folder, "package.json")), {}
         wanted = [prefix + ("test" if word == "t" else word) for word in operands for prefix in ("pre", "", "post")]
         with suppress(ValueError, AttributeError, TypeError, RecursionError):
             for name, command in sorted(json.loads(self._read(path) or "{}").get("scripts", {}).items()):
                 if any(fnmatchcase(name, each) for each in wanted) and self._is_new(path, f"{name}: {command}"):
-                    self._follow(command, folder)
+                    steps[name] = self._follow(command, folder)
+        return [step for each in wanted for name in steps if fnmatchcase(name, each) for step in steps[name]]
 
-    def _make(self, program: str, arguments: list[str], folder: str) -> None:
+    def _make(self, program: str, arguments: list[str], folder: str) -> list[str]:
         folder, named = normpath(join(folder, _option(arguments, "-C"))), _option(arguments, "-f")
         paths = (normpath(join(folder, name)) for name in ([named] if named else _MAKEFILES[program]))
         if not (path := next(filter(self._read, paths), None)):
-            return
+            return []
         text = (self._read(path) or "").replace("\\\n", " ")
         rules = [(targets.split(), needs, recipe) for targets, needs, recipe in _RULE.findall(text)]
         targets = [target for names, _, _ in rules for target in names if not target.startswith(".")]
         wanted = [*([word for word in arguments if word in targets] or targets[:1]), ".IGNORE", ".ONESHELL"]
         variables = {match[1]: match[2].strip() for match in _VARIABLE.finditer(text)} | {"MAKE": "make"}
         used = {"SHELL", ".SHELLFLAGS", "MAKEFLAGS", "PYTEST_ADDOPTS"}
+        goals, first, own = wanted[:], defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
         for target in wanted:
             for _, needs, recipe in (rule for rule in rules if target in rule[0]):
                 steps = [line.strip() for line in recipe.split("\n") if line.strip()[:1] not in ("", "#")]
@@ -93,12 +101,19 @@ class Invoked:
                 if self._is_new(path, "\n\t".join([" ".join([f"{target}:", *needed]), *steps])):
                     # A rule for a file builds the product.
                     wanted += [name for name in needed if re.fullmatch(r"[\w-]+", name)]
+                    first[target] += needed
                     used.update(_USE.findall(recipe))
                     for step in steps:
-                        self._follow(_USE.sub(lambda use: variables.get(use[1], "$_"), step.lstrip("@+-")), folder)
+                        line = _USE.sub(lambda use: variables.get(use[1], "$_"), step.lstrip("@+-"))
+                        own[target] += self._follow(line, folder)
         for match in _VARIABLE.finditer(text):
             if match[1] in used:
                 self._is_new(path, " ".join(match[0].split()))
+
+        def in_order(names: list[str]) -> list[str]:
+            return [step for name in names for step in (*in_order(first.pop(name, [])), *own.pop(name, []))]
+
+        return in_order(goals)
 
     def _is_new(self, path: str, rule: str) -> bool:
         if is_new := rule not in self.rules[path]:

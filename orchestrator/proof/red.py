@@ -7,6 +7,7 @@ from typing import NamedTuple
 from orchestrator.journal.evidence import CheckResult, Debt
 from orchestrator.plan.model import Task
 from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.cases import PARENT, Outcomes
 
 _TESTS = re.compile(r"(?<![a-z])(?:tests?|specs?|tdd|e2e)(?![a-z])|テスト|测试|測試|테스트", re.IGNORECASE)
 _FAILING = re.compile(
@@ -53,14 +54,40 @@ def debts_after(result: CheckResult, allowance: Allowance, licence: Licence | No
             if licence and is_new and not result.is_hollow
             else before
         )
-    kept = [debt for debt in before if debt.case in result.cases.failing]
+    kept = [debt for debt in before if debt.case in result.cases.failing or (result.besides and not debt.case)]
     new, diff = allowance.new_failures(result, kept), result.cases.diff
     added = [case for case in new if not diff or case in diff.added]
     if licence:
-        return [*kept, *_owed(result, new if licence.only_tests else added, licence.task, licence.group)]
+        # Tests of what is not there yet may fail a type checker or a coverage floor too.
+        is_new = bool(result.besides) and result.command not in allowance.red and all(debt.case for debt in kept)
+        owed = [*(new if licence.only_tests else added), *[""] * bool(is_new)]
+        return [*kept, *_owed(result, owed, licence.task, licence.group)]
     # A file that could not be loaded was owed in place of its cases, which show up once it can be.
     gone = [debt for debt in before if diff and debt not in kept and debt.case not in diff.newly_passing]
-    return [*kept, *_owed(result, added, gone[0].task, gone[0].group)] if gone else kept
+    heirs = {case: debt for debt in gone for case in _standing_for(debt, added)}
+    kept += (Debt(result.command, case, debt.task, debt.group) for case, debt in heirs.items())
+    # What else fails may have been hidden until now by a file that did not load.
+    if result.besides and before and all(debt.case for debt in kept) and result.command not in allowance.red:
+        kept += _owed(result, [""], before[0].task, before[0].group)
+    return kept
+
+
+def unpaid(debts: Iterable[Debt], result: CheckResult, outcomes: Outcomes | None) -> list[str]:
+    """The owed cases that no longer fail, and have not passed either."""
+    outcomes, lost = outcomes or {}, []
+    added = result.cases.diff.added if result.cases and result.cases.diff else ()
+    for debt in debts:
+        if debt.command == result.command and debt.case and not debt.case.endswith(PARENT):
+            cases = [debt.case] if debt.case in outcomes else _standing_for(debt, added)
+            lost += [case for case in cases if outcomes[case] == "skipped"] if cases else [debt.case]
+    return lost
+
+
+def _standing_for(debt: Debt, added: Sequence[str]) -> list[str]:
+    """The new cases of what was owed as a whole. Node does not say which file a case is in."""
+    if not debt.case or re.search(r"\.[cm]?[jt]sx?$", debt.case):
+        return list(added)
+    return [case for case in added if case.startswith((f"{debt.case}::", f"{debt.case}."))]
 
 
 def not_due(debts: Iterable[Debt], landing: Sequence[Task], others: Sequence[Task]) -> list[Debt]:

@@ -14,7 +14,8 @@ from orchestrator.engine.reviews.subject import commit_of
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.journal.records import Baselined, Checked, Completed, Landed, Planned, Started
-from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.allowance import Allowance, not_run
+from orchestrator.proof.verdicts import runs_tests
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 
@@ -32,6 +33,7 @@ class Checking:
         own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
         shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
         commands = list(dict.fromkeys([*shared, *own]))
+        self._rerun.excusable.update(shared)
         for run in (self._rerun.results, self._rerun.again):
             results = run(span.head, commands)
             weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
@@ -42,6 +44,11 @@ class Checking:
             if result.cases and result.cases.flaky:
                 self.notes.append(f"flaky: {listing(result.cases.flaky)}")
             if result.holds:
+                if item.state.completed and (doubt := self._doubt(item, result, span, shared)):
+                    yield _violation(
+                        item,
+                        replace(result, fault=f"{doubt}, and no person has signed that off", excuse="", cases=None),
+                    )
                 continue
             if not _is_claimed(item, result.command):
                 self.notes.append(f"`{result.command}` {result.outcome}, and {item.id} does not claim that it passes")
@@ -62,10 +69,26 @@ class Checking:
     def _weighed(self, result: CheckResult, items: Sequence[Item], span: Span, shared: list[str]) -> CheckResult:
         if result.passed:
             return result
-        baseline = Baselined("", tuple(self._rerun.results(span.base, shared, "on the base")))
+        baseline = Baselined("", tuple(self._rerun.baseline(span.base, shared)))
         allowance = Allowance(items[0].state.after([new_record(baseline, 0)]))
         debts = [debt for item in items if not item.state.completed for debt in Allowance(item.state).debts]
         return replace(result, excuse=allowance.excuse(result, debts))
+
+    def _doubt(self, item: Item, result: CheckResult, span: Span, shared: list[str]) -> str:
+        """What `run` flags about a check that holds."""
+        command, signed = result.command, item.state.cleared
+        if result.cases and any(not_run([result])):
+            is_signed = any(flag.kind in ("not-run", "baseline") and f"`{command}`" in flag.text for flag in signed)
+            return "" if is_signed else f"stops at an excused failure, so {result.cases.left_out} may not have run"
+        if (
+            result.cases
+            or command not in shared
+            or any(f.kind == "no-tests" and f"`{command}`" in f.text for f in signed)
+        ):
+            return ""
+        is_suite = item.project.settings.junit or runs_tests(command, lambda path: _text(item.read(path)))
+        before = self._rerun.baseline(span.base, shared)[shared.index(command)] if is_suite else result
+        return "reports none of the cases that it has on the base" if before.cases and not before.is_hollow else ""
 
     def _outdated_by(self, item: Item, command: str, commands: list[str], others: Sequence[Item]) -> Item | None:
         """A later item answers for the code from where this one ended, so this one's checks are due there."""
@@ -78,6 +101,10 @@ class Checking:
         if later and self._rerun.results(end, commands, f"where {item.id} ended")[commands.index(command)].passed:
             return later
         return None
+
+
+def _text(content: bytes | None) -> str | None:
+    return None if content is None else content.decode(errors="replace")
 
 
 def _is_claimed(item: Item, command: str) -> bool:

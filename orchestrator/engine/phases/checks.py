@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from orchestrator.engine.context import Outcome, Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
-from orchestrator.engine.proving.baseline import lost_cases, take_baseline
+from orchestrator.engine.proving.baseline import lost_cases, take_baseline, unpaid_flags
 from orchestrator.engine.proving.mutants import listed_mutants, mutant_flags, try_mutants
 from orchestrator.engine.proving.weakened import weakened_by
 from orchestrator.engine.proving.whole import check_whole
@@ -13,6 +13,7 @@ from orchestrator.engine.reviews.subject import own_change
 from orchestrator.engine.tasks.fixes import add_fix
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Checked
+from orchestrator.proof.allowance import not_run
 from orchestrator.proof.python_outline import PYTHON
 from orchestrator.text import count
 
@@ -28,7 +29,17 @@ def advance(run: Run) -> Outcome:
         if flag not in item.state.raised:
             run.say(Progress("warn", f"flag: {flag}"))
     lost = lost_cases(item, results, lambda: weakened)
-    flags = (*broken, *weakened.flags, *lost, *_flags(item, results), *mutant_flags(mutants))
+    kept = {result.command: run.memory.recall(result.code, result.command) for result in results}
+    unpaid = unpaid_flags(item, results, {command: seen.outcomes if seen else None for command, seen in kept.items()})
+    flags = (
+        *broken,
+        *weakened.flags,
+        *lost,
+        *unpaid,
+        *not_run(results),
+        *_flags(item, results),
+        *mutant_flags(mutants),
+    )
     run.ledger.hold(
         Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate, PYTHON)
     )

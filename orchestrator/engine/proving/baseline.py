@@ -1,8 +1,6 @@
 """The project checks on the code that the item builds on."""
 
-from collections.abc import Callable, Iterator, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
@@ -12,7 +10,8 @@ from orchestrator.engine.reviews.subject import own_change
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Accepted, AnyEvent, Baselined, Landed, Retried
 from orchestrator.proof.allowance import Allowance
-from orchestrator.proof.cases import Observation, difference
+from orchestrator.proof.cases import Observation, Outcomes, failed_twice, has_failed_cases, with_difference
+from orchestrator.proof.red import unpaid
 from orchestrator.proof.weakening import Weakening
 from orchestrator.text import count, listing
 
@@ -36,12 +35,40 @@ def take_baseline(run: Run) -> None:
 def compared(run: Run, seen: Observation, before: str) -> CheckResult:
     """A project check's result, with how its cases differ from those of the commit `before`."""
     result = seen.result
-    if result.cases is None or seen.outcomes is None:
+    if result.cases is None and not (result.passed and _may_have_had_cases(run, result.command, before)):
         return result
     earlier = next(
         each for each in _observed(run, before, "before the change") if each.result.command == result.command
     )
-    return replace(result, cases=replace(result.cases, diff=difference(earlier.outcomes or {}, seen.outcomes)))
+    return with_difference(seen, earlier)
+
+
+def _may_have_had_cases(run: Run, command: str, before: str) -> bool:
+    """Spares a run on older code for a check that is no suite."""
+    item = run.item
+    if known := run.memory.recall(item.code(before), command):
+        return bool(known.outcomes)
+    if any(each.command == command and each.cases for landed in item.state.events(Landed) for each in landed.checks):
+        return True
+    return any(
+        seen.outcomes
+        for seen in _observed(run, own_change(item).start, "on the base")
+        if seen.result.command == command
+    )
+
+
+def unpaid_flags(
+    item: Item, results: Sequence[CheckResult], outcomes: Mapping[str, Outcomes | None], task: str = ""
+) -> Iterator[Flag]:
+    debts = Allowance(item.state).debts
+    for result in results:
+        if (
+            result.holds
+            and (result.cases or result.passed)
+            and (cases := unpaid(debts, result, outcomes[result.command]))
+        ):
+            text = f"{count(len(cases), 'test case')} that had to pass vanished or became skipped: {listing(cases, 3)}"
+            yield Flag("cases-lost", text, task)
 
 
 def lost_cases(
@@ -68,21 +95,30 @@ def _lost(result: CheckResult) -> dict[str, tuple[str, ...]]:
 def _observed(run: Run, commit: str, aside: str) -> list[Observation]:
     """Pass or fail, what is known of a commit that the work is only compared with is not found out again."""
     code, commands = run.item.code(commit), run.item.project_checks
-    if all(known := [run.memory.recall(code, command) for command in commands]):
+    known = [run.memory.recall(code, command) for command in commands]
+    if all(seen and list(seen.after) == commands[:number] for number, seen in enumerate(known)):
         return list(filter(None, known))
     run.say(Progress("info", f"running {count(len(commands), 'project check')} {aside}"))
     with run.ledger.pool.lease(commit) as worktree:
         bench = Bench(run, worktree, commit, aside=aside)
-        return [bench.observe(command) for command in commands]
+        first = [bench.observe(command) for command in commands]
+        if not any(has_failed_cases(seen.result) for seen in first):
+            return first
+        run.say(Progress("info", f"once more {aside}, to tell an old failure from a flaky case"))
+        bench.start_from([])
+        both = [failed_twice(seen, bench.observe(seen.result.command)) for seen in first]
+    for seen in both if not run.shell.stopped else ():
+        run.memory.keep(seen)
+    return both
 
 
 def _announce(run: Run, results: Sequence[CheckResult]) -> None:
     allowance = Allowance(run.item.state)
     for result in results:
         known = sorted(allowance.known.get(result.command, ()))
-        if known and result.command in allowance.red:
+        if known and result.command in allowance.red - allowance.mixed:
             run.say(Progress("warn", f"no case of `{result.command}` passes yet, and a task lands only once one does"))
-        elif known:
+        elif known and not result.besides:
             text = f"{count(len(known), 'case')} of `{result.command}` already fail, and only new failures will count"
             run.say(Progress("warn", f"{text}: {listing(known, 4)}"))
         elif result.command in allowance.red and not run.options.accept_baseline:

@@ -1,4 +1,7 @@
-"""Runs checks on the exact tree that a worktree holds, and none that has already held on it."""
+"""Runs checks on the exact tree that a worktree holds, and none that has already held on it.
+
+A project check counts only where the project checks before it, and nothing else, have run since the worktree was clean.
+"""
 
 import re
 from collections.abc import Callable
@@ -11,7 +14,7 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.journal.evidence import CheckResult
-from orchestrator.proof.cases import Observation
+from orchestrator.proof.cases import Observation, Outcomes
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import NOT_FOUND, Shell
 from orchestrator.text import listing
@@ -33,25 +36,42 @@ class Bench:
         self._code = run.item.code(tree)
         self._shell = shell or run.shell
         self._numbers = count(1)
-        self._passed_over: list[str] = []
+        self._parent = worktree.head()
+        self._ran: list[str] = []
+        self._asked: list[str] = []
+        self.outcomes: dict[str, Outcomes | None] = {}
 
     def check(self, command: str, weigh: Weigh = as_it_is) -> CheckResult:
-        known = self.recall(command)
-        if known and (result := weigh(known)).holds:
-            self._passed_over.append(command)
+        project = self._run.item.project_checks
+        earlier = project[: project.index(command)] if command in project else None
+        known, asked = self.recall(command), self._asked[:]
+        self._asked.append(command)
+        if known and (earlier is None or list(known.after) == earlier) and (result := weigh(known)).holds:
+            self.outcomes[command] = known.outcomes
             return self._say(replace(result, reused=True))
+        if earlier is not None:
+            self.start_from(earlier)
         result = weigh(self.observe(command))
-        if not result.holds and self._passed_over:
+        if not result.holds and earlier is None and self._ran[:-1] != asked:
             # It may need what an earlier check would have built.
-            while self._passed_over:
-                self.observe(self._passed_over.pop(0))
+            self.start_from(asked)
             result = weigh(self.observe(command))
         if not result.holds and _could_be_flaky(result):
             self._run.say(
                 Progress("info", f"`{command}` runs again, to tell a flaky case from a broken one", self._task)
             )
+            self.start_from(self._ran[:-1])
             result = weigh(self.observe(command))
         return self._say(result)
+
+    def start_from(self, commands: list[str]) -> None:
+        """Leave the worktree as these commands, and no others, leave a clean one."""
+        if self._ran != commands[: len(self._ran)]:
+            self._worktree.reset(self._parent, self._tree)
+            self._worktree.provide()
+            self._ran = []
+        for command in commands[len(self._ran) :]:
+            self.observe(command)
 
     def recall(self, command: str) -> Observation | None:
         return self._run.memory.recall(self._code, command)
@@ -62,7 +82,12 @@ class Bench:
         transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
         run.say(Activity(self._task, self._aside or "checks", command))
         junit = run.item.project.settings.junit
-        result, outcomes = run_check(self._shell, command, worktree.folder, self._code, transcript, junit)
+        is_shared = command in run.item.project_checks
+        result, outcomes, _ = run_check(
+            self._shell, command, worktree.folder, self._code, transcript, junit, past_failures=is_shared
+        )
+        after, self.outcomes[command] = tuple(self._ran), outcomes
+        self._ran.append(command)
         run.say(Activity(self._task, "landing" if self._task else ""))
         if result.exit_code and not self._aside:
             # What a later part of the command reads may be a file that an earlier part should have built.
@@ -72,10 +97,10 @@ class Bench:
             result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
             worktree.restore(self._tree, run.item.tip)
         earlier = self.recall(command)
-        if outcomes and result.cases and earlier and (was := earlier.result.cases):
+        if outcomes and result.cases and earlier and earlier.after == after and (was := earlier.result.cases):
             flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
             result = replace(result, cases=replace(result.cases, flaky=flaky))
-        seen = Observation(result, outcomes)
+        seen = Observation(result, outcomes, after)
         if not run.shell.stopped:
             run.memory.keep(seen)
         return seen

@@ -5,7 +5,17 @@ from orchestrator.engine.progress import Progress
 from orchestrator.engine.proving.bench import Bench
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.plan.model import Task
+from orchestrator.proof.cases import Outcomes
 from orchestrator.proof.testfiles import tests_among
+
+
+def newly_skipped(run: Run, task: Task, before: str, command: str, outcomes: Outcomes | None) -> list[str]:
+    """The cases of a falsifier that do not run with the change, bar those that were skipped before it."""
+    if not (skipped := [case for case, outcome in (outcomes or {}).items() if outcome == "skipped"]):
+        return []
+    with run.ledger.pool.lease(before) as worktree:
+        earlier = Bench(run, worktree, before, task.id, aside="before the task").observe(command).outcomes or {}
+    return [case for case in skipped if earlier.get(case) != "skipped"]
 
 
 def falsify(run: Run, task: Task, before: str, tree: str) -> tuple[CheckResult, ...]:

@@ -91,7 +91,7 @@ def _try(
         worktree.rewrite(path, content)
         bench = Bench(run, worktree, worktree.tree(), aside="mutant", shell=shell)
         for command in (each.command for each in sound):
-            seen, outcomes = bench.recall(command) or bench.observe(command)
+            seen, outcomes, _ = bench.recall(command) or bench.observe(command)
             if not (seen.passed or allowance.excuse(seen)):
                 return _say(run, _caught(result, seen, allowance.new_failures(seen), outcomes or {}))
     return _say(run, replace(result, outcome="survived"))

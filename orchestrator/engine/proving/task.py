@@ -7,15 +7,15 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
-from orchestrator.engine.proving.baseline import compared, lost_cases
+from orchestrator.engine.proving.baseline import compared, lost_cases, unpaid_flags
 from orchestrator.engine.proving.bench import Bench
-from orchestrator.engine.proving.falsifiers import falsify
+from orchestrator.engine.proving.falsifiers import falsify, newly_skipped
 from orchestrator.engine.proving.weakened import weakened_between
 from orchestrator.engine.tasks.batches import members
 from orchestrator.engine.worktrees import provide_for_change
 from orchestrator.journal.evidence import CheckResult, Debt, Failure, Flag
 from orchestrator.plan.model import Task
-from orchestrator.proof.allowance import Allowance
+from orchestrator.proof.allowance import Allowance, not_run
 from orchestrator.proof.cases import Observation
 from orchestrator.proof.red import debts_after, licence_for, not_due
 from orchestrator.proof.testfiles import tests_among
@@ -52,20 +52,26 @@ class Prover:
         self._licence = licences[0] if all(licences) else None
 
     def prove(self, worktree: Worktree) -> Proof:
-        run, task, results = self._run, self._task, []
+        run, task, found = self._run, self._task, dict[str, CheckResult]()
         if failure := provide_for_change(worktree, run.item.tip):
             raise Rejected(failure)
         bench = Bench(run, worktree, self._tree, task.id)
-        for command in run.item.checks_for(task):
+        shared, own = run.item.project_checks, list(dict.fromkeys(task.checks))
+        # A project check runs in its turn. It runs early too only where a check of the task's may build on it.
+        while own and own[-1] in shared:
+            own.pop()
+        for command in [*own, *shared]:
             if not (result := bench.check(command, self._weigh)).holds:
                 raise Rejected(self._failure(result))
-            results.append(result)
+            found.setdefault(command, result)
+        results = [found[command] for command in run.item.checks_for(task)]
         falsified = falsify(run, task, self._before, self._tree)
         weakened = cache(partial(weakened_between, run.item, self._before, self._tree))
         flags = (*self._early_passes(falsified), *lost_cases(run.item, results, weakened, self._landing[0].id))
+        flags += (*self._skips(bench), *unpaid_flags(run.item, results, bench.outcomes, self._landing[0].id))
         # Verification flags what is still weakened by then, which spares a person whatever was put right.
         if not any(run.item.workflow.phases[name].do == "checks" for name in run.item.workflow.path()):
-            flags += weakened().flags
+            flags += (*weakened().flags, *not_run(results))
         return Proof(
             tuple(results), falsified, tuple(debt for result in results for debt in self._debts(result)), flags
         )
@@ -89,14 +95,25 @@ class Prover:
         summary = f"`{result.command}` {result.outcome}"
         if result.command in self._task.checks or result.fault:
             return Failure("check", summary, result.output)
-        if result.command in self._allowance.red - self._allowance.known.keys():
+        is_mixed = (
+            result.command in self._allowance.mixed and result.besides and not self._allowance.new_failures(result)
+        )
+        if result.command in self._allowance.red and (is_mixed or result.command not in self._allowance.known):
             return Failure("baseline", f"{summary}, and was red before the work too", result.output)
         owed, allowed = debts_after(result, self._allowance, self._licence), self._debts(result)
         if new := self._allowance.new_failures(result, owed):
             summary += f", with {count(len(new), 'new failure')}: {listing(new)}"
         elif due := [str(debt) for debt in owed if debt not in allowed]:
             summary += f"; this task ends its group, so what task {owed[0].task} left failing is due: {listing(due)}"
+        elif result.besides:
+            summary += f", and not only in its cases: {result.besides}"
         return Failure("check", summary, result.output)
+
+    def _skips(self, bench: Bench) -> Iterator[Flag]:
+        for command in self._task.falsifiers:
+            if cases := newly_skipped(self._run, self._task, self._before, command, bench.outcomes.get(command)):
+                text = f"the falsifier `{command}` skips, or expects to fail, {count(len(cases), 'new case')}"
+                yield Flag("falsifier", f"{text}: {listing(cases, 3)}", self._landing[0].id)
 
     def _early_passes(self, falsified: Sequence[CheckResult]) -> Iterator[Flag]:
         for result in falsified:

@@ -84,7 +84,7 @@ def _prove_and_commit(run: Run, worktree: Worktree, task: Task, drafts: Sequence
         raise Rejected(Failure("hook", "a git hook refused the commit", refusal.output)) from None
     if item.code(commit) != item.code(tree):
         worktree.unstage(item.tip, item.own_paths)
-        worktree.restore(worktree.tree(), item.tip)
+        worktree.reset(item.tip, worktree.tree())
         return False
     run.ledger.publish(landed, commit, edits)
     run.ledger.commits.update({record.task: commit for record in records})
