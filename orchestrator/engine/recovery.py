@@ -2,9 +2,9 @@
 
 from orchestrator.engine.project import Project
 from orchestrator.repo.checkout.publish import Publisher
-from orchestrator.repo.worktrees.slots import drop_half_made
+from orchestrator.repo.worktrees.slots import drop_linked
 
 
 def recover(project: Project) -> None:
-    drop_half_made(project.repo)
+    drop_linked(project.repo)
     Publisher(project.repo).finish()

@@ -46,7 +46,7 @@ def make_committable(repo: Repository, branch: str) -> None:
 
 @contextmanager
 def without_credentials(folder: Path) -> Iterator[None]:
-    """Every worktree shares the clone's settings, so with a token there any check could push. It is put back after."""
+    """Every worktree gets the clone's settings, so with a token there any check could push. It is put back after."""
     git = Git(folder)
     root = Path(git.ask("rev-parse", "--show-toplevel").out.strip())
     fields = split(git.ask("config", "-z", "--local", "--includes", "--show-origin", "--get-regexp", _CREDENTIALS).out)

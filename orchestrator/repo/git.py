@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +21,11 @@ _HOUSEKEEPING = (
 
 # What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+_FALSE = "PHASEGATE_FALSE"
+
+Setting = tuple[str, str | None]
+"""A key of git's config, and its value if it has one."""
 
 
 class Result(NamedTuple):
@@ -51,8 +56,40 @@ def join(fields: Iterable[str]) -> str:
     return "".join(f"{field}\0" for field in fields)
 
 
+class Config:
+    """Git's settings in one folder. They are read once, and again when one of the `watched` files has changed."""
+
+    def __init__(self, folder: Path, *watched: Path) -> None:
+        self._folder, self._watched = folder, watched
+        self._read: tuple[list[int], list[tuple[str, Setting]]] | None = None
+
+    def entries(self) -> list[tuple[str, Setting]]:
+        """Each with its scope, in git's order."""
+        times = [file.stat().st_mtime_ns for file in self._watched if file.exists()]
+        if not self._read or self._read[0] != times:
+            if (found := Git(self._folder).ask("config", "--list", "-z", "--show-scope")).code:
+                raise GitError("config", found)
+            fields = split(found.out)
+            parts = (entry.partition("\n") for entry in fields[1::2])
+            settings = [(key, value if has_value else None) for key, has_value, value in parts]
+            self._read = times, list(zip(fields[::2], settings, strict=True))
+        return self._read[1]
+
+    def hooks(self, events: Collection[str] = ()) -> list[str]:
+        """The names of the hooks that are set here and not in files, as git 2.54 allows. By default, all."""
+        return [
+            key.removeprefix("hook.").removesuffix(".event")
+            for _, (key, value) in self.entries()
+            if key.startswith("hook.") and key.endswith(".event") and (not events or value in events)
+        ]
+
+
 class Git:
-    def __init__(self, folder: Path, *, git_dir: Path | None = None, index: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path, *, git_dir: Path | None = None, index: Path | None = None, config: Config | None = None
+    ) -> None:
+        """`config` is that of another `Git`, where it is the same, and saves asking for it again."""
+        self.config = config or Config(folder)
         self._env = {"GIT_INDEX_FILE": str(index)} if index else {}
         self._prefix = ["git", "-C", str(folder), *([f"--git-dir={git_dir}"] if git_dir else [])]
 
@@ -69,8 +106,13 @@ class Git:
         options: Iterable[str] = _HOUSEKEEPING,
         env: Mapping[str, str] = {},
         timeout: float | None = None,
+        hookless: bool = False,
     ) -> Result:
         """`timeout` is for a command that runs hooks. One that outlasts it exits 1, as if a hook had refused."""
+        if (hookless or options is _HOUSEKEEPING) and (hooks := self.config.hooks()):
+            # `core.hooksPath` does not stop these. Unlike `-c`, this takes a name that has an equals sign.
+            options = [*options, *(f"--config-env=hook.{name}.enabled={_FALSE}" for name in hooks)]
+            env = {**env, _FALSE: "false"}
         command = [*self._prefix, *options, *args]
         if timeout is None:
             handle = self._start(command, env)

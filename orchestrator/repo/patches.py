@@ -18,7 +18,7 @@ def patch_of(repo: Repository, commit: str) -> bytes:
 def applied(repo: Repository, base: str, patch: bytes, *, without: Collection[str] = ()) -> str:
     """The tree, or nothing if git refuses the patch, as it does any path outside the repository or inside `.git`."""
     with tempfile.TemporaryDirectory() as folder:
-        git = Git(repo.root, index=Path(folder, "index"))
+        git = Git(repo.root, index=Path(folder, "index"), config=repo.git.config)
         git.run("read-tree", base)
         if patch and git.try_run("apply", "--cached", "--whitespace=nowarn", stdin=os.fsdecode(patch)).code:
             return ""

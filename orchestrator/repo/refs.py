@@ -39,7 +39,7 @@ def delete_refs(repo: Repository, refs: Collection[str]) -> None:
 
 
 def deletion_locks(repo: Repository) -> list[Path]:
-    """What git takes to delete any ref at all, even one that a worktree has to itself."""
+    """What git takes to delete any ref at all."""
     return [repo.common_dir / "packed-refs.new", repo.common_dir / "packed-refs.lock", *repo.tables()]
 
 

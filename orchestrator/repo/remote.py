@@ -102,9 +102,12 @@ class Remote:
 
     def _talk(self, *args: str) -> Result:
         options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
-        env, refs = {"GIT_TERMINAL_PROMPT": "0", **git_credentials()}, self._repo.common_dir / "refs"
+        credentials, refs = git_credentials(), self._repo.common_dir / "refs"
+        env = {"GIT_TERMINAL_PROMPT": "0", **credentials}
         with may_lock(self._repo, refs / "remotes" / self.name, refs / "phasegate", *deletion_locks(self._repo)):
-            return self._repo.git.try_run(*args, options=options, env=env, timeout=_PATIENCE_SECONDS)
+            return self._repo.git.try_run(
+                *args, options=options, env=env, timeout=_PATIENCE_SECONDS, hookless=bool(credentials)
+            )
 
     def _trouble(self, what: str, result: Result) -> Paused:
         message = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.changes import Comparer
-from orchestrator.repo.git import Git, GitError, Result, prepare_environment, split
+from orchestrator.repo.git import Config, Git, GitError, Result, prepare_environment, split
 from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
 
@@ -37,7 +37,9 @@ class Repository:
         if len(lines := found.out.split("\n")[:-1]) > 4:
             raise InputError("no-repository", "this repository's path has a line break", hint="Rename its folder.")
         self.root, self.git_dir, self.common_dir, self.hooks = map(Path, lines)
-        self.git = Git(self.root)
+        # Settings can depend on the branch that is checked out.
+        watched = self.common_dir / "config", self.git_dir / "HEAD", self.git_dir / "reftable/tables.list"
+        self.git = Git(self.root, config=Config(self.root, *watched))
         self.objects = Objects(self.git)
 
     def branch(self) -> str | None:

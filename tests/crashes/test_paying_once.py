@@ -111,11 +111,12 @@ def test_a_tasks_review_is_asked_for_again_once_the_task_is_reworded(project):
     assert (reviews(project), project.landed()) == (2, [])
 
 
-def test_work_that_is_used_after_a_kill_keeps_its_flag(project, sealed):
+def test_work_that_is_used_after_a_kill_has_the_agents_own_commit_and_not_the_users_stash(project, sealed):
     project.plan()
     project.write({"README.md": "Stashed.\n"})
     project.git("stash")
-    script = f"{KILL}; git stash pop; {WORKS}"
+    script = f"{KILL}; git stash pop; {WORKS}; git add .; git commit -qm mine"
     die_and_let_the_agent_finish(project, sealed, "--workflow", "quick", "--agent-cmd", project.agent(script))
-    project.run(script, expect=3)
-    assert (project.calls(), project.flags()) == (["1.1"], ["refs-changed"])
+    project.run(script)
+    assert (project.calls(), project.flags(), project.read("README.md")) == (["1.1"], [], "A project.\n")
+    assert project.git("stash", "list")

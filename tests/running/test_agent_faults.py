@@ -73,31 +73,26 @@ def test_real_submodules_stay_submodules(project, sealed):
     assert project.git("ls-tree", "--format=%(objectmode)", "HEAD", "old", "new one").split() == ["160000"] * 2
 
 
-def test_an_agents_commit_on_another_branch_is_flagged_and_left(project):
+def test_an_agents_commit_on_another_branch_lands_as_its_work_and_moves_no_branch(project):
     project.plan(task(1), task(2))
     before = project.git("rev-parse", "main")
-    answer = project.run(f'[ "$PHASEGATE_TASK" = 1 ] || git checkout -q main; {WORKS}; {COMMIT}', expect=None)
-    assert f"moved your branch main from {before[:12]}" in answer.text
-    assert project.git("log", "-1", "--format=%s", "main") == "inner"
-    assert project.flags() == ["refs-changed"]
+    project.run(f'[ "$PHASEGATE_TASK" = 1 ] || git checkout -q main; {WORKS}; {COMMIT}')
+    assert (project.git("rev-parse", "main"), project.flags()) == (before, [])
     assert {"1.txt", "2.txt"} <= set(project.files())
 
 
-def test_a_stash_that_the_agent_pops_is_flagged_although_the_task_is_blocked(project):
+def test_an_agent_cannot_pop_the_users_stash(project):
     project.plan()
     project.write({"README.md": "mine\n"})
     project.git("stash", "-q")
     stash = project.git("rev-parse", "stash")
-    assert f"git stash store {stash[:12]}" in project.run("git stash pop", "--attempts", "1", expect=1).text
-    assert project.flags() == ["refs-changed"]
-    project.git("switch", "-q", "main")
+    project.run(f"git stash pop; {WORKS}")
+    assert (project.git("rev-parse", "stash"), project.read("README.md")) == (stash, "A project.\n")
 
 
 def test_what_the_user_may_have_done_meanwhile_is_no_flag(project):
     project.plan()
     project.git("branch", "old")
     theirs = f"cd {project.root}; git switch -q main; git commit -q --allow-empty -m theirs; git branch -qD old"
-    answer = project.run(f"{WORKS}; {theirs}")
-    assert "branch old" in answer.text
-    assert "branch main" not in answer.text
+    assert "your branch" not in project.run(f"{WORKS}; {theirs}").text
     assert project.flags() == []

@@ -99,7 +99,7 @@ def test_commits_are_signed(project):
 
 def test_a_failing_signer_pauses_and_the_next_run_needs_no_agent(project):
     project.plan()
-    project.run(f"{WORKS}; git config commit.gpgsign true; git config gpg.program false", expect=4)
+    project.run(f"{WORKS}; cd {project.root}; git config commit.gpgsign true; git config gpg.program false", expect=4)
     project.git("config", "commit.gpgsign", "false")
     project.phasegate("run", "plan.md")
     assert (project.calls(), project.landed()) == (["1.1"], ["1"])

@@ -45,7 +45,7 @@ def test_running_an_archived_item_clears_the_pool(project, sealed):
     project.plan(task(2), task(3), path="other.md")
     project.run()
     project.run(WORKS, "--task", "2", target="other.md")
-    assert len(project.git("worktree", "list").split("\n")) > 1
+    assert slots(sealed)
     project.run()
     assert (len(project.git("worktree", "list").split("\n")), slots(sealed)) == (1, [])
 

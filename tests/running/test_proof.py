@@ -59,7 +59,7 @@ def test_a_moved_plan_and_a_forged_record_are_dropped(project):
         "true",
         "git add -A; git commit -qm one; echo more > more.txt; git add -A; git commit -qm two",
         "git switch -qc mine; git add -A; git commit -qm mine",
-        "rm .git; git add -A",
+        "rm -rf .git; git add -A",
     ],
 )
 def test_a_task_is_one_commit_whatever_the_agent_does_with_git(project, git):

@@ -1,6 +1,6 @@
 """One agent call on one task. It runs on a thread of its own, and touches nothing but its worktree and its ref."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import normpath
 
@@ -9,16 +9,14 @@ from orchestrator.engine.calls.calling import call_agent, forget, require_served
 from orchestrator.engine.context import Run
 from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.item import Item
-from orchestrator.engine.progress import Progress
 from orchestrator.engine.tasks.brief import task_brief
 from orchestrator.engine.tasks.leaks import take_out_secrets
 from orchestrator.engine.worktrees import provide_for_change
-from orchestrator.journal.evidence import Attempt, Change, Failure, Flag
+from orchestrator.journal.evidence import Attempt, Change, Failure
 from orchestrator.plan.model import Task
 from orchestrator.repo.shelf import Draft, label_of
 from orchestrator.repo.supply.sources import INCLUDE
 from orchestrator.repo.worktrees.unlanded import KEPT, kept_in
-from orchestrator.repo.worktrees.watch import Disturbance
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.remarks import read_question
 from orchestrator.settings import FILE
@@ -36,8 +34,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
         if is_earlier:
             worktree.restore(receipt.tree, base)
-        flags = tuple(_disturbed_refs(run, task, receipt.disturbed))
-        if receipt.tree == receipt.given and reply.finished.exit_code and not flags and not reply.trouble:
+        if receipt.tree == receipt.given and reply.finished.exit_code and not reply.trouble:
             command = agent.command_for("implementer")
             rule_out_setup(item, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
@@ -61,7 +58,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         failure=leak or _failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
         interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
-        flags=(*inherited, *flags),
+        flags=inherited,
         unlanded=tuple(map(printable, kept_in(transcript / KEPT))),
     )
     draft = run.shelf.put(label_of(task), made, tree, base)
@@ -90,14 +87,6 @@ def _failure(reply: Reply, *, changed: bool) -> Failure | None:
     if (code := reply.finished.exit_code) and not changed:
         return Failure("crash", f"the agent exited {code} and changed nothing", reply.errors or reply.report)
     return None
-
-
-def _disturbed_refs(run: Run, task: Task, disturbed: Sequence[Disturbance]) -> Iterator[Flag]:
-    for text, by_agent in disturbed:
-        if by_agent:
-            yield Flag("refs-changed", text, task.id)
-        else:
-            run.say(Progress("warn", f"{text}; if that was not you, it was an agent", task.id))
 
 
 def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:

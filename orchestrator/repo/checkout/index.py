@@ -32,7 +32,7 @@ def held_index(repo: Repository) -> Iterator[Git]:
         if index.exists():
             # Git compares the index's time with the files', to find those that changed in the same instant.
             shutil.copy2(index, copy)
-        yield Git(repo.root, index=copy)
+        yield Git(repo.root, index=copy, config=repo.git.config)
         copy.replace(index)
     finally:
         release_index(repo)

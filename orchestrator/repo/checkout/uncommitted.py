@@ -19,7 +19,7 @@ def dirty_files(repo: Repository) -> dict[str, str]:
 def tree_with(repo: Repository, base: str, paths: Collection[str]) -> str:
     """The tree of `base`, with these files as the checkout has them."""
     with tempfile.TemporaryDirectory() as folder:
-        git = Git(repo.root, index=Path(folder, "index"))
+        git = Git(repo.root, index=Path(folder, "index"), config=repo.git.config)
         git.run("read-tree", base)
         git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(paths))
         return git.run("write-tree")

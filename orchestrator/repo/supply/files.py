@@ -16,7 +16,7 @@ FOLDER: Sign = "folder"
 _NAMES_ITS_PLACE = re.compile(
     r"(^|/)(\.?bin/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json)$"
 )
-_LARGEST_SCRIPT = 1 << 20
+LARGEST_SCRIPT = 1 << 20
 
 
 def walk(base: Path, root: str, *, follow: bool = False) -> Iterator[tuple[str, Sign]]:
@@ -42,8 +42,8 @@ def copy(source: Path, target: Path, path: str, sign: Sign, *, relocate: bool = 
         os.symlink(_relinked(old, source) if relocate else os.readlink(old), new)
     else:
         shutil.copy2(old, new)
-        if relocate and _NAMES_ITS_PLACE.search(path) and os.path.getsize(new) < _LARGEST_SCRIPT:
-            _relocate(Path(new), source, target)
+        if relocate and _NAMES_ITS_PLACE.search(path) and os.path.getsize(new) < LARGEST_SCRIPT:
+            relocate_file(Path(new), source, target)
 
 
 def remove(path: Path) -> None:
@@ -67,7 +67,7 @@ def _relinked(link: str, source: Path) -> str:
     return os.path.relpath(aim, folder) if Path(aim).is_relative_to(source) else aim
 
 
-def _relocate(file: Path, source: Path, target: Path) -> None:
+def relocate_file(file: Path, source: Path, target: Path) -> None:
     data = file.read_bytes()
     # setuptools' strict mode installs a tree of links under build/, which no worktree has.
     place = rb"(?<![\w.-])" + re.escape(os.fsencode(source)) + rb"(?![\w.-]|/build/__editable__)"

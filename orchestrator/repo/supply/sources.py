@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.supply.files import Sign, walk
 from orchestrator.settings import LOCAL
+from orchestrator.shell.environment import outside_venv
 from orchestrator.text import sha256
 
 INCLUDE = ".worktreeinclude"
@@ -51,8 +52,15 @@ class Sources:
         return files
 
     @cached_property
+    def outside(self) -> Path | None:
+        """A virtual environment that worktrees get a layer over."""
+        return outside_venv(self.checkout)
+
+    @cached_property
     def digest(self) -> str:
-        return sha256(ascii(sorted(self.files.items())).encode())
+        # A layer reads packages where they are, and has copies only of the programs.
+        programs = [self.outside, *sorted(walk(self.outside, "bin"))] if self.outside else []
+        return sha256(ascii([*sorted(self.files.items()), *programs]).encode())
 
     def env_files(self) -> list[Path]:
         """Those that may hold secrets, copied or not."""

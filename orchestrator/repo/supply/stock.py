@@ -7,20 +7,26 @@ from it is copied again: from the checkout, or from a spare of what `setup` made
 import json
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.supply.files import FOLDER, Sign, copy, remove, walk
+from orchestrator.repo.supply.layer import make_layer
 from orchestrator.repo.supply.setup import Setup, is_lock_file
 from orchestrator.repo.supply.sources import NODE_MODULES, VENV_MARKER, Sources
 from orchestrator.repo.supply.submodules import fill_submodules
+from orchestrator.shell.environment import LAYER
 
 
 class Stock:
-    def __init__(self, git: Git, folder: Path, sources: Sources, setup: Setup | None) -> None:
+    def __init__(
+        self, git: Git, folder: Path, sources: Sources, setup: Setup | None, take_back: Callable[[], None]
+    ) -> None:
+        """`take_back` undoes what `setup` has done to git's settings, which no later lease would have."""
+        self._take_back = take_back
         self._git, self._folder, self._sources, self._setup = git, folder, sources, setup
         self._note, self._spare = folder.with_suffix(".stock"), folder.with_suffix(".spare")
         self._trees = {"": git}
@@ -41,7 +47,7 @@ class Stock:
 
     def provide(self, *, afresh: bool) -> None:
         self._trees = {"": self._git, **dict(fill_submodules(self._git, self._folder, self._sources.checkout))}
-        if not (self._setup or self._sources.files or self._files or len(self._trees) > 1):
+        if not (self._setup or self._sources.files or self._sources.outside or self._files or len(self._trees) > 1):
             return
         key = self._sources.digest + (self._setup.digest(self._git) if self._setup else "")
         if afresh or key != self._key or not self._mend():
@@ -52,6 +58,8 @@ class Stock:
         remove(self._spare)
         self._sweep()
         self._copy_in(self._sources.checkout, self._sources.files, self._folder)
+        if self._sources.outside:
+            make_layer(self._sources.outside, self._folder / LAYER)
         self._keep("" if self._setup else key, self._found())
         if self._setup:
             self._set_up(self._setup)
@@ -66,8 +74,11 @@ class Stock:
         try:
             setup.run(self._folder)
         except BaseException:
+            self._take_back()
             self._sweep()
             raise
+        else:
+            self._take_back()
         finally:
             # Installers rewrite lock files, and write new ones. Those are for a task to commit.
             self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)

@@ -1,6 +1,6 @@
 """Fills a worktree's submodules from the user's own copies, which are only read.
 
-`git submodule update` would go to the network, and write to the configuration that all worktrees share.
+`git submodule update` would go to the network.
 """
 
 import os
@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.repo.git import Git, split
+from orchestrator.repo.git import Config, Git, split
 from orchestrator.repo.repository import SUBMODULE
 from orchestrator.repo.supply.files import remove
 from orchestrator.repo.supply.setup import SetupFailed
@@ -25,7 +25,7 @@ def fill_submodules(git: Git, folder: Path, checkout: Path, prefix: str = "") ->
             continue
         commit, path = entry.split()[1], prefix + entry.partition("\t")[2]
         if (checkout / path / ".git").exists():
-            inner = _fill(folder / path, checkout / path, path, commit)
+            inner = _fill(folder / path, checkout / path, path, commit, git.config)
             yield f"{path}/", inner
             yield from fill_submodules(inner, folder, checkout, f"{path}/")
         else:
@@ -33,8 +33,8 @@ def fill_submodules(git: Git, folder: Path, checkout: Path, prefix: str = "") ->
             (folder / path).mkdir(parents=True)
 
 
-def _fill(target: Path, source: Path, path: str, commit: str) -> Git:
-    theirs, git_dir = Git(source), target / ".git"
+def _fill(target: Path, source: Path, path: str, commit: str, config: Config) -> Git:
+    theirs, git_dir = Git(source, config=config), target / ".git"
     if theirs.try_run("cat-file", "-e", commit, env={"GIT_NO_LAZY_FETCH": "1"}).code:
         summary = f"the submodule {path} is at {commit[:12]}, a commit that the checkout's copy of it does not have"
         raise SetupFailed(summary, "", "Fetch it, then run again: git submodule update --init --recursive")
@@ -44,10 +44,10 @@ def _fill(target: Path, source: Path, path: str, commit: str) -> Git:
         remove(target)
         target.mkdir(parents=True)
         kind = "sha1" if len(commit) == _SHA1_DIGITS else "sha256"
-        Git(target).run("init", "--quiet", "--template=", f"--object-format={kind}")
+        Git(target, config=config).run("init", "--quiet", "--template=", f"--object-format={kind}")
     alternates.write_bytes(os.fsencode(store / "objects") + b"\n")
     if (store / "shallow").is_file():
         shutil.copy(store / "shallow", git_dir)
-    git = Git(target, git_dir=git_dir)
+    git = Git(target, git_dir=git_dir, config=config)
     git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
     return git

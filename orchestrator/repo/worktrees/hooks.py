@@ -11,7 +11,7 @@ from orchestrator.shell.output import excerpt
 from orchestrator.text import one_line
 
 _ROUNDS = 3
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 class HookRefused(Paused):
@@ -25,19 +25,18 @@ class HookRefused(Paused):
 
 
 def has_commit_hooks(repo: Repository) -> bool:
-    return any(os.access(repo.hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+    in_files = any(os.access(repo.hooks / name, os.X_OK) for name in COMMIT_HOOKS)
+    return in_files or bool(repo.git.config.hooks(COMMIT_HOOKS))
 
 
-def commit_as_user(repo: Repository, git: Git, folder: Path, message: str, branch: str, timeout: float) -> None:
+def commit_as_user(git: Git, folder: Path, message: str, branch: str, timeout: float) -> None:
     """Commit what is staged in the worktree at `folder`."""
-    options = ["-c", "maintenance.auto=false"]
-    if repo.hooks != repo.common_dir / "hooks":
-        # A relative core.hooksPath would mean this worktree's copy, which is absent or an agent's to edit.
-        options += ["-c", f"core.hooksPath={repo.hooks}"]
+    # Told where its folder is, git would pass that on, and a hook's `git init` in another folder would act on this one.
+    as_by_hand = Git(folder, config=git.config)
     command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-    env = {**worktree_variables(folder), "PHASEGATE_BRANCH": branch}
+    env = {**worktree_variables(folder), "PHASEGATE_BRANCH": branch, "GIT_CEILING_DIRECTORIES": str(folder.parent)}
     for _ in range(_ROUNDS):
-        if not (result := git.try_run(*command, stdin=message, options=options, env=env, timeout=timeout)).code:
+        if not (result := as_by_hand.try_run(*command, stdin=message, options=(), env=env, timeout=timeout)).code:
             return
         # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
         if result.code != 1:

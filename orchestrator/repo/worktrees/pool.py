@@ -12,8 +12,6 @@ from orchestrator.errors import Paused
 from orchestrator.repo.cache import OWNER, pool_folder
 from orchestrator.repo.disks import is_deletion, was_deleted
 from orchestrator.repo.git import GitError
-from orchestrator.repo.locks import may_lock
-from orchestrator.repo.refs import deletion_locks
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
@@ -37,10 +35,11 @@ class Pool:
         With a `tree`, it holds that, staged on `commit`. A `bare` one is for git alone, until its `provide` is called.
         """
         with ExitStack() as held:
+            slots.drop_linked(self._repo)
             slot, lock = self._free_slot()
             held.callback(lock.release)
             try:
-                worktree = self._reuse(slot, commit, tree, held) or self._create(slot, commit, tree, held)
+                worktree = self._reuse(slot, commit, tree) or self._create(slot, commit, tree)
                 if not bare:
                     worktree.provide()
                 yield worktree
@@ -60,16 +59,15 @@ class Pool:
             with ExitStack() as held:
                 if lock := slots.take(slot):
                     held.callback(lock.release)
-                    self._as_it_was_left(slot, held)
+                    self._as_it_was_left(slot)
 
     def slots(self) -> list[Path]:
-        """The worktrees that git knows of, or that are on disk."""
-        known = (folder for folder in self._repo.worktree_folders() if folder.parent == self._folder)
-        return sorted({*known, *slots.slots_in(self._folder)})
+        return sorted(slots.slots_in(self._folder))
 
     def clear(self) -> None:
         """Remove the worktrees that nobody is using."""
         self.recover()
+        slots.drop_linked(self._repo)
         if (found := self.slots()) or self._folder.exists():
             with slots.registry(self._folder):
                 slots.remove_pool(self._folder, found, self._repo.root)
@@ -88,26 +86,23 @@ class Pool:
             hint = "Set XDG_CACHE_HOME to a folder that you can write to, then run again."
             raise Paused("no-cache", message, hint=hint) from None
 
-    def _reuse(self, slot: Path, commit: str, tree: str, held: ExitStack) -> Worktree | None:
-        if worktree := self._as_it_was_left(slot, held):
+    def _reuse(self, slot: Path, commit: str, tree: str) -> Worktree | None:
+        if (worktree := self._as_it_was_left(slot)) and not worktree.has_cloned_submodules():
             with suppress(OSError, GitError):
+                worktree.reset(commit, tree)
                 if not worktree.skips_files():
-                    worktree.reset(commit, tree)
                     return worktree
         return None
 
-    def _create(self, slot: Path, commit: str, tree: str, held: ExitStack) -> Worktree:
-        worktree = self._open(slot, slots.create(self._repo, slot, commit), held)
+    def _create(self, slot: Path, commit: str, tree: str) -> Worktree:
+        slots.create(slot)
+        worktree = Worktree(self._repo, slot, self.sources, self._setup)
         worktree.reset(commit, tree)
         return worktree
 
-    def _as_it_was_left(self, slot: Path, held: ExitStack) -> Worktree | None:
+    def _as_it_was_left(self, slot: Path) -> Worktree | None:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
-        entry = slots.entry_of(self._repo, slot)
-        worktree = self._open(slot, entry, held) if entry else None
+        is_there = slot.is_dir() and not slot.is_symlink()
+        worktree = Worktree(self._repo, slot, self.sources, self._setup) if is_there else None
         CallUnderWay(self._repo, slot).rescue(worktree)
         return worktree
-
-    def _open(self, slot: Path, entry: Path, held: ExitStack) -> Worktree:
-        held.enter_context(may_lock(self._repo, entry, *deletion_locks(self._repo)))
-        return Worktree(self._repo, slot, entry, self.sources, self._setup)

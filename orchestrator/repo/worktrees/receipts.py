@@ -17,7 +17,6 @@ from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.worktrees.unlanded import KEPT, keep_changed, outside_tree
-from orchestrator.repo.worktrees.watch import Disturbance, Refs, disturbances, refs_now
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.shell.process import Finished
 
@@ -38,14 +37,12 @@ class Receipt(msgspec.Struct, frozen=True):
     tree: str = ""
     """What it left."""
     finished: Finished | None = None
-    disturbed: tuple[Disturbance, ...] = ()
 
 
 class _Begun(msgspec.Struct):
     file: str
     """Where the receipt belongs."""
     receipt: Receipt
-    refs: Refs
     named: tuple[str, ...] = ()
     outside: dict[str, str] = {}
 
@@ -72,7 +69,7 @@ class CallUnderWay:
         """`file` is where the receipt belongs, and `named` are the files that the agent is meant to change."""
         receipt = Receipt(question, os.urandom(5).hex(), round(time.time(), 2), worktree.tree(), worktree.head())
         outside = outside_tree(self._repo, worktree.folder, receipt.given, named)
-        self._begun = _Begun(str(file), receipt, refs_now(self._repo), named, outside)
+        self._begun = _Begun(str(file), receipt, named, outside)
         file.unlink(missing_ok=True)
         # The code is written over this, and so finds room even if the agent fills the disk.
         self.status.write_bytes(_BLANK)
@@ -88,8 +85,7 @@ class CallUnderWay:
         tree = worktree.stage_all(base)
         outside = outside_tree(self._repo, worktree.folder, tree, self._begun.named)
         keep_changed(worktree.folder, self._begun.outside, outside, Path(self._begun.file).with_name(KEPT))
-        disturbed = tuple(disturbances(self._repo, worktree, self._begun.refs, base))
-        return replace(receipt, base=base, tree=tree, finished=finished, disturbed=disturbed)
+        return replace(receipt, base=base, tree=tree, finished=finished)
 
     def finish(self, finished: Finished) -> None:
         """For an agent whose end no shell of ours reported. If that cannot be written, the receipt still may be."""

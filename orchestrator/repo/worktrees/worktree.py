@@ -16,13 +16,13 @@ from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.supply.setup import Setup
 from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.supply.stock import Stock
-from orchestrator.repo.worktrees.hooks import commit_as_user, has_commit_hooks
+from orchestrator.repo.worktrees.git_folder import GitFolder
+from orchestrator.repo.worktrees.hooks import COMMIT_HOOKS, commit_as_user, has_commit_hooks
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _FATAL = 128
 _INDEX_WITHOUT_FLAGS = b"DIRC\0\0\0\2"
 _GLOB = re.compile(r"[][*?\\ ]")
-_CHECKOUT = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from \S+ to (\S+)$", re.MULTILINE)
 
 
 class _Staged(NamedTuple):
@@ -33,24 +33,40 @@ class _Staged(NamedTuple):
 
 
 class Worktree:
-    def __init__(self, repo: Repository, folder: Path, git_dir: Path, sources: Sources, setup: Setup | None) -> None:
+    def __init__(self, repo: Repository, folder: Path, sources: Sources, setup: Setup | None) -> None:
         self.folder = folder
         self._repo = repo
+        self._own = GitFolder(repo, folder)
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
-        self._git = Git(folder, git_dir=git_dir)
-        self._git_dir = git_dir
-        self._head = f"worktrees/{git_dir.name}/HEAD"
-        self._stock = Stock(self._git, folder, sources, setup)
+        self._git = Git(folder, git_dir=self._own.path, config=repo.git.config)
+        self._start = ""
+        self._stock = Stock(self._git, folder, sources, setup, self._take_back)
         self._known: _Staged | None = None
 
     def reset(self, commit: str, tree: str = "") -> None:
         """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
+        self._start = commit
+        self._own.renew(self._repo.objects.id(commit) or commit)
         # Even for a `tree`: a file that git takes to match it may differ in mode, line ends, or what a filter strips.
         self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
         self._known = _Staged(self._index(), self._repo.tree_of(commit))
         if tree:
             self._read_tree(tree)
         self._clean("-x")
+        # What a partial clone or LFS has just fetched need not be fetched again.
+        self._own.hand_over()
+
+    def _take_back(self) -> None:
+        """Call it once another program has run here, before our git does."""
+        if self._own.is_there():
+            self._own.put_back_settings()
+        else:
+            self._own.renew(self._start)
+            self._git.run("read-tree", self._known.tree if self._known else self._start)
+
+    def has_cloned_submodules(self) -> bool:
+        """Their files name a place in the git folder, which no reset keeps."""
+        return (self._own.path / "modules").exists()
 
     def skips_files(self) -> bool:
         """Whether git has been told to leave some files alone, as by a sparse checkout. No reset undoes that."""
@@ -63,12 +79,13 @@ class Worktree:
         self._known = _Staged(self._index(), self._repo.tree_of(tree))
 
     def _index(self) -> bytes:
-        with suppress(FileNotFoundError):
-            return self._git_dir.joinpath("index").read_bytes()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self._own.path.joinpath("index").read_bytes()
         return b""
 
     def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
+        self._own.furnish()
         self._stock.provide(afresh=afresh)
 
     def _clean(self, *options: str) -> None:
@@ -150,17 +167,12 @@ class Worktree:
 
     def detach(self, start: str) -> str:
         """Let go of any branch that was checked out here. Returns the part of `start` that HEAD still builds on."""
+        self._start = start
+        self._take_back()
         head = self.head() or start
-        if self._git_dir.joinpath("HEAD").read_bytes().startswith(b"ref:"):
-            self._git.run("update-ref", "--no-deref", "HEAD", head)
+        self._own.path.joinpath("HEAD").write_text(f"{head}\n")
+        self._own.hand_over()
         return start if head == start else self._repo.merge_base(start, head) or start
-
-    def checked_out_since(self, seconds: int) -> set[str]:
-        """The names that were given to `git checkout` or `git switch` here, since a Unix time."""
-        log = self._git.try_run(
-            "reflog", "show", "--no-show-signature", "--date=unix", "--format=%gd %gs", "HEAD", "--"
-        ).out
-        return {name for at, name in _CHECKOUT.findall(log) if int(at) >= seconds}
 
     def staged(self, base: str) -> list[Change]:
         return self._repo.changes(base, self.tree())
@@ -173,22 +185,28 @@ class Worktree:
         """The id of what is staged."""
         if not self._known or self._known.index_file != self._index():
             tree = self._git.run("write-tree")
+            self._own.hand_over()
             self._known = _Staged(self._index(), tree)
         return self._known.tree
 
     def differs_from(self, tree: str) -> list[str]:
         """The tracked files whose content is no longer that of `tree`."""
+        self._take_back()
         return split(self._git.run("diff", "--name-only", "-z", "--no-ext-diff", "--no-renames", tree, "--"))
 
     def restore(self, tree: str, parent: str) -> None:
         """Hold `tree` as a change staged on `parent`, whatever has been done to HEAD, the index or the files."""
+        self._take_back()
         if self.head() != parent:
             self._git.run("update-ref", "--no-deref", "HEAD", parent)
         self._read_tree(tree)
         self._clean()
 
     def head(self) -> str:
-        return self._repo.objects.id(self._head) or ""
+        with suppress(OSError):
+            if not (head := self._own.path.joinpath("HEAD").read_bytes()).startswith(b"ref:"):
+                return head.decode().strip()
+        return self._git.try_run("rev-parse", "--quiet", "--verify", "HEAD").out.strip()
 
     def write(self, files: Mapping[str, bytes | None]) -> None:
         """Write and stage files, ignored or not. None removes one."""
@@ -221,12 +239,19 @@ class Worktree:
 
     def commit(self, message: str, branch: str, timeout: float) -> str:
         """HEAD stays detached: on `branch`, the commit would move it before the result had been looked at."""
+        self._take_back()
         if has_commit_hooks(self._repo):
             self.provide()
-        commit_as_user(self._repo, self._git, self.folder, message, branch, timeout)
+        self._own.forward_hooks([*COMMIT_HOOKS, "post-index-change", "reference-transaction"])
+        try:
+            commit_as_user(self._git, self.folder, message, branch, timeout)
+        finally:
+            self._take_back()
+        self._own.hand_over()
         return self.head()
 
     def amend(self) -> str:
         """Make the last commit hold what is staged now. The hooks have had their say."""
         self._git.run("commit", "--quiet", "--amend", "--no-edit", "--cleanup=whitespace")
+        self._own.hand_over()
         return self.head()

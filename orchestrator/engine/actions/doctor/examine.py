@@ -84,6 +84,7 @@ def _worktree(project: Project, say: Listener) -> Iterator[Finding]:
         if had_none:
             pool.clear()
     given = [f"a copy of {path}" for path in sources.environments]
+    given += [f"a layer over {sources.outside}"] if sources.outside else []
     given += [f"{count(len(sources.included), 'file')} from {INCLUDE}"] if sources.included else []
     given += [f"what `{project.settings.setup}` installs"] if project.settings.setup else []
     yield Finding("worktree", "ok", f"one was made, with {listing(given) or 'only what git tracks'}")
