@@ -98,7 +98,7 @@ def _cases(
             yield from _cases(child, (*within, name), folder)
         elif child.tag == "testcase":
             # Node gives every case the class "test", and reports a file with no case as a case of its own.
-            is_file = name.startswith(f"{folder}/") or (owner == "test" and _is_file(folder / name))
+            is_file = name.startswith(f"{folder}/") or (owner == "test" and _is_file(folder, name))
             outcome = _outcome(child, is_file=is_file)
             if not is_file or outcome != "passed":
                 yield "::".join(filter(None, [*(within if owner == "test" else [owner]), name])), outcome, child
@@ -114,5 +114,8 @@ def _outcome(case: ElementTree.Element, *, is_file: bool) -> Outcome:
     return "skipped" if "skipped" in messages or case.get("status") in ("disabled", "notrun", "skipped") else "passed"
 
 
-def _is_file(path: Path) -> bool:
-    return path.suffix.endswith(("js", "ts")) and len(path.name) < 200 and path.is_file()
+def _is_file(folder: Path, name: str) -> bool:
+    """After a `cd`, the name is not from `folder`, and only its look tells."""
+    path = folder / name
+    is_script = path.suffix.endswith(("js", "ts")) and len(path.name) < 200
+    return is_script and (bool(re.fullmatch(r"\S+[._-]test", path.stem)) or path.is_file())

@@ -5,9 +5,10 @@ import os
 import re
 import shlex
 import subprocess
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from orchestrator.proof.invoked import Invoked, Read
 
 _NODE_TEST = re.compile(r"\b(?:node|tsx)\b[^&|;\n]*\s--test(?![\w-])")
 _SCRIPT_RUNNER = re.compile(r"\b(?:npm|pnpm|yarn)\b")
@@ -15,12 +16,12 @@ _NODE_JUNIT = Path(__file__).with_name("startup") / "junit.mjs"
 _FIRST_NODE_WITH_JUNIT = (20, 8)
 
 
-def reporting_to(report: Path, command: str, folder: Path, *, past_failures: bool) -> dict[str, str]:
+def reporting_to(report: Path, command: str, read: Read, *, past_failures: bool) -> dict[str, str]:
     """The environment in which `command` writes its cases to `report`."""
     # Otherwise one file that cannot be imported would hide every other case.
     pytest = shlex.join([f"--junitxml={report}", "--continue-on-collection-errors", *["--maxfail=0"] * past_failures])
     options = {} if "no:junitxml" in command else {"PYTEST_ADDOPTS": pytest}
-    if _takes_node_reporter(command, folder):
+    if _takes_node_reporter(command, read):
         reporters = {"spec": "stdout", _NODE_JUNIT.as_uri(): json.dumps(str(report), ensure_ascii=False)}
         options["NODE_OPTIONS"] = " ".join(
             f"--test-reporter={name} --test-reporter-destination={place}" for name, place in reporters.items()
@@ -29,12 +30,13 @@ def reporting_to(report: Path, command: str, folder: Path, *, past_failures: boo
     return {**env, "PHASEGATE_JUNIT": str(report)}
 
 
-def _takes_node_reporter(command: str, folder: Path) -> bool:
+def _takes_node_reporter(command: str, read: Read) -> bool:
     """Node refuses to start if a command with a reporter of its own is given ours as well."""
     text = f"{command}\n{os.environ.get('NODE_OPTIONS', '')}"
     if _SCRIPT_RUNNER.search(command):
-        with suppress(OSError):
-            text += (folder / "package.json").read_text(errors="replace")
+        # The command may first change to a package's folder.
+        packages = [path for path in Invoked([command], read).rules if path.endswith("package.json")]
+        text += "".join(read(path) or "" for path in packages or ["package.json"])
     return bool(_NODE_TEST.search(text)) and "--test-reporter" not in text and _node() >= _FIRST_NODE_WITH_JUNIT
 
 

@@ -46,7 +46,7 @@ def run_check(
     transcript.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=transcript.parent, ignore_cleanup_errors=True) as scratch:
         steps = Steps(command, Path(scratch), past_failures=past_failures)
-        env = reporting_to(steps.report, command, folder, past_failures=past_failures)
+        env = reporting_to(steps.report, command, partial(_read, folder), past_failures=past_failures)
         finished = shell.run(steps.script, folder, Streams(transcript), env)
         codes, reports = steps.exit_codes(), steps.reports()
         passed_over = (codes.get(n, 0) for n in reports if not expects_failure(command))
@@ -98,7 +98,9 @@ def _accounted(cases: Cases, report: Report, steps: Steps, ended: CheckResult, f
     besides.append("the report counts failures that are no case" * report.miscounted)
     unrun = (left_out(text, ended.output, partial(_read, folder)) for text, _, number in parts if number)
     return replace(
-        cases, besides=one_line(next(filter(None, besides), ""), 200), left_out=next(filter(None, unrun), "")
+        cases,
+        besides=one_line(next(filter(None, besides), ""), 200),
+        left_out=one_line(next(filter(None, unrun), ""), 200),
     )
 
 

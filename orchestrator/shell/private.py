@@ -12,6 +12,7 @@ from pathlib import Path
 
 from orchestrator.patterns import pattern
 from orchestrator.shell.withheld import all_withheld
+from orchestrator.text import read_file
 
 _SECRET_NAME = pattern(
     r"TOKEN(?!S|IZ)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|WEBHOOK"
@@ -56,7 +57,7 @@ class Private:
         pairs = [(name, os.path.expandvars(text)) for name, text in self._agent_env]
         for file in self._env_files():
             with suppress(OSError):
-                text = file.read_text(encoding="utf-8-sig", errors="replace")
+                text = re.sub(r"\r\n?", "\n", read_file(file, "configuration").decode("utf-8-sig", "replace"))
                 pairs += [(name, "".join(value).strip()) for name, *value in _ASSIGNMENT.findall(text)]
         return pairs
 

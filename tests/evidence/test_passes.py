@@ -205,6 +205,12 @@ def test_a_node_parents_own_failure_is_a_case(project):
     assert "1 new failure: parent::(itself)" in project.brief("1.2")
 
 
+@needs_node
+def test_a_package_in_a_folder_gives_its_cases(project):
+    project.write({"web/package.json": '{"scripts": {"test": "node --test"}}', "web/a.test.js": node_test(("a", ""))})
+    assert checked(project, "cd web && npm test").cases.passed == 1
+
+
 @pytest.mark.parametrize(("marked", "flags"), [("test_new.py", ["falsifier"]), ("test_old.py", [])])
 def test_a_falsifier_whose_new_case_does_not_run_is_flagged(project, marked, flags):
     xfail = {marked: "import pytest\n\n\n@pytest.mark.xfail\ndef test_hard():\n    assert False\n"}
