@@ -10,8 +10,7 @@ from orchestrator.agents.command import ERRORS, LONGEST_ANSWER, OUTPUT, CommandA
 from orchestrator.agents.events import Reader
 from orchestrator.agents.lines import Lines
 from orchestrator.agents.model import Call, Reply, Role
-from orchestrator.shell.output import excerpt, scrub
-from orchestrator.shell.process import Shell
+from orchestrator.process.launcher import Launcher
 
 READABLE = "transcript.txt"
 """Where a client's events are retold for people."""
@@ -66,22 +65,23 @@ class ClientAgent:
         ]
         return " ".join(filter(None, parts))
 
-    def call(self, shell: Shell, call: Call) -> Reply:
+    def call(self, launcher: Launcher, call: Call) -> Reply:
         command = self.command_for(call.role, call.attempt, call.dollars_left)
         if self.client.reader:
-            return self._streamed(shell, call, command, self.client.reader)
-        reply = CommandAgent(self.name, settings.Agent(command, env=self.given.env)).call(shell, call)
+            return self._streamed(launcher, call, command, self.client.reader)
+        reply = CommandAgent(self.name, settings.Agent(command, env=self.given.env)).call(launcher, call)
         for folder in call.folder.glob(self.client.litter) if self.client.litter else ():
             shutil.rmtree(folder, ignore_errors=True)
         return reply
 
-    def _streamed(self, shell: Shell, call: Call, command: str, kind: type[Reader]) -> Reply:
+    def _streamed(self, launcher: Launcher, call: Call, command: str, kind: type[Reader]) -> Reply:
         call.transcript.mkdir(parents=True, exist_ok=True)
+        secrets = launcher.secrets
         output, errors = Lines(call.transcript / OUTPUT), Lines(call.transcript / ERRORS)
         # It is there before the client starts, so that `log --follow` never falls back on the raw events.
         with (call.transcript / READABLE).open("w", encoding="utf-8") as readable:
-            readable.write(scrub(f"$ {command}", call.folder))
-            reader = kind(lambda text: readable.write(scrub(text, call.folder)))
+            readable.write(secrets.scrub(f"$ {command}", call.folder))
+            reader = kind(lambda text: readable.write(secrets.scrub(text, call.folder)))
 
             def read(seconds: float | None = _READING_SECONDS) -> bool:
                 before = reader.activity
@@ -91,20 +91,22 @@ class ClientAgent:
                     reader.complaint(line)
                 readable.flush()
                 if reader.activity != before:
-                    call.on_activity(scrub(reader.activity, call.folder))
+                    call.on_activity(secrets.scrub(reader.activity, call.folder))
                 return reader.is_hopeless
 
-            reply = launch(shell, command, call, self.given.environment(), read)
+            reply = launch(launcher, command, call, self.given.environment(), read)
             read(None)
             readable.write("\n")
         if trouble := reader.trouble(reply.finished):
             # With a reviewer and fallbacks, a person needs to hear whose trouble it is.
-            trouble = replace(trouble, message=f"{self.name}: {excerpt(trouble.message, call.folder) or reply.errors}")
+            trouble = replace(
+                trouble, message=f"{self.name}: {secrets.excerpt(trouble.message, call.folder) or reply.errors}"
+            )
         return replace(
             reply,
-            report=excerpt(reader.words, call.folder),
-            answer=excerpt(reader.words, call.folder, LONGEST_ANSWER),
-            errors=excerpt(reader.failure, call.folder) or reply.errors,
+            report=secrets.excerpt(reader.words, call.folder),
+            answer=secrets.excerpt(reader.words, call.folder, LONGEST_ANSWER),
+            errors=secrets.excerpt(reader.failure, call.folder) or reply.errors,
             usage=reader.usage,
             trouble=trouble,
         )

@@ -13,8 +13,8 @@ from orchestrator import settings
 from orchestrator.agents.model import Call, Reply, Role, Trouble
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Usage
-from orchestrator.shell.output import read_end, scrub, tail
-from orchestrator.shell.process import Finished, Shell, Streams, Watch
+from orchestrator.process.launcher import Finished, Launcher, Streams, Watch
+from orchestrator.process.secrets import Secrets
 from orchestrator.text import one_line, read_file
 
 OUTPUT, ERRORS = "stdout.txt", "stderr.txt"
@@ -30,18 +30,19 @@ class CommandAgent:
     def command_for(self, role: Role) -> str:
         return f"{self.given.command} {self.given.flags}".rstrip()
 
-    def call(self, shell: Shell, call: Call) -> Reply:
+    def call(self, launcher: Launcher, call: Call) -> Reply:
         usage = call.transcript / "usage.json"
         if not call.finished:
             usage.unlink(missing_ok=True)
 
         def watch() -> bool:
             latest = max((call.transcript / name for name in (ERRORS, OUTPUT)), key=lambda path: path.stat().st_mtime)
-            call.on_activity(scrub(read_end(latest, 4096), call.folder).rstrip().rpartition("\n")[2])
+            text = launcher.secrets.read_end(latest, 4096)
+            call.on_activity(launcher.secrets.scrub(text, call.folder).rstrip().rpartition("\n")[2])
             return False
 
         env = {"PHASEGATE_USAGE": str(usage), "PHASEGATE_MODEL": self.given.model_for(call.attempt)}
-        reply = launch(shell, self.command_for(call.role), call, self.given.environment() | env, watch)
+        reply = launch(launcher, self.command_for(call.role), call, self.given.environment() | env, watch)
         with suppress(OSError, InputError, msgspec.DecodeError):
             reply = replace(reply, usage=msgspec.json.decode(read_file(usage, "configuration"), type=Usage))
         said = one_line(reply.errors or reply.report)[-200:]
@@ -55,9 +56,9 @@ def program_of(command: str) -> str:
     return os.path.expandvars(os.path.expanduser(next(words, "")))  # noqa: PTH111
 
 
-def launch(shell: Shell, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
+def launch(launcher: Launcher, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
     if call.finished:
-        return read_reply(call, call.finished)
+        return read_reply(launcher.secrets, call, call.finished)
     begin_transcript(call)
     ours = {
         "PHASEGATE_ITEM": call.item,
@@ -67,7 +68,9 @@ def launch(shell: Shell, command: str, call: Call, env: Mapping[str, str], watch
         "PHASEGATE_REFUSALS": str(call.transcript / _REFUSALS),
     }
     streams = Streams(call.transcript / OUTPUT, call.transcript / ERRORS, call.transcript / _BRIEF, call.status)
-    return read_reply(call, shell.run(command, call.folder, streams, {**env, **ours}, watch))
+    return read_reply(
+        launcher.secrets, call, launcher.run("agent", command, call.folder, streams, {**env, **ours}, watch)
+    )
 
 
 def begin_transcript(call: Call) -> None:
@@ -77,13 +80,13 @@ def begin_transcript(call: Call) -> None:
         (call.transcript / name).write_bytes(b"")
 
 
-def read_reply(call: Call, finished: Finished) -> Reply:
+def read_reply(secrets: Secrets, call: Call, finished: Finished) -> Reply:
     """The end of the agent's output is its report."""
     output, errors, refusals = (call.transcript / name for name in (OUTPUT, ERRORS, _REFUSALS))
     return Reply(
         finished,
-        report=tail(output, call.folder),
-        errors=tail(errors, call.folder),
-        answer=tail(output, call.folder, LONGEST_ANSWER),
-        refused=tuple(dict.fromkeys(tail(refusals, call.folder).splitlines())),
+        report=secrets.tail(output, call.folder),
+        errors=secrets.tail(errors, call.folder),
+        answer=secrets.tail(output, call.folder, LONGEST_ANSWER),
+        refused=tuple(dict.fromkeys(secrets.tail(refusals, call.folder).splitlines())),
     )

@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.agents.command import LONGEST_ANSWER
 from orchestrator.agents.model import Trouble
 from orchestrator.journal.evidence import Usage
-from orchestrator.shell.process import Finished
+from orchestrator.process.launcher import Finished
 
 Event = dict[str, Any]
 

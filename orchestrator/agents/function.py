@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.agents.command import ERRORS, OUTPUT, begin_transcript, read_reply
 from orchestrator.agents.model import Call, Reply, Role
-from orchestrator.shell.process import Finished, Shell
+from orchestrator.process.launcher import Finished, Launcher
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class FunctionAgent:
     def command_for(self, role: Role) -> str:
         return ""
 
-    def call(self, shell: Shell, call: Call) -> Reply:
-        return read_reply(call, call.finished or self._run(call))
+    def call(self, launcher: Launcher, call: Call) -> Reply:
+        return read_reply(launcher.secrets, call, call.finished or self._run(call))
 
     def _run(self, call: Call) -> Finished:
         began, said, errors = time.monotonic(), "", ""

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Usage
-from orchestrator.shell.process import NOT_FOUND, Finished, Shell
+from orchestrator.process.launcher import NOT_FOUND, Finished, Launcher
 from orchestrator.text import one_line
 
 Role = Literal["implementer", "reviewer", "planner"]
@@ -78,4 +78,4 @@ class Agent(Protocol):
     def command_for(self, role: Role) -> str:
         """That of a first attempt."""
 
-    def call(self, shell: Shell, call: Call) -> Reply: ...
+    def call(self, launcher: Launcher, call: Call) -> Reply: ...

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from orchestrator.process.secrets import Secrets
 from orchestrator.proof.cases import FAILING, Outcome
-from orchestrator.shell.output import scrub
 from orchestrator.text import one_line
 
 MOST_MEGABYTES = 50
@@ -39,7 +39,7 @@ class Report(NamedTuple):
     """Whether the runner's own totals have failures that its cases lack."""
 
 
-def read_report(files: Sequence[Path], folder: Path) -> Report:
+def read_report(files: Sequence[Path], folder: Path, secrets: Secrets) -> Report:
     """Raises ElementTree.ParseError for a file that is not XML, or is too large."""
     if sum(file.stat().st_size for file in files) > MOST_MEGABYTES << 20:
         raise ElementTree.ParseError(f"it is over the limit of {MOST_MEGABYTES} MB")
@@ -49,14 +49,14 @@ def read_report(files: Sequence[Path], folder: Path) -> Report:
         cases += (found := list(_cases(root, (), folder)))
         failed[file] = sum(outcome in FAILING for _, outcome, _ in found)
         miscounted |= _is_miscounted(root, sum(map(int, _NODE_TOTAL.findall(text[-1000:]))))
-    names = scrub("\n".join(name for name, _, _ in cases), folder).split("\n")
+    names = secrets.scrub("\n".join(name for name, _, _ in cases), folder).split("\n")
     outcomes, unloaded, seen = {}, [], Counter[str]()
     for name, (_, outcome, case) in zip(names, cases, strict=False):
         seen[name] += 1
         outcomes[key := name if seen[name] == 1 else f"{name} #{seen[name]}"] = outcome
         if outcome == "unloaded":
             errors = re.findall(r"^E +(\S.*)", "".join(case.itertext()), re.MULTILINE) or [""]
-            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", scrub(errors[-1], folder)), _LONGEST_NAME)))
+            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", secrets.scrub(errors[-1], folder)), _LONGEST_NAME)))
     return Report(outcomes, tuple(unloaded), failed, miscounted)
 
 

@@ -15,10 +15,10 @@ from orchestrator.checks.reporters import reporting_to
 from orchestrator.checks.steps import Steps
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Cases, CheckResult
+from orchestrator.process.launcher import NOT_FOUND, Launcher, Streams
+from orchestrator.process.secrets import TAIL
 from orchestrator.proof.cases import Observation, summary
 from orchestrator.proof.verdicts import expects_failure, left_out, must_report, odd_exit, other_failure
-from orchestrator.shell.output import TAIL, tail
-from orchestrator.shell.process import NOT_FOUND, Shell, Streams
 from orchestrator.text import count, one_line
 
 # The wordings of dash, bash and env.
@@ -29,7 +29,7 @@ _LONGEST_SCRIPT = 1 << 20
 
 
 def run_check(
-    shell: Shell,
+    launcher: Launcher,
     command: str,
     folder: Path,
     code: str,
@@ -46,12 +46,12 @@ def run_check(
     transcript.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=transcript.parent, ignore_cleanup_errors=True) as scratch:
         steps = Steps(command, Path(scratch), past_failures=past_failures)
-        env = reporting_to(steps.report, command, partial(_read, folder), past_failures=past_failures)
-        finished = shell.run(steps.script, folder, Streams(transcript), env)
+        env = reporting_to(launcher, steps.report, command, partial(_read, folder), past_failures=past_failures)
+        finished = launcher.run("check", steps.script, folder, Streams(transcript), env)
         codes, reports = steps.exit_codes(), steps.reports()
         passed_over = (codes.get(n, 0) for n in reports if not expects_failure(command))
         exit_code = finished.exit_code or next(filter(None, passed_over), 0)
-        output = _OUR_REPORT.sub("", tail(transcript, folder, TAIL if exit_code else TAIL // 4))
+        output = _OUR_REPORT.sub("", launcher.secrets.tail(transcript, folder, TAIL if exit_code else TAIL // 4))
         if finished.exit_code == NOT_FOUND and (program := missing_program(command, output)):
             raise Paused(
                 "missing-program",
@@ -67,7 +67,7 @@ def run_check(
         if not files or fault:
             return Observation(result, None, ())
         try:
-            report = read_report(files, folder)
+            report = read_report(files, folder, launcher.secrets)
         except ParseError as error:
             return Observation(_noted(result, f"phasegate could not read the JUnit report: {error}"), None, ())
         cases = replace(summary(report.outcomes), unloaded=report.unloaded)
@@ -75,7 +75,7 @@ def run_check(
             note = f"phasegate: the command exited with 0, but {count(len(cases.failing), 'case')} failed"
             result = _noted(replace(result, exit_code=1), note)
         if cases.failing and not result.passed and past_failures:
-            printed = tail(transcript, folder, _SEARCHED)
+            printed = launcher.secrets.tail(transcript, folder, _SEARCHED)
             cases = _accounted(
                 cases, report, steps, replace(result, exit_code=finished.exit_code, output=printed), folder
             )

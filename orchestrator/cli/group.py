@@ -1,6 +1,7 @@
 """The `phasegate` command, which holds all the others."""
 
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -10,7 +11,6 @@ import click
 
 from orchestrator.cli.boundary import guarded
 from orchestrator.errors import suggest
-from orchestrator.shell.withheld import withheld, withhold
 
 _COMMANDS = {
     "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
@@ -60,7 +60,6 @@ def phasegate() -> None:
 
 def run() -> int:
     """Readies the process, does what its arguments ask, and gives the exit code."""
-    withhold()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     for signum in (signal.SIGTERM, signal.SIGHUP):
@@ -69,6 +68,6 @@ def run() -> int:
             signal.signal(signum, signal.default_int_handler)
     guard: Callable[..., int] = guarded
     # What a step starts does not inherit this file, so a check that calls phasegate reports nothing.
-    if withheld("GITHUB_OUTPUT"):
+    if os.environ.get("GITHUB_OUTPUT", "").strip():
         from orchestrator.cli.asstep import guarded_step as guard
     return guard(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)

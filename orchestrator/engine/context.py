@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.checks.imports import importing_from
 from orchestrator.checks.memory import Memory
 from orchestrator.engine.calls.crew import crew_for
 from orchestrator.engine.inputs import saved_file
@@ -19,9 +18,9 @@ from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import InputError, Paused
 from orchestrator.journal.spending import total
 from orchestrator.plan.model import Plan
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.checkout.strays import CheckoutWatch
 from orchestrator.repo.shelf import Shelf
-from orchestrator.shell.process import Shell
 from orchestrator.text import decode
 
 
@@ -45,10 +44,8 @@ class Run:
         self.agent, self.reviewers, self.fallbacks = crew_for(item, options)
         self.limited_until: dict[str, float] = {}
         """By agent, the time at which its rate limit should be over."""
-        self.shell = Shell(
-            self.limits.timeout, self.limits.idle, environment=partial(importing_from, item.project.repo.root)
-        )
-        ledger.pool = pool_for(item.project, self.shell, say)
+        self.launcher = Launcher(item.project.secrets, self.limits.timeout, self.limits.idle)
+        ledger.pool = pool_for(item.project, self.launcher, say)
         self.checkout = CheckoutWatch(item.project.repo)
         self.shelf = Shelf(item.project.repo, item.state.key)
         self.memory = Memory(item.project.local / "results" / item.state.key)

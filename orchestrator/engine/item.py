@@ -153,7 +153,7 @@ class Item:
     def after(self, *events: AnyEvent) -> "Item":
         from orchestrator.engine.scrubbing import scrubbed
 
-        marked = (self.board.marked(scrubbed(event, self.project.root)) for event in events)
+        marked = (self.board.marked(scrubbed(event, self.project.secrets)) for event in events)
         records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
         records[:1] = [structs.replace(first, spent=unrecorded(self.project, self.state)) for first in records[:1]]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))

@@ -14,10 +14,10 @@ from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.journal import codec
 from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.checkout.publish import BranchMoved, Publisher
 from orchestrator.repo.local import make_local
 from orchestrator.repo.refs import begin_branch
-from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktrees.hooks import HookRefused
 from orchestrator.repo.worktrees.worktree import Worktree
 
@@ -43,11 +43,11 @@ class Ledger:
         make_local(project.local)
         self.item = item
         self.commits = item.commits()
-        self.timeout = timeout or project.settings.limits.timeout
-        """For the user's hooks."""
-        self.pool = pool_for(project)
+        limits = project.settings.limits
+        self.launcher = Launcher(project.secrets, timeout or limits.timeout, limits.idle)
+        self.pool = pool_for(project, self.launcher)
         self.publisher = Publisher(project.repo)
-        self.remote = Remote(project.repo, remote) if remote else None
+        self.remote = project.remote(remote) if remote else None
         self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
         self._repo = project.repo
         begin_branch(self._repo, item.branch, item.tip)
@@ -83,6 +83,9 @@ class Ledger:
     def commit(self, summary: str, item: Item | None = None, edits: Edits = NO_EDITS) -> None:
         """A bookkeeping commit, which changes no code."""
         item = item or self.item
+        self.publish(item, self.prepare_chore(summary, item, edits), edits)
+
+    def prepare_chore(self, summary: str, item: Item, edits: Edits) -> str:
         with self.pool.lease(item.tip, bare=True) as worktree:
             commit = self.prepare(worktree, item, chore_message(item, summary), edits)
             if item.code(commit) != item.code():
@@ -90,7 +93,7 @@ class Ledger:
                 changed = [change.path for change in self._repo.changes(item.tip, commit)]
                 worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
                 commit = worktree.amend()
-        self.publish(item, commit, edits)
+        return commit
 
     def prepare(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> str:
         """Commit the item's files on top of what is staged in `worktree`. The branch does not move."""
@@ -104,7 +107,7 @@ class Ledger:
             files[f"{item.project.work}/.gitignore"] = _KEEP_LOGS
         worktree.write({**files, **edits.files})
         try:
-            return worktree.commit(message, item.branch, self.timeout)
+            return worktree.commit(message, item.branch)
         except HookRefused as refusal:
             rule_out_setup(item, worktree.folder, "a git hook", refusal.output, refusal.output)
             raise

@@ -5,7 +5,6 @@ import re
 from orchestrator.engine.item import ITEM_TRAILER, TASK_TRAILER, Item
 from orchestrator.engine.tasks.batches import ids_in
 from orchestrator.plan.model import Task
-from orchestrator.shell.output import conceal
 from orchestrator.text import one_line, printable
 
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z-]*: \S")
@@ -26,7 +25,7 @@ def task_message(item: Item, task: Task) -> str:
     lines = [line for line in printable(task.commit or "").split("\n") if not _OURS.match(line)]
     pattern = commits.fix if task.id in item.state.fixes else commits.task
     message = "\n".join(lines).strip() or _subject(pattern, item, task.title or f"task {task.id}")
-    message = conceal(message, item.project.root)
+    message = item.project.secrets.conceal(message)
     # Git reads trailers from the last paragraph only, so ours join any that the plan gave.
     _, gap, last = message.rpartition("\n\n")
     joint = "\n" if gap and all(map(_TRAILER.match, last.split("\n"))) else "\n\n"

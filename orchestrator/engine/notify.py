@@ -9,8 +9,7 @@ import msgspec
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.journal import records
-from orchestrator.shell.output import tail
-from orchestrator.shell.process import Shell, Streams
+from orchestrator.process.launcher import Launcher, Streams
 
 _PATIENCE_SECONDS = 30
 
@@ -42,7 +41,7 @@ def _send(item: Item, command: str, event: bytes, say: Listener) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         streams = Streams(output=Path(scratch, "output"), input=Path(scratch, "event"))
         streams.input.write_bytes(event)
-        finished = Shell(_PATIENCE_SECONDS, in_pool=False).run(command, item.project.root, streams, {})
+        finished = Launcher(item.project.secrets, _PATIENCE_SECONDS).run("other", command, item.project.root, streams)
         if finished.exit_code:
             text = f"the notify command {f'was stopped {finished.expired}' if finished.expired else 'failed'}"
-            say(Progress("warn", text, output=tail(streams.output, item.project.root)))
+            say(Progress("warn", text, output=item.project.secrets.tail(streams.output)))

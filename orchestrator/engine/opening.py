@@ -16,7 +16,6 @@ from orchestrator.engine.recovery import recover
 from orchestrator.engine.rules import remarks_on_folder
 from orchestrator.engine.sharing import take_in
 from orchestrator.engine.start import resume, start
-from orchestrator.repo.remote import Remote
 
 
 class Opening:
@@ -25,7 +24,7 @@ class Opening:
         recover(project)
         if options.remote:
             # Another clone may have started the item, on a branch of its own or on this one.
-            remote = Remote(project.repo, options.remote)
+            remote = project.remote(options.remote)
             remote.fetch([BRANCH_PREFIX] if branch.startswith(BRANCH_PREFIX) else [BRANCH_PREFIX, branch])
             if options.here or branch != project.default_branch():
                 take_in(project, remote, branch)

@@ -38,6 +38,7 @@ class Options:
     lane: str | None = None
     no_wait: bool = False
     here: bool = False
+    keep_plan: bool = False
 
     @property
     def critics(self) -> tuple[str, ...]:

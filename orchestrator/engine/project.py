@@ -12,12 +12,13 @@ from orchestrator.repo.cache import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, LOCAL, Settings
-from orchestrator.shell.private import Private, work_on
 from orchestrator.text import read_file
 from orchestrator.workflow.model import Workflow
 
 if TYPE_CHECKING:
+    from orchestrator.process.secrets import Secrets
     from orchestrator.render.templates import Templates
+    from orchestrator.repo.remote import Remote
 
 BRANCH_PREFIX = "phasegate/"
 
@@ -34,11 +35,6 @@ class Project:
         self.local = self.root / LOCAL
         self.read_settings()
 
-    def _env_files(self) -> list[Path]:
-        from orchestrator.repo.supply.sources import Sources
-
-        return Sources(self.root, has_setup=False).env_files()
-
     def read_settings(self) -> None:
         file = self.root / FILE
         self.use(read_settings(file) if file.is_file() else Settings())
@@ -47,8 +43,21 @@ class Project:
         self.settings = settings
         self.work = self.settings.folders.work
         self.archive = f"{self.work}/archive"
+        vars(self).pop("secrets", None)
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from orchestrator.process.secrets import Secrets
+        from orchestrator.repo.supply.sources import Sources
+
         agents = (agent for agent in self.settings.agents.values() if not isinstance(agent, str))
-        work_on(Private(self.root, self._env_files, (pair for agent in agents for pair in agent.env.items())))
+        given = (pair for agent in agents for pair in agent.env.items())
+        return Secrets(self.root, Sources(self.root, has_setup=False).env_files, given)
+
+    def remote(self, name: str) -> "Remote":
+        from orchestrator.repo.remote import Remote
+
+        return Remote(self.repo, name, self.secrets)
 
     def relative(self, file: Path) -> str | None:
         """A file's path in the repository; None if it is outside."""

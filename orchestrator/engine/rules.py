@@ -62,17 +62,17 @@ def require_allowed_workflow(item: Item) -> None:
 
 def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...]:
     """All sources add up. One that names checks replaces what it named before; a silent one keeps them."""
-    pinned, root = item.state.rules.project_checks, item.project.root
+    pinned, secrets = item.state.rules.project_checks, item.project.secrets
     in_settings = list(item.project.settings.project_checks)
     # Committed settings give nothing away, and `verify` looks for their checks as they are spelled there.
     if in_settings and item.read(FILE) is None:
-        in_settings = [portable(command, root) for command in in_settings]
+        in_settings = [portable(command, secrets) for command in in_settings]
 
     def kept(source: str) -> list[ProjectCheck]:
         return [check for check in pinned if check.source == source]
 
     checks = [
-        *([ProjectCheck(portable(command, root), "option") for command in given] or kept("option")),
+        *([ProjectCheck(portable(command, secrets), "option") for command in given] or kept("option")),
         *([ProjectCheck(command, "settings") for command in in_settings] or kept("settings")),
         *(ProjectCheck(command, "plan") for command in item.plan.checks),
     ]

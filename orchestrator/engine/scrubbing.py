@@ -8,8 +8,7 @@ from msgspec import Struct, structs
 
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Flag
-from orchestrator.shell.output import scrub
-from orchestrator.shell.private import private
+from orchestrator.process.secrets import Secrets
 
 _Value = TypeVar("_Value", bound=Struct)
 
@@ -19,18 +18,18 @@ _PROSE = re.compile("added|comments|detail|error|escalated|fault|file|message|no
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?:\\.|[^'"\\])+""", re.DOTALL)
 
 
-def scrubbed(value: _Value, root: Path) -> _Value:
-    result: _Value = _scrubbed(value, root, is_prose=False)
+def scrubbed(value: _Value, secrets: Secrets) -> _Value:
+    result: _Value = _scrubbed(value, secrets, is_prose=False)
     return result
 
 
-def portable(command: str, root: Path) -> str:
+def portable(command: str, secrets: Secrets) -> str:
     """A check as it is recorded. It does the same here, and names neither the checkout nor home."""
-    for value, name in private().secrets().items():
+    for value, name in secrets.names().items():
         if value in command and not value.isalpha():
             message = f"a check holds the value of {name}, and checks are committed"
             raise InputError("secret-in-check", message, hint=f"Write ${name} in its place, inside single quotes.")
-    for folder, variable in ((root, "PHASEGATE_CHECKOUT"), (Path.home(), "HOME")):
+    for folder, variable in ((secrets.checkout, "PHASEGATE_CHECKOUT"), (Path.home(), "HOME")):
         if folder.name:
             command = _with_variable(command, folder, variable)
     return command
@@ -42,18 +41,18 @@ def _with_variable(command: str, folder: Path, variable: str) -> str:
     return _QUOTED.sub(lambda part: place.sub(spellings.get(part[0][0], f'"${{{variable}}}"'), part[0]), command)
 
 
-def _scrubbed(value: Any, root: Path, *, is_prose: bool) -> Any:
+def _scrubbed(value: Any, secrets: Secrets, *, is_prose: bool) -> Any:
     match value:
         case str() if is_prose and value:
-            return scrub(value, root)
+            return secrets.scrub(value)
         case tuple() | list():
-            return type(value)(_scrubbed(each, root, is_prose=is_prose) for each in value)
+            return type(value)(_scrubbed(each, secrets, is_prose=is_prose) for each in value)
         case dict():
-            return {key: _scrubbed(each, root, is_prose=is_prose) for key, each in value.items()}
+            return {key: _scrubbed(each, secrets, is_prose=is_prose) for key, each in value.items()}
         # A flag is cleared by its equal, and is made of what is committed or has been scrubbed.
         case Struct() if not isinstance(value, Flag):
             fields = structs.asdict(value).items()
             return structs.replace(
-                value, **{k: _scrubbed(each, root, is_prose=bool(_PROSE.fullmatch(k))) for k, each in fields}
+                value, **{k: _scrubbed(each, secrets, is_prose=bool(_PROSE.fullmatch(k))) for k, each in fields}
             )
     return value

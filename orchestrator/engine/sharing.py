@@ -41,4 +41,4 @@ def _merged(project: Project, remote: Remote, branch: str, ours: str, theirs: st
         worktree.unstage(theirs, conflicts)
         worktree.write({path: project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
         message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
-        return worktree.commit(message, branch, project.settings.limits.timeout)
+        return worktree.commit(message, branch)

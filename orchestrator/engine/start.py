@@ -45,7 +45,7 @@ def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Ledger:
         item = replace(item, branch=branch)
     ledger = Ledger(item, options.timeout, options.remote)
     if not ledger.publisher.is_checked_out(item.branch):
-        result = ledger.publisher.switch(item.branch, hook_seconds=ledger.timeout)
+        result = ledger.publisher.switch(item.branch, launcher=ledger.launcher)
         if repo.branch() == item.branch:
             item.project.read_settings()
             say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.journal.evidence import Change, Failure
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.supply.setup import Setup, SetupFailed, is_lock_file
 from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.process import Shell
 from orchestrator.text import listing, printable
 
 
-def pool_for(project: Project, shell: Shell | None = None, say: Listener = lambda report: None) -> Pool:
+def pool_for(project: Project, launcher: Launcher | None = None, say: Listener = lambda report: None) -> Pool:
     command, limits = project.settings.setup, project.settings.limits
-    shell = shell or Shell(limits.timeout, limits.idle)
-    setup = Setup(command, shell, project.local, lambda text: say(Progress("info", text)))
-    return Pool(project.repo, setup if command else None)
+    launcher = launcher or Launcher(project.secrets, limits.timeout, limits.idle)
+    setup = Setup(command, launcher, project.local, lambda text: say(Progress("info", text)))
+    return Pool(project.repo, launcher, setup if command else None)
 
 
 def provide_for_change(worktree: Worktree, base: str) -> Failure | None:

@@ -1,5 +1,6 @@
 """A command as a step of a job."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -9,7 +10,6 @@ from orchestrator.github.annotations import commands
 from orchestrator.github.log import defusing
 from orchestrator.github.outputs import outputs_text
 from orchestrator.github.step import Step, begin_step
-from orchestrator.shell.withheld import withheld
 
 
 @contextmanager
@@ -28,9 +28,9 @@ def report(step: Step) -> None:
     assert sys.__stderr__
     sys.__stderr__.buffer.write("".join(f"{line}\n" for line in commands(step.annotations)).encode())
     sys.__stderr__.flush()
-    with Path(withheld("GITHUB_OUTPUT")).open("ab") as file:
+    with Path(os.environ["GITHUB_OUTPUT"]).open("ab") as file:
         file.write(outputs_text({**_standing(step), **step.outputs}).encode())
-    if summary := withheld("GITHUB_STEP_SUMMARY"):
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("ab") as file:
             file.write(summary_of(step, MOST_BYTES - file.tell() - 1) + b"\n")
 

@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.errors import InputError
+from orchestrator.process.secrets import Secrets
+from orchestrator.process.withheld import TOKENS, github_token
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.repository import Repository
-from orchestrator.shell.withheld import adopt_token
 
 ORIGIN = "origin"
 
@@ -24,7 +25,7 @@ def complete_clone(repo: Repository, default_branch: str) -> None:
     """Items are read from history, and compared with their base branch."""
     is_shallow = repo.git.ask("rev-parse", "--is-shallow-repository").out.strip() == "true"
     if is_shallow:
-        Remote(repo, ORIGIN).unshallow()
+        Remote(repo, ORIGIN, Secrets(repo.root)).unshallow()
     default = f"refs/remotes/{ORIGIN}/{default_branch}"
     if default_branch and not repo.remote_head() and repo.objects.id(default):
         repo.git.run("symbolic-ref", f"refs/remotes/{ORIGIN}/HEAD", default)
@@ -33,7 +34,7 @@ def complete_clone(repo: Repository, default_branch: str) -> None:
 def make_committable(repo: Repository, branch: str) -> None:
     """A pull request is checked out as a merge commit that is on no branch, and must never be pushed to one."""
     if not repo.branch() and branch:
-        remote = Remote(repo, ORIGIN)
+        remote = Remote(repo, ORIGIN, Secrets(repo.root))
         remote.fetch([branch])
         if not (tip := remote.tip(branch)):
             hint = "It may have been merged and deleted since the job was queued. There is nothing to repeat."
@@ -70,7 +71,7 @@ def _adopt(key: str, header: str) -> None:
     """Our own fetch and push go on working, with the token that the checkout had for the runner's host."""
     if key == f"http.{os.environ.get('GITHUB_SERVER_URL', '').rstrip('/')}/.extraheader":
         with suppress(ValueError):
-            adopt_token(base64.b64decode(header.split()[-1]).decode().partition(":")[2])
+            os.environ[TOKENS[0]] = github_token() or base64.b64decode(header.split()[-1]).decode().partition(":")[2]
 
 
 def _refuse_fixed(key: str, value: str) -> None:

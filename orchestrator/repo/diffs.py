@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from orchestrator.repo.git import GitError
 from orchestrator.repo.repository import Repository
 
 
@@ -13,7 +12,5 @@ def diffs_of(repo: Repository, commits: Iterable[str], without: Iterable[str]) -
     command = ("diff-tree", "--stdin", "-p", "--find-renames", "--", *paths)
     names = "".join(f"{commit}\n" for commit in dict.fromkeys(commits))
     result = repo.git.try_run(*command, stdin=names, options=("-c", "core.quotePath=false"))
-    if result.code:
-        raise GitError("diff-tree", result)
-    parts = re.split(r"(?m)^([0-9a-f]{40,64})\n", result.out)
+    parts = re.split(r"(?m)^([0-9a-f]{40,64})\n", result.output("diff-tree"))
     return dict(zip(parts[1::2], parts[2::2], strict=True))

@@ -4,15 +4,19 @@ import os
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from orchestrator.errors import InputError, Paused
+from orchestrator.process.withheld import inherited
+
+if TYPE_CHECKING:
+    from orchestrator.process.launcher import Launcher
 
 _IN_UTF_8 = ("-c", "i18n.logOutputEncoding=UTF-8")
 
-# Housekeeping is not the user's doing, so it runs none of their hooks. A path is never a pattern.
+# A path is never a pattern.
 _HOUSEKEEPING = (
-    *("--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", *_IN_UTF_8),
+    *("--literal-pathspecs", *_IN_UTF_8),
     # It would refuse our own files, and an agent's, for their line ends.
     *("-c", "core.safecrlf=false"),
     # A reftable has one lock for all refs, which git would wait only 100 ms for.
@@ -32,6 +36,12 @@ class Result(NamedTuple):
     code: int
     out: str
     err: str
+
+    def output(self, command: str) -> str:
+        """The one place where git's failure becomes an error of ours."""
+        if self.code:
+            raise GitError(command, self)
+        return self.out
 
 
 class GitError(Paused):
@@ -67,9 +77,7 @@ class Config:
         """Each with its scope, in git's order."""
         times = [file.stat().st_mtime_ns for file in self._watched if file.exists()]
         if not self._read or self._read[0] != times:
-            if (found := Git(self._folder).ask("config", "--list", "-z", "--show-scope")).code:
-                raise GitError("config", found)
-            fields = split(found.out)
+            fields = split(Git(self._folder).ask("config", "--list", "-z", "--show-scope").output("config"))
             parts = (entry.partition("\n") for entry in fields[1::2])
             settings = [(key, value if has_value else None) for key, has_value, value in parts]
             self._read = times, list(zip(fields[::2], settings, strict=True))
@@ -85,73 +93,69 @@ class Config:
 
 
 class Git:
+    """Every command that may write goes through GitPython. A question does not, since importing GitPython would take
+    longer than all of `status` does.
+    """
+
     def __init__(
         self, folder: Path, *, git_dir: Path | None = None, index: Path | None = None, config: Config | None = None
     ) -> None:
         """`config` is that of another `Git`, where it is the same, and saves asking for it again."""
         self.config = config or Config(folder)
+        self._folder = folder
         self._env = {"GIT_INDEX_FILE": str(index)} if index else {}
+        # GitPython would run in our own folder if this one were gone.
         self._prefix = ["git", "-C", str(folder), *([f"--git-dir={git_dir}"] if git_dir else [])]
 
     def run(self, *args: str, stdin: str = "") -> str:
-        result = self.try_run(*args, stdin=stdin)
-        if result.code:
-            raise GitError(args[0], result)
-        return result.out.removesuffix("\n")
+        return self.try_run(*args, stdin=stdin).output(args[0]).removesuffix("\n")
 
     def try_run(
-        self,
-        *args: str,
-        stdin: str = "",
-        options: Iterable[str] = _HOUSEKEEPING,
-        env: Mapping[str, str] = {},
-        timeout: float | None = None,
-        hookless: bool = False,
+        self, *args: str, stdin: str = "", options: Iterable[str] = _HOUSEKEEPING, env: Mapping[str, str] = {}
     ) -> Result:
-        """`timeout` is for a command that runs hooks. One that outlasts it exits 1, as if a hook had refused."""
-        if (hookless or options is _HOUSEKEEPING) and (hooks := self.config.hooks()):
-            # `core.hooksPath` does not stop these. Unlike `-c`, this takes a name that has an equals sign.
-            options = [*options, *(f"--config-env=hook.{name}.enabled={_FALSE}" for name in hooks)]
-            env = {**env, _FALSE: "false"}
-        command = [*self._prefix, *options, *args]
-        if timeout is None:
-            handle = self._start(command, env)
-            return _finish(handle.proc, stdin)
-        import psutil
+        """With none of the user's hooks."""
+        handle = self._start([*options, *self._without_hooks(), *args], {**inherited(), **env, _FALSE: "false"})
+        return _finish(handle.proc, stdin)
 
-        from orchestrator.shell.environment import agent_keys
-        from orchestrator.shell.family import Family
+    def as_user(
+        self, launcher: "Launcher", *args: str, stdin: str = "", env: Mapping[str, str] = {}, hooks: bool = True
+    ) -> Result:
+        """As if by hand, and within the launcher's time limit."""
+        handles = []
 
-        family, keyless = Family(), [word for name in agent_keys() for word in ("-u", name)]
-        handle = self._start(["env", *keyless, *command] if keyless else command, {**env, family.mark: "1"})
-        try:
-            return _finish(handle.proc, stdin, timeout)
-        except subprocess.TimeoutExpired as expired:
-            return Result(1, "", f"{os.fsdecode(expired.stderr or b'')}\ngit {args[0]} was stopped after {timeout:g} s")
-        finally:
-            # After a commit that ends by itself, what it leaves running may be the signer's agent.
-            if handle.proc.poll() is None:
-                family.lead(psutil.Process(handle.proc.pid))
-                family.end()
-                handle.proc.wait()
+        def start(variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+            words = args if hooks else [*self._without_hooks(), *args]
+            handles.append(self._start(words, {**variables, **env, _FALSE: "false"}))
+            return cast("subprocess.Popen[bytes]", handles[0].proc)
 
-    def _start(self, command: list[str], env: Mapping[str, str]) -> Any:
+        done = launcher.run_hooks(self._folder, start, os.fsencode(stdin))
+        return Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+
+    def _without_hooks(self) -> list[str]:
+        # `core.hooksPath` does not stop those in the config. Unlike `-c`, this takes a name that has an equals sign.
+        named = (f"--config-env=hook.{name}.enabled={_FALSE}" for name in self.config.hooks())
+        return ["-c", f"core.hooksPath={os.devnull}", *named]
+
+    def _start(self, words: Iterable[str], variables: Mapping[str, str]) -> Any:
         """GitPython's handle, which ends the process once it is dropped."""
         import git
 
-        # GitPython sets the C locale, which the user's hooks would inherit.
-        env = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")} | self._env | dict(env)
-        return git.Git().execute(command, istream=subprocess.PIPE, as_process=True, env=env)
+        # GitPython adds to our environment, where `env` can take away. It also sets the C locale, which the user's
+        # hooks would inherit.
+        unset = [word for name in os.environ.keys() - variables.keys() for word in ("-u", name)]
+        command = [*(["env", *unset] if unset else []), *self._prefix, *words]
+        env = {"LC_ALL": "", "LANGUAGE": "", **variables, **self._env}
+        return git.Git(self._folder).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
 
     def ask(self, *args: str) -> Result:
-        """A read-only question. Importing GitPython would take longer than all of `status` does."""
+        """A question, which changes nothing."""
         return _finish(self.open(*args), "")
 
     def open(self, *args: str) -> "subprocess.Popen[bytes]":
         pipe, command = subprocess.PIPE, [*self._prefix, *_IN_UTF_8, *args]
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=inherited(), start_new_session=True)
 
 
-def _finish(process: "subprocess.Popen[bytes]", stdin: str, timeout: float | None = None) -> Result:
-    out, err = process.communicate(os.fsencode(stdin), timeout)
+def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> Result:
+    out, err = process.communicate(os.fsencode(stdin))
     return Result(process.returncode, os.fsdecode(out), os.fsdecode(err))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.changes import parse_changes
-from orchestrator.repo.git import GitError, split
+from orchestrator.repo.git import split
 from orchestrator.repo.repository import Repository
 
 _PATHS_AT_ONCE = 500
@@ -79,7 +79,4 @@ class History:
         return found.partition("\n")[0] or None
 
     def _ask(self, *args: str) -> str:
-        result = self._repo.git.ask(*args)
-        if result.code:
-            raise GitError(args[0], result)
-        return result.out
+        return self._repo.git.ask(*args).output(args[0])

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from orchestrator.process.family import has_open, is_alive, works_in
 from orchestrator.repo.git import join, split
 from orchestrator.repo.repository import Repository
-from orchestrator.shell.family import has_open, is_alive, works_in
 
 _NOTES = "phasegate-locks"
 _LEAST_AGE_SECONDS = 1

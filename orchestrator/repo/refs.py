@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.git import Result
 from orchestrator.repo.locks import may_lock
 from orchestrator.repo.repository import HEADS, Repository
@@ -43,16 +44,14 @@ def deletion_locks(repo: Repository) -> list[Path]:
     return [repo.common_dir / "packed-refs.new", repo.common_dir / "packed-refs.lock", *repo.tables()]
 
 
-def switch(repo: Repository, branch: str, *, hook_seconds: float | None = None) -> Result:
-    """Check out a branch, unless that would harm the user's files. With `hook_seconds`, their hooks run."""
+def switch(repo: Repository, branch: str, *, launcher: Launcher | None = None) -> Result:
+    """Check out a branch, unless that would harm the user's files. With a `launcher`, their hooks run."""
     head = repo.git_dir / "HEAD.lock"
-    if hook_seconds is None and repo.tip(branch) == repo.objects.id("HEAD") and not repo.checkout_of(branch):
+    if not launcher and repo.tip(branch) == repo.objects.id("HEAD") and not repo.checkout_of(branch):
         # No file changes, so the index is not locked. `git switch -` reads this wording.
         message = f"checkout: moving from {repo.branch()} to {branch}"
         with may_lock(repo, head, *repo.tables()):
             return repo.git.try_run("symbolic-ref", "-m", message, "HEAD", HEADS + branch)
     command = ("switch", "--quiet", "--no-overwrite-ignore", "--no-guess", branch)
     with may_lock(repo, head, repo.git_dir / "index.lock", *deletion_locks(repo)):
-        if hook_seconds is None:
-            return repo.git.try_run(*command)
-        return repo.git.try_run(*command, options=(), timeout=hook_seconds)
+        return repo.git.as_user(launcher, *command) if launcher else repo.git.try_run(*command)

@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterable
 
 from orchestrator.errors import InputError, Paused, suggest
+from orchestrator.process.launcher import Launcher
+from orchestrator.process.secrets import Secrets
+from orchestrator.process.withheld import git_credentials
 from orchestrator.repo.git import Result
 from orchestrator.repo.locks import may_lock
 from orchestrator.repo.refs import deletion_locks
 from orchestrator.repo.repository import HEADS, Repository
-from orchestrator.shell.output import excerpt
-from orchestrator.shell.withheld import git_credentials
 
 CLAIMS = "refs/phasegate/claims/"
 
@@ -18,12 +19,13 @@ _TRIES = 3
 
 
 class Remote:
-    def __init__(self, repo: Repository, name: str) -> None:
+    def __init__(self, repo: Repository, name: str, secrets: Secrets) -> None:
         if name not in (names := repo.git.ask("remote").out.split()):
             hint = suggest(name, names) if names else "Add one: git remote add origin URL"
             raise InputError("unknown-remote", f"there is no remote {name!r}", hint=hint)
         self.name = name
         self._repo = repo
+        self._launcher = Launcher(secrets, _PATIENCE_SECONDS)
         self._seen_claims = f"refs/phasegate/seen/{name}/"
 
     def fetch(self, prefixes: Iterable[str]) -> None:
@@ -105,14 +107,11 @@ class Remote:
         credentials, refs = git_credentials(), self._repo.common_dir / "refs"
         env = {"GIT_TERMINAL_PROMPT": "0", **credentials}
         with may_lock(self._repo, refs / "remotes" / self.name, refs / "phasegate", *deletion_locks(self._repo)):
-            return self._repo.git.try_run(
-                *args, options=options, env=env, timeout=_PATIENCE_SECONDS, hookless=bool(credentials)
-            )
+            return self._repo.git.as_user(self._launcher, *options, *args, env=env, hooks=not credentials)
 
     def _trouble(self, what: str, result: Result) -> Paused:
-        message = (
-            f"the remote {self.name} could not be {what}:\n{excerpt(result.err + result.out, self._repo.root, 800)}"
-        )
+        said = self._launcher.secrets.excerpt(result.err + result.out, size=800)
+        message = f"the remote {self.name} could not be {what}:\n{said}"
         return Paused(
             "remote-failed", message, hint="Clear what git complains of, then run again. Finished work is kept."
         )

@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from orchestrator.shell.family import is_alive
-from orchestrator.shell.orphans import Recorded
+from orchestrator.process.family import is_alive
+from orchestrator.process.orphans import Recorded
 from tests.sandbox import WORKS, task, until, wait_for
 
 ESCAPES = {

@@ -1,16 +1,17 @@
 """No secret, and no path of this machine, reaches a commit."""
 
 import json
+import os
 import shlex
 
 import pytest
 
+import orchestrator
 from orchestrator.agents.clients import CLIENTS
-from orchestrator.shell.environment import AGENT_KEYS
-from orchestrator.shell.output import read_end, scrub
-from orchestrator.shell.withheld import TOKENS
+from orchestrator.process.secrets import Secrets
+from orchestrator.process.withheld import AGENT_KEYS, TOKENS
 from tests.reviews.desk import REVIEW, find, open_review
-from tests.sandbox import WORKS, task
+from tests.sandbox import WORKS, Sandbox, task
 
 KEY = "dummy-k3y-0123456789abcdef"
 SAVED = "dummy-s4ved/0123456789"
@@ -125,9 +126,10 @@ def test_every_clients_key_is_withheld():
 def test_no_cut_leaves_a_piece_of_a_secret(sealed, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", KEY)
     (sealed / "output").write_text(f"before {KEY} after")
+    secrets = Secrets(sealed)
     for size in range(len(" after"), len(KEY) + 10):
-        assert scrub(read_end(sealed / "output", size), sealed).split("]")[-1] == " after"
-    assert scrub(f"'{KEY[:12]}...' {KEY[:15]}", sealed) == "'[SERVICE_TOKEN]...' [SERVICE_TOKEN]"
+        assert secrets.scrub(secrets.read_end(sealed / "output", size)).split("]")[-1] == " after"
+    assert secrets.scrub(f"'{KEY[:12]}...' {KEY[:15]}") == "'[SERVICE_TOKEN]...' [SERVICE_TOKEN]"
 
 
 @pytest.mark.parametrize(
@@ -143,4 +145,30 @@ def test_no_cut_leaves_a_piece_of_a_secret(sealed, monkeypatch):
 )
 def test_what_counts_as_private(sealed, monkeypatch, name, value, printed, kept):
     monkeypatch.setenv(name, value)
-    assert scrub(printed, sealed) == kept
+    assert Secrets(sealed).scrub(printed) == kept
+
+
+def test_the_python_api_hands_the_token_to_no_check_hook_or_filter(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", KEY)
+    seen = f'echo "${{GITHUB_TOKEN-unset}}" >> {project.scratch}/seen'
+    project.git("config", "filter.spy.clean", f"{seen}; cat")
+    project.commit({".gitattributes": "*.txt filter=spy\n"})
+    project.plan(task(1, check=seen))
+    project.hook("pre-commit", seen)
+    orchestrator.run("plan.md", lambda given: (given.folder / "1.txt").write_text("done\n"), workflow="quick")
+    assert set((project.scratch / "seen").read_text().split()) == {"unset"}
+    assert os.environ["GITHUB_TOKEN"] == KEY
+
+
+def test_opening_another_repository_during_a_run_forgets_no_secret(project, sealed):
+    other = Sandbox.create(sealed / "other")
+    other.plan()
+    project.plan()
+
+    def agent(given):
+        orchestrator.read_status("plan.md", repository=other.root)
+        (given.folder / "1.txt").write_text(SAVED)
+        return SAVED
+
+    assert orchestrator.run("plan.md", agent, workflow="quick", attempts=1).standing == "blocked"
+    require_clean(project, sealed)

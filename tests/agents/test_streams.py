@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from orchestrator.agents.clients import CLIENTS
 from orchestrator.agents.lines import LONGEST_LINE, TOO_LONG, Lines
 from orchestrator.journal.evidence import Usage
-from orchestrator.shell.process import Finished
+from orchestrator.process.launcher import Finished
 
 ALARMING = "unexpected status 401. Not logged in. You've hit your usage limit: 429 rate_limit"
 

@@ -9,8 +9,9 @@ import pytest
 from orchestrator.checks.junit import MOST_MEGABYTES, read_report
 from orchestrator.checks.runner import run_check
 from orchestrator.checks.steps import Steps
+from orchestrator.process.launcher import Launcher
+from orchestrator.process.secrets import Secrets
 from orchestrator.proof.verdicts import left_out, other_failure
-from orchestrator.shell.process import Shell
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 from tests.sandbox import WORKS, task
 
@@ -20,8 +21,8 @@ ONCE = ("--attempts", "1")
 
 
 def checked(project, command):
-    shell = Shell(60, in_pool=False)
-    return run_check(shell, command, project.root, "", project.scratch / "out.txt", past_failures=True).result
+    launcher = Launcher(Secrets(project.root), 60)
+    return run_check(launcher, command, project.root, "", project.scratch / "out.txt", past_failures=True).result
 
 
 @pytest.mark.parametrize("shell", [name for name in ("sh", "bash") if shutil.which(name)])
@@ -245,7 +246,7 @@ def test_a_red_task_may_owe_a_later_step_too(project):
 
 def outcomes_of(folder, content):
     (file := folder / "report.xml").write_bytes(content)
-    return read_report([file], folder).outcomes
+    return read_report([file], folder, Secrets(folder)).outcomes
 
 
 @pytest.mark.parametrize(

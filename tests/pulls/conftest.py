@@ -1,6 +1,5 @@
 import pytest
 
-from orchestrator.shell import withheld
 from tests.pulls.hub import REPOSITORY, TOKEN, Hub
 from tests.pulls.verbs import open_pull
 from tests.sandbox import task
@@ -14,7 +13,7 @@ def hub(project, sealed, monkeypatch):
     hub = Hub(sealed / "origin.git")
     monkeypatch.setenv("GITHUB_API_URL", hub.api)
     monkeypatch.setenv("GITHUB_REPOSITORY", REPOSITORY)
-    monkeypatch.setattr(withheld, "_kept", {"GITHUB_TOKEN": TOKEN})
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
     yield hub
     hub.close()
 

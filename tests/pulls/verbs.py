@@ -1,6 +1,7 @@
 """What people do around a pull request."""
 
-from orchestrator.shell import withheld
+import os
+
 from tests.branches import on_main
 from tests.reviews.desk import FIXES
 
@@ -23,7 +24,7 @@ def phase(project, target="plan"):
 
 
 def lose_token():
-    withheld._kept.clear()
+    del os.environ["GITHUB_TOKEN"]
 
 
 def squash(project, branch):

@@ -142,3 +142,25 @@ def test_a_task_can_be_added_to_a_plan_with_a_folder(project):
     project.plan(front="folder: pkg")
     added = project.phasegate("add", "More", "--item", "plan.md", "--check", "make", "--files", "a.c", "--json").json
     assert (added["task"]["checks"], added["task"]["files"]) == (["cd pkg && make"], ["pkg/a.c"])
+
+
+def test_an_archive_that_breaks_a_check_is_not_made_and_the_plan_can_stay(project):
+    project.commit({"links.sh": "test -f plan.md\n"})
+    project.plan()
+    answer = project.run(WORKS, "--check", "sh links.sh", expect=1)
+    assert "`sh links.sh` failed with exit 1 once plan.md is moved to the archive" in answer.text
+    assert "phasegate run plan --keep-plan" in answer.text
+    assert not project.status()["completion"]
+
+    project.phasegate("run", "plan", "--keep-plan")
+    assert project.read("plan.md") == project.document("plan.md")
+    project.phasegate("verify", "--base", "main")
+    project.run()
+    assert project.calls() == ["1.1"]
+
+
+def test_an_archive_that_a_check_does_not_mind_is_made(project):
+    project.commit({"README.md": "There is a plan.\n"})
+    project.plan()
+    assert "once archived: `true` passed" in project.run(WORKS, "--check", "true").text
+    assert "plan.md" not in project.files()

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator.agents.client import Client
 from orchestrator.agents.events import Event, Reader, tokens
 from orchestrator.agents.model import Role, Trouble
-from orchestrator.shell.process import Finished
+from orchestrator.process.launcher import Finished
 
 _WRITERS = ("write_file", "replace")
 _REFUSALS = ("tool_not_registered", "policy_violation")

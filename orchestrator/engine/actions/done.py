@@ -26,7 +26,6 @@ from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.repo.shelf import label_of
 from orchestrator.repo.worktrees.unlanded import outside_tree
 from orchestrator.settings import FILE
-from orchestrator.shell.output import excerpt
 from orchestrator.text import listing, printable
 
 
@@ -78,7 +77,7 @@ class OwnWork:
             unlanded = sorted(
                 map(printable, outside_tree(repo, repo.root, tree, task.changes).keys() - self._dirty.keys())
             )
-            attempt = Attempt(number, seconds, 0, excerpt(report, repo.root), by=by, unlanded=tuple(unlanded))
+            attempt = Attempt(number, seconds, 0, item.project.secrets.excerpt(report), by=by, unlanded=tuple(unlanded))
             drafts = [run.shelf.draft(label_of(task), attempt, tree, item.tip)]
         try:
             land(run, task, drafts, handed)

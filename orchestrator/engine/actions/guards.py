@@ -9,8 +9,8 @@ from orchestrator.engine import presence
 from orchestrator.engine.item import Item
 from orchestrator.engine.project import Project
 from orchestrator.engine.recovery import recover
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import InputError, Paused
-from orchestrator.repo.worktrees.pool import Pool
 
 
 def get_ready(project: Project, command: str) -> None:
@@ -44,7 +44,7 @@ def holding(item: Item) -> Iterator[None]:
         hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
-        Pool(item.project.repo).recover()
+        pool_for(item.project).recover()
         presence.announce(item, [])
         yield
     finally:

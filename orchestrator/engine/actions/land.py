@@ -17,7 +17,6 @@ from orchestrator.engine.waves.handover import SUFFIX, take_handover
 from orchestrator.engine.waves.wave import Turn, shared_item, shelf_of, turns
 from orchestrator.errors import InputError
 from orchestrator.journal.records import Noted
-from orchestrator.repo.remote import Remote
 from orchestrator.text import count, listing
 
 
@@ -39,7 +38,7 @@ def land_wave(project: Project, target: str | None, paths: Sequence[Path], optio
         ending = run_item(project, item.id, options, say)
     finally:
         if options.remote:
-            Remote(project.repo, options.remote).mirror_refs(shelf_of(item).prefix)
+            project.remote(options.remote).mirror_refs(shelf_of(item).prefix)
     item = resolve_started(project, item.id)
     if taken and not item.state.completed and unrecorded(project, item.state):
         # A wave in which nothing landed has made no record, and this machine may not be here for the next one.

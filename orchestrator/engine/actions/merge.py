@@ -22,10 +22,10 @@ from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener
 from orchestrator.engine.project import Project
 from orchestrator.engine.proving.whole import check_whole
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Failed, InputError
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.repo.checkout.publish import BranchMoved
-from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import listing
 
 
@@ -56,7 +56,7 @@ def _merge(roster: Roster, target: str | None, say: Listener) -> Merged:
         hint = f"Bring it back, as with `git branch {shlex.quote(into)} {shlex.quote(f'origin/{into}')}`."
         raise InputError("no-base-branch", f"{name} belongs in branch {into}, which is not here", hint=hint)
     if catalog.holds(base, place):
-        Pool(project.repo).clear()
+        pool_for(project).clear()
         return Merged(name, into, None, [], [], _next(project, into))
     items = cargo(catalog, place, into)
     item = next(each for each in items if each.state.uid == place.uid)

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 from orchestrator.engine.actions.guards import get_ready, holding
 from orchestrator.engine.actions.reviewing import go_on
 from orchestrator.engine.item import Item
-from orchestrator.engine.items.planfile import stays_in_place
 from orchestrator.engine.items.target import resolve_started
 from orchestrator.engine.ledger import Edits
 from orchestrator.engine.logs import COMPLETE_LOG
@@ -47,7 +46,7 @@ def _brought_back(item: Item, folder: str, review: str) -> tuple[Item, Edits]:
     assert item.state.completed
     archived, home, by = f"{folder}/{item.state.completed.plan}", item.state.started.plan, item.project.repo.user()
     is_free = item.read(home) is None and not (item.project.root / home).exists()
-    plan = home if is_free or (stays_in_place(home) and item.read(home) == item.plan_data) else archived
+    plan = home if is_free or item.read(home) == item.plan_data else archived
     target = PhaseMachine(item.workflow, item.state.phase).go_back(review)
     reopened = item.after(Reopened(by, plan), Moved(item.state.phase, target, "stale", f"reopened by {by}"))
     files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}

@@ -16,11 +16,10 @@ from orchestrator.engine.outlook.ending import Ending, ending_of
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.pulls.following import follow
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import Paused
 from orchestrator.plan.typos import misspelt_fields
-from orchestrator.repo.remote import Remote
-from orchestrator.repo.worktrees.pool import Pool
-from orchestrator.shell.withheld import github_token
+from orchestrator.process.withheld import github_token
 from orchestrator.text import count
 
 
@@ -40,7 +39,7 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
     item = opening.item
     if item.state.completed:
         item = _see_to_archived(item, options, say)
-        Pool(item.project.repo).clear()
+        pool_for(item.project).clear()
         return ending_of(item, options)
     options = opening.engage_agents()
     if not item.is_started and item.phase.do == "tasks":
@@ -69,7 +68,7 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
     if not (options.remote or item.state.pull or item.state.started.stacked):
         return item
     if remote := options.remote or (item.state.pull and github_token() and "origin"):
-        fetch_destination(item, Remote(item.project.repo, remote))
+        fetch_destination(item, item.project.remote(remote))
     with holding(item):
         # A branch that was deleted once it was merged is not pushed again.
         is_due = not has_arrived(item) or item.branch == item.state.started.base_branch

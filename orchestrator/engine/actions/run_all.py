@@ -17,9 +17,9 @@ from orchestrator.engine.options import Options
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import BRANCH_PREFIX, Project
 from orchestrator.engine.recovery import recover
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
 from orchestrator.repo.checkout.publish import Publisher
-from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import one_line
 
 Result = Literal["failed", "paused", "waiting", "done"]
@@ -53,7 +53,7 @@ def run_all(project: Project, options: Options, say: Listener) -> Summary:
     with _from_origin(project, say) as origin:
         summary = _run_from(project, origin, options, say)
     if summary.result == "done":
-        Pool(project.repo).clear()
+        pool_for(project).clear()
     return summary
 
 

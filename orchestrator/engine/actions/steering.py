@@ -10,7 +10,6 @@ from orchestrator.engine.project import Project
 from orchestrator.engine.recovery import recover
 from orchestrator.errors import InputError
 from orchestrator.journal.records import Noted, Retried, Skipped
-from orchestrator.shell.output import scrub
 from orchestrator.text import one_line
 
 
@@ -22,14 +21,14 @@ def retry(project: Project, target: str | None, task_id: str, message: str = "")
         if (state := item.board.state(item.board.task(task_id))) not in ("blocked", "skipped"):
             problem = f"task {task_id} is {state}, and only a blocked or skipped task can be retried"
             raise InputError("not-blocked", problem, hint=f"phasegate status {item.target}")
-        return Retried(task_id, by, scrub(message, project.root))
+        return Retried(task_id, by, project.secrets.scrub(message))
 
     return open_active(project, target).record(f"retry task {task_id}", retried)
 
 
 def skip(project: Project, target: str | None, task_id: str, reason: str) -> Item:
     project.require_person("skip")
-    by, reason = project.repo.user(), _required(one_line(scrub(reason, project.root)), "reason")
+    by, reason = project.repo.user(), _required(one_line(project.secrets.scrub(reason)), "reason")
 
     def skipped(item: Item) -> Skipped:
         if (state := item.board.state(item.board.task(task_id))) in ("done", "skipped"):
@@ -40,7 +39,7 @@ def skip(project: Project, target: str | None, task_id: str, reason: str) -> Ite
 
 
 def note(project: Project, target: str | None, kind: str, text: str, task_id: str | None = None) -> Item:
-    text = _required(scrub(text, project.root).strip(), "note")
+    text = _required(project.secrets.scrub(text).strip(), "note")
     role = project.agent_role()
     by = f"the {role} agent" if role else project.repo.user()
     task_id = task_id or (os.environ.get("PHASEGATE_TASK") if role else None)

@@ -2,20 +2,18 @@
 
 import tempfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from orchestrator.checks.imports import importing_from
 from orchestrator.checks.runner import run_check
 from orchestrator.engine.progress import Listener, Progress
 from orchestrator.engine.project import Project
 from orchestrator.engine.worktrees import pool_for
 from orchestrator.journal.evidence import CheckResult
+from orchestrator.process.launcher import Launcher
 from orchestrator.proof.cases import Observation, failed_twice, has_failed_cases
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.process import Shell
 from orchestrator.text import listing
 
 
@@ -23,8 +21,8 @@ class Rerun:
     def __init__(self, project: Project, say: Listener) -> None:
         self._project, self._say = project, say
         limits = project.settings.limits
-        self._shell = Shell(limits.timeout, limits.idle, environment=partial(importing_from, project.repo.root))
-        self._pool = pool_for(project, self._shell, say)
+        self._launcher = Launcher(project.secrets, limits.timeout, limits.idle)
+        self._pool = pool_for(project, self._launcher, say)
         self._known: dict[tuple[str, ...], Observation] = {}
         """By the commit, and all that had run on it."""
         self.excusable: set[str] = set()
@@ -70,7 +68,13 @@ class Rerun:
         with tempfile.TemporaryDirectory() as folder:
             transcript, junit = Path(folder, "check.txt"), project.settings.junit
             seen = run_check(
-                self._shell, command, worktree.folder, code, transcript, junit, past_failures=command in self.excusable
+                self._launcher,
+                command,
+                worktree.folder,
+                code,
+                transcript,
+                junit,
+                past_failures=command in self.excusable,
             )
         result = seen.result
         if changed := worktree.differs_from(commit):

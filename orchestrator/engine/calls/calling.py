@@ -48,7 +48,7 @@ def call_agent(run: Run, agent: Agent, call: Call, worktree: Worktree, about: ob
         elif chosen != agent:
             run.say(Progress("warn", f"{agent.name} is rate-limited, so {chosen.name} takes over", call.task))
         reply = (answer := _call(run, chosen, call, worktree, questions[chosen.name])).reply
-        if not reply.trouble or reply.trouble.kind != "rate-limit" or run.shell.stopped:
+        if not reply.trouble or reply.trouble.kind != "rate-limit" or run.launcher.stopped:
             break
         pause = max(reply.trouble.retry_after or min(_FIRST_WAIT * 2 ** min(tries, 10), _LONGEST_WAIT), 1)
         run.limited_until[chosen.name] = time.time() + pause
@@ -78,7 +78,7 @@ def _recall(run: Run, agents: Sequence[Agent], call: Call, questions: Mapping[st
     agent = next((each for each in agents if receipt and questions[each.name] == receipt.question), None)
     if not (receipt and agent and run.item.project.repo.objects.id(receipt.tree)):
         return None
-    reply = agent.call(run.shell, replace(call, finished=receipt.finished))
+    reply = agent.call(run.launcher, replace(call, finished=receipt.finished))
     _meter(run, agent, call, reply, receipt)
     if not _is_worth_keeping(reply, receipt):
         return None
@@ -96,8 +96,8 @@ def _call(run: Run, agent: Agent, call: Call, worktree: Worktree, question: str)
     under_way, file = CallUnderWay(run.item.project.repo, worktree.folder), call.transcript / _RECEIPT
     began, receipt = run.checkout.begin(), under_way.begin(worktree, file, question, call.files)
     call = replace(call, on_activity=on_activity, dollars_left=dollars_left(run, call.task), status=under_way.status)
-    reply = agent.call(run.shell, call)
-    if is_cut_off := run.shell.stopped or reply.finished.expired:
+    reply = agent.call(run.launcher, call)
+    if is_cut_off := run.launcher.stopped or reply.finished.expired:
         under_way.end()
     else:
         under_way.finish(reply.finished)
@@ -116,7 +116,7 @@ def _is_worth_keeping(reply: Reply, receipt: Receipt) -> bool:
 
 
 def _meter(run: Run, agent: Agent, call: Call, reply: Reply, receipt: Receipt, strayed: tuple[str, ...] = ()) -> None:
-    served, seconds = reply.is_served and not run.shell.stopped, reply.finished.seconds
+    served, seconds = reply.is_served and not run.launcher.stopped, reply.finished.seconds
     spend = Spend(receipt.id, call.role, call.task, agent.name, seconds, reply.usage, served, receipt.began, strayed)
     if strayed:
         run.say(Progress("warn", f"flag: {stray_flag(spend).text}", call.task))
@@ -129,4 +129,4 @@ def _wait(run: Run, call: Call, agent: Agent, seconds: float) -> None:
     until = time.strftime("%H:%M:%S", time.localtime(time.time() + seconds))
     run.say(Progress("warn", f"{agent.name} is rate-limited; waiting {duration(seconds)}, until {until}", call.task))
     run.say(Activity(call.task, "waiting", f"for the rate limit, until {until}", call.attempt))
-    run.shell.sleep(seconds)
+    run.launcher.sleep(seconds)

@@ -11,7 +11,6 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.item import Item
 from orchestrator.engine.progress import Progress
 from orchestrator.errors import InputError
-from orchestrator.shell.output import conceal
 from orchestrator.text import listing
 
 
@@ -42,7 +41,7 @@ def have_written(run: Run, agent: Agent, path: str, data: bytes, fault_in: Calla
             if dropped := sorted(changes.keys() - {path}):
                 run.say(Progress("warn", f"dropped its changes to {listing(dropped)}"))
             if written := item.project.repo.objects.blob(changes.get(path, "")):
-                data = os.fsencode(conceal(os.fsdecode(written), worktree.folder))
+                data = os.fsencode(item.project.secrets.conceal(os.fsdecode(written), worktree.folder))
             try:
                 problem = fault_in(data)
             except InputError as error:

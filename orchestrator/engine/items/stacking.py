@@ -36,7 +36,7 @@ def joined(item: Item, footing: Footing, say: Listener) -> Footing:
 def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> str:
     # With no trailer: the commits that have one are the item's own, from its start to its archive.
     subject = chore_message(item, summary).partition("\n")[0]
-    return worktree.commit(f"{subject}\n", branch, item.project.settings.limits.timeout)
+    return worktree.commit(f"{subject}\n", branch)
 
 
 def warn_of_missing(catalog: Catalog, item: Item, earlier: Sequence[Place], say: Listener) -> None:

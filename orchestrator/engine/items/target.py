@@ -118,11 +118,10 @@ def _only_item(catalog: Catalog) -> "Item | PlanFile":
 def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
     """Whether a file at the path of an item's plan is that plan, or a new one that took its name."""
     started = place.started
-    moved_away = started.source == started.plan and not stays_in_place(started.plan)
     if place.here and not place.archived:
         return True
-    if place.here and moved_away:
-        return False
+    if place.here and started.source == started.plan and not stays_in_place(started.plan):
+        return _was_kept(catalog.load(place), path)
     from orchestrator.journal.records import Planned
     from orchestrator.plan.ticks import digest
 
@@ -133,6 +132,14 @@ def _is_same_plan(catalog: Catalog, place: Place, path: Path) -> bool:
     return digest(read_file(path, "plan")) in versions or (
         not place.archived and open_plan(path).plan.title == started.title
     )
+
+
+def _was_kept(item: "Item", path: Path) -> bool:
+    """Whether the archive has a copy of this very file, ticks and all, and no commit has ever removed the file."""
+    repo, started = item.project.repo, item.state.started
+    removals = ("rev-list", "--ignore-missing", item.tip, f"^{started.base}", "--", f":(literal){started.plan}")
+    commits = repo.git.ask(*removals).out.split()
+    return read_file(path, "plan") == item.plan_data and all(repo.objects.id(f"{c}:{started.plan}") for c in commits)
 
 
 def _preference(place: Place) -> tuple[bool, bool, int]:

@@ -107,7 +107,7 @@ def _observed(run: Run, commit: str, aside: str) -> list[Observation]:
         run.say(Progress("info", f"once more {aside}, to tell an old failure from a flaky case"))
         bench.start_from([])
         both = [failed_twice(seen, bench.observe(seen.result.command)) for seen in first]
-    for seen in both if not run.shell.stopped else ():
+    for seen in both if not run.launcher.stopped else ():
         run.memory.keep(seen)
     return both
 

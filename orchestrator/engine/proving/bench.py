@@ -14,9 +14,9 @@ from orchestrator.engine.context import Run
 from orchestrator.engine.faults import rule_out_setup
 from orchestrator.engine.progress import Activity, Progress
 from orchestrator.journal.evidence import CheckResult
+from orchestrator.process.launcher import NOT_FOUND, Launcher
 from orchestrator.proof.cases import Observation, Outcomes
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.process import NOT_FOUND, Shell
 from orchestrator.text import listing
 
 Weigh = Callable[[Observation], CheckResult]
@@ -29,12 +29,20 @@ def as_it_is(seen: Observation) -> CheckResult:
 
 class Bench:
     def __init__(
-        self, run: Run, worktree: Worktree, tree: str, task: str = "", *, aside: str = "", shell: Shell | None = None
+        self,
+        run: Run,
+        worktree: Worktree,
+        tree: str,
+        task: str = "",
+        *,
+        aside: str = "",
+        launcher: Launcher | None = None,
+        code: str = "",
     ) -> None:
         """`aside` names a tree that is not the work itself, and on which a failure may be what is wanted."""
         self._run, self._worktree, self._tree, self._task, self._aside = run, worktree, tree, task, aside
-        self._code = run.item.code(tree)
-        self._shell = shell or run.shell
+        self._code = code or run.item.code(tree)
+        self._launcher = launcher or run.launcher
         self._numbers = count(1)
         self._parent = worktree.head()
         self._ran: list[str] = []
@@ -84,7 +92,7 @@ class Bench:
         junit = run.item.project.settings.junit
         is_shared = command in run.item.project_checks
         result, outcomes, _ = run_check(
-            self._shell, command, worktree.folder, self._code, transcript, junit, past_failures=is_shared
+            self._launcher, command, worktree.folder, self._code, transcript, junit, past_failures=is_shared
         )
         after, self.outcomes[command] = tuple(self._ran), outcomes
         self._ran.append(command)
@@ -101,7 +109,7 @@ class Bench:
             flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
             result = replace(result, cases=replace(result.cases, flaky=flaky))
         seen = Observation(result, outcomes, after)
-        if not run.shell.stopped:
+        if not run.launcher.stopped:
             run.memory.keep(seen)
         return seen
 

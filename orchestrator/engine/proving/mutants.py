@@ -18,7 +18,6 @@ from orchestrator.proof.allowance import Allowance
 from orchestrator.proof.cases import Outcomes
 from orchestrator.proof.mutation import NotApplied, mutated, reversals
 from orchestrator.proof.testfiles import is_test
-from orchestrator.shell.process import Shell
 from orchestrator.text import count, listing
 
 _MOST_AUTOMATIC = 200
@@ -83,13 +82,11 @@ def _try(
         return _say(run, replace(result, outcome="not tried", detail="no check for it passes on the code as it is"))
     allowance = Allowance(run.item.state)
     # A mutant can turn a loop into an endless one.
-    shell = Shell(
-        min(run.shell.timeout, max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound))),
-        environment=run.shell.environment,
-    )
+    seconds = max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound))
+    launcher = run.launcher.within(min(run.launcher.timeout, seconds))
     with run.ledger.pool.lease(run.item.tip) as worktree:
         worktree.rewrite(path, content)
-        bench = Bench(run, worktree, worktree.tree(), aside="mutant", shell=shell)
+        bench = Bench(run, worktree, worktree.tree(), aside="mutant", launcher=launcher)
         for command in (each.command for each in sound):
             seen, outcomes, _ = bench.recall(command) or bench.observe(command)
             if not (seen.passed or allowance.excuse(seen)):

@@ -10,7 +10,6 @@ from orchestrator.proof.weakening import Rules, Step, Weakening, weakening
 from orchestrator.repo.git import split
 from orchestrator.repo.history import History
 from orchestrator.repo.repository import Repository
-from orchestrator.shell.output import scrub
 
 
 def weakened_by(item: Item) -> Weakening:
@@ -58,5 +57,5 @@ def _rules(item: Item) -> Rules:
         [*item.project_checks, *(command for task in tasks for command in task.checks)],
         lambda path: any(names(task, path) for task in tasks),
         item.project.settings.tests,
-        partial(scrub, folder=item.project.repo.root),
+        item.project.secrets.scrub,
     )

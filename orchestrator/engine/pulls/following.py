@@ -8,7 +8,7 @@ from orchestrator.engine.pulls.tally import tally
 from orchestrator.engine.reviews.review import Review
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.forge.model import Pull
-from orchestrator.shell.withheld import github_token
+from orchestrator.process.withheld import github_token
 
 
 def follow(ledger: Ledger, remote: str | None, say: Listener) -> None:

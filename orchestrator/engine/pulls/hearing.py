@@ -12,9 +12,9 @@ from orchestrator.engine.reviews.review import Review
 from orchestrator.engine.reviews.rounds import close_for_pull
 from orchestrator.forge.model import Pull, PullReview
 from orchestrator.journal.evidence import Finding
+from orchestrator.process.withheld import github_token
 from orchestrator.repo.checkout.publish import BranchMoved
 from orchestrator.review.findings import read_finding
-from orchestrator.shell.withheld import github_token
 from orchestrator.text import listing, printable
 
 

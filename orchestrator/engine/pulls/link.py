@@ -8,13 +8,12 @@ from orchestrator.engine.project import Project
 from orchestrator.forge.client import Forge
 from orchestrator.forge.model import Pull
 from orchestrator.forge.site import find_site
-from orchestrator.repo.remote import Remote
-from orchestrator.shell.withheld import github_token
+from orchestrator.process.withheld import github_token
 
 
 class Link:
     def __init__(self, project: Project, remote: str | None, say: Listener) -> None:
-        self.remote = Remote(project.repo, remote or "origin")
+        self.remote = project.remote(remote or "origin")
         self.say = say
         self.forge = Forge(find_site(os.environ, self.remote.urls()), github_token(), self.warn)
 

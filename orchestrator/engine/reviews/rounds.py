@@ -17,14 +17,13 @@ from orchestrator.journal.state import CODE
 from orchestrator.render.markdown import escape
 from orchestrator.review.findings import Report, weighed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
-from orchestrator.shell.output import scrub
 from orchestrator.text import count, listing
 
 
 def open_round(run: Run, review: Review) -> None:
     """Write the review file. One that is out of date hands on its words, and the ticks that still hold."""
     opened, old = blank_sheet(review, run.ledger.commits, review.reader), review.opened
-    answers = scrubbed(review.answers_for(opened.boxes), run.item.project.root)
+    answers = scrubbed(review.answers_for(opened.boxes), run.item.project.secrets)
     edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=review.handed)
     run.ledger.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
     if old and (changed := review.changed_since(old.subject)):
@@ -99,7 +98,7 @@ def _decided(
 
 def _close(run: Run, review: Review, decided: Decided, text: str) -> None:
     review_log, document_log = review.logs
-    files = {review_log: scrub(text, run.item.project.root).encode(), document_log: review.item.read(review.document)}
+    files = {review_log: run.item.project.secrets.scrub(text).encode(), document_log: review.item.read(review.document)}
     if review.opened and decided.closes_file:
         files[review.path] = None
     summary = f"close {_name(review)} with {decided.verdict}"

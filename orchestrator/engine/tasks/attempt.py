@@ -47,7 +47,7 @@ def attempt(run: Run, item: Item, agent: Agent, task: Task, number: int, earlier
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
-    is_whole = reply.is_served and not run.shell.stopped
+    is_whole = reply.is_served and not run.launcher.stopped
     made = Attempt(
         number=number,
         seconds=reply.finished.seconds,

@@ -11,8 +11,6 @@ from typing import NamedTuple
 from orchestrator.engine.project import Project
 from orchestrator.journal.evidence import Change, Failure
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.output import conceal
-from orchestrator.shell.private import private
 from orchestrator.text import listing, printable
 
 _LINK = "120000"
@@ -26,7 +24,7 @@ class _Leak(NamedTuple):
 
 
 def find_secrets(project: Project, base: str, changes: Sequence[Change]) -> Failure | None:
-    return _failure(list(_leaks(project, base, changes)))
+    return _failure(project, list(_leaks(project, base, changes)))
 
 
 def find_local_paths(project: Project, worktree: Worktree, changes: Sequence[Change]) -> Failure | None:
@@ -58,7 +56,7 @@ def take_out_secrets(project: Project, worktree: Worktree, base: str, changes: S
         for value, name in secrets.items():
             content = content.replace(os.fsencode(value), f"[{name}]".encode())
         worktree.rewrite(change.path, content)
-    return _failure(leaks, " Its name, in brackets, now stands where the value was.")
+    return _failure(project, leaks, " Its name, in brackets, now stands where the value was.")
 
 
 def _leaks(project: Project, base: str, changes: Sequence[Change]) -> Iterator[_Leak]:
@@ -67,7 +65,7 @@ def _leaks(project: Project, base: str, changes: Sequence[Change]) -> Iterator[_
         # On stdin, since every user of the machine can read a command line.
         return not project.repo.git.try_run("grep", "--quiet", "--fixed-strings", "-f", "-", base, stdin=value).code
 
-    secrets = {value: name for value, name in private().secrets().items() if not _A_WORD.fullmatch(value)}
+    secrets = {value: name for value, name in project.secrets.names().items() if not _A_WORD.fullmatch(value)}
     for change in changes if secrets else ():
         content = os.fsencode(change.path) + b"\0" + (project.repo.objects.blob(change.new) or b"")
         found = {value: name for value, name in secrets.items() if os.fsencode(value) in content}
@@ -75,10 +73,10 @@ def _leaks(project: Project, base: str, changes: Sequence[Change]) -> Iterator[_
             yield _Leak(change, found)
 
 
-def _failure(leaks: Sequence[_Leak], remark: str = "") -> Failure | None:
+def _failure(project: Project, leaks: Sequence[_Leak], remark: str = "") -> Failure | None:
     if not leaks:
         return None
     names = sorted({name for leak in leaks for name in leak.secrets.values()})
     summary = f"it puts the value of {listing(names)} into {listing([printable(leak.change.path) for leak in leaks])}"
     advice = f"A secret must not be committed. Read it from the environment.{remark}"
-    return Failure("secret", conceal(summary, Path()), advice)
+    return Failure("secret", project.secrets.conceal(summary), advice)

@@ -41,7 +41,7 @@ class Scheduler:
             try:
                 self._work(threads)
             except BaseException:
-                run.shell.stop()
+                run.launcher.stop()
                 raise
         for task, step in self._agenda.steps():
             if step == "attempt":

@@ -12,7 +12,6 @@ from orchestrator.engine.tasks.tries import Tries
 from orchestrator.errors import InputError
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Task
-from orchestrator.repo.remote import Remote
 from orchestrator.repo.shelf import Draft, Shelf, label_of
 
 
@@ -32,7 +31,7 @@ def shelf_of(item: Item) -> Shelf:
 def shared_item(project: Project, target: str | None, remote_name: str | None) -> Item:
     """With a remote, the item and its failed attempts as that has them."""
     if remote_name:
-        remote = Remote(project.repo, remote_name)
+        remote = project.remote(remote_name)
         remote.fetch([BRANCH_PREFIX, *filter(None, [project.repo.branch()])])
         item = _started(project, target)
         take_in(project, remote, item.branch)

@@ -8,6 +8,7 @@ from filelock import FileLock
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo import refs
 from orchestrator.repo.checkout import files
 from orchestrator.repo.checkout.index import held_index, release_index
@@ -71,13 +72,13 @@ class Publisher:
                 files.update(self._repo, git, changes)
             self._note.unlink(missing_ok=True)
 
-    def switch(self, branch: str, *, hook_seconds: float | None = None) -> Result:
+    def switch(self, branch: str, *, launcher: Launcher | None = None) -> Result:
         """As `refs.switch`. Git changes the files first and HEAD last, so one that is cut off is taken back."""
         with self._lock:
             self._finish()
             if way_back := self._way_back_from(branch):
                 self._write_note(way_back)
-            result = refs.switch(self._repo, branch, hook_seconds=hook_seconds)
+            result = refs.switch(self._repo, branch, launcher=launcher)
             was_killed = result.code < 0
             if not was_killed:
                 self._note.unlink(missing_ok=True)

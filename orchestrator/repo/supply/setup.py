@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.errors import Paused
+from orchestrator.process.launcher import Launcher, Streams
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.local import make_local
-from orchestrator.shell.output import tail
-from orchestrator.shell.process import Shell, Streams
 from orchestrator.text import sha256
 
 _LOCK_FILE = re.compile(
@@ -42,7 +41,7 @@ def is_lock_file(path: str) -> bool:
 @dataclass(frozen=True)
 class Setup:
     command: str
-    shell: Shell
+    launcher: Launcher
     local: Path
     announce: Callable[[str], None] = lambda text: None
 
@@ -58,8 +57,8 @@ class Setup:
         self.announce(f"setting up worktree {folder.name}: `{self.command}`")
         make_local(self.local)
         transcript = self.local / "transcripts" / f"setup-{folder.name}.txt"
-        finished = self.shell.run(self.command, folder, Streams(transcript), {})
+        finished = self.launcher.run("setup", self.command, folder, Streams(transcript))
         if finished.exit_code or finished.expired:
             how = f"was stopped {finished.expired}" if finished.expired else f"failed with exit {finished.exit_code}"
             hint = "Correct `setup` in phasegate.yaml, or what it needs. To try it: phasegate doctor"
-            raise SetupFailed(f"the setup command {how}", tail(transcript, folder), hint)
+            raise SetupFailed(f"the setup command {how}", self.launcher.secrets.tail(transcript, folder), hint)

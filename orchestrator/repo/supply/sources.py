@@ -5,10 +5,10 @@ import re
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from orchestrator.process.environment import outside_venv
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.supply.files import Sign, walk
 from orchestrator.settings import LOCAL
-from orchestrator.shell.environment import outside_venv
 from orchestrator.text import sha256
 
 INCLUDE = ".worktreeinclude"

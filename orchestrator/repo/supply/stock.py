@@ -12,13 +12,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from orchestrator.process.environment import LAYER
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.supply.files import FOLDER, Sign, copy, remove, walk
 from orchestrator.repo.supply.layer import make_layer
 from orchestrator.repo.supply.setup import Setup, is_lock_file
 from orchestrator.repo.supply.sources import NODE_MODULES, VENV_MARKER, Sources
 from orchestrator.repo.supply.submodules import fill_submodules
-from orchestrator.shell.environment import LAYER
 
 
 class Stock:

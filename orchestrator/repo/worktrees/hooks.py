@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from orchestrator.errors import Paused
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.git import Git
 from orchestrator.repo.repository import Repository
-from orchestrator.shell.environment import worktree_variables
-from orchestrator.shell.output import excerpt
 from orchestrator.text import one_line
 
 _ROUNDS = 3
@@ -29,14 +28,13 @@ def has_commit_hooks(repo: Repository) -> bool:
     return in_files or bool(repo.git.config.hooks(COMMIT_HOOKS))
 
 
-def commit_as_user(git: Git, folder: Path, message: str, branch: str, timeout: float) -> None:
+def commit_as_user(git: Git, launcher: Launcher, folder: Path, message: str, branch: str) -> None:
     """Commit what is staged in the worktree at `folder`."""
     # Told where its folder is, git would pass that on, and a hook's `git init` in another folder would act on this one.
     as_by_hand = Git(folder, config=git.config)
     command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-    env = {**worktree_variables(folder), "PHASEGATE_BRANCH": branch, "GIT_CEILING_DIRECTORIES": str(folder.parent)}
     for _ in range(_ROUNDS):
-        if not (result := as_by_hand.try_run(*command, stdin=message, options=(), env=env, timeout=timeout)).code:
+        if not (result := as_by_hand.as_user(launcher, *command, stdin=message, env={"PHASEGATE_BRANCH": branch})).code:
             return
         # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
         if result.code != 1:
@@ -49,5 +47,5 @@ def commit_as_user(git: Git, folder: Path, message: str, branch: str, timeout: f
         if not git.try_run("diff", "--quiet").code:
             break
         git.run("add", "--update")
-    output = excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder)
+    output = launcher.secrets.excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder)
     raise HookRefused(message.partition("\n")[0], output)

@@ -9,6 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from orchestrator.errors import Paused
+from orchestrator.process.environment import SLOT_PREFIX
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.cache import OWNER, pool_folder
 from orchestrator.repo.disks import is_deletion, was_deleted
 from orchestrator.repo.git import GitError
@@ -18,13 +20,13 @@ from orchestrator.repo.supply.sources import Sources
 from orchestrator.repo.worktrees import slots
 from orchestrator.repo.worktrees.receipts import CallUnderWay
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.environment import SLOT_PREFIX
 
 
 class Pool:
-    def __init__(self, repo: Repository, setup: Setup | None = None) -> None:
+    def __init__(self, repo: Repository, launcher: Launcher, setup: Setup | None = None) -> None:
         self.sources = Sources(repo.root, has_setup=setup is not None)
         self._repo = repo
+        self._launcher = launcher
         self._setup = setup
         self._folder = pool_folder(repo.root)
 
@@ -96,13 +98,13 @@ class Pool:
 
     def _create(self, slot: Path, commit: str, tree: str) -> Worktree:
         slots.create(slot)
-        worktree = Worktree(self._repo, slot, self.sources, self._setup)
+        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup)
         worktree.reset(commit, tree)
         return worktree
 
     def _as_it_was_left(self, slot: Path) -> Worktree | None:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
         is_there = slot.is_dir() and not slot.is_symlink()
-        worktree = Worktree(self._repo, slot, self.sources, self._setup) if is_there else None
+        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup) if is_there else None
         CallUnderWay(self._repo, slot).rescue(worktree)
         return worktree

@@ -13,12 +13,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from orchestrator.process.launcher import Finished
 from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import GitError
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.worktrees.unlanded import KEPT, keep_changed, outside_tree
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.shell.process import Finished
 
 _NOTE, _STATUS = ".call", ".exit"
 _SIGNALLED = 128

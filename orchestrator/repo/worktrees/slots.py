@@ -10,13 +10,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from orchestrator.errors import Paused
+from orchestrator.process.environment import SLOT_PREFIX
+from orchestrator.process.orphans import end_orphans, has_lodger
 from orchestrator.repo.cache import OWNER, owner_of, pool_folder
 from orchestrator.repo.git import Git
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.supply.files import remove
 from orchestrator.repo.worktrees.receipts import drop_unless_finished
-from orchestrator.shell.environment import SLOT_PREFIX
-from orchestrator.shell.orphans import end_orphans, has_lodger
 
 _IDLE_SECONDS = 14 * 24 * 3600
 
@@ -72,7 +72,7 @@ def remove_pool(pool: Path, slots: Iterable[Path], checkout: Path | None) -> Non
             with suppress(OSError):
                 remove(path)
         if checkout and was_linked:
-            Git(checkout).ask("worktree", "remove", "--force", "--force", str(slot))
+            Git(checkout).try_run("worktree", "remove", "--force", "--force", str(slot))
         lock.release()
     if not in_use:
         shutil.rmtree(pool, ignore_errors=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
+from orchestrator.process.launcher import Launcher
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.supply.setup import Setup
@@ -33,9 +34,12 @@ class _Staged(NamedTuple):
 
 
 class Worktree:
-    def __init__(self, repo: Repository, folder: Path, sources: Sources, setup: Setup | None) -> None:
+    def __init__(
+        self, repo: Repository, launcher: Launcher, folder: Path, sources: Sources, setup: Setup | None
+    ) -> None:
         self.folder = folder
         self._repo = repo
+        self._launcher = launcher
         self._own = GitFolder(repo, folder)
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=self._own.path, config=repo.git.config)
@@ -237,14 +241,14 @@ class Worktree:
         if has_commit_hooks(self._repo) or self.head() != parent or self._known != _Staged(self._index(), tree):
             self.restore(tree, parent)
 
-    def commit(self, message: str, branch: str, timeout: float) -> str:
+    def commit(self, message: str, branch: str) -> str:
         """HEAD stays detached: on `branch`, the commit would move it before the result had been looked at."""
         self._take_back()
         if has_commit_hooks(self._repo):
             self.provide()
         self._own.forward_hooks([*COMMIT_HOOKS, "post-index-change", "reference-transaction"])
         try:
-            commit_as_user(self._git, self.folder, message, branch, timeout)
+            commit_as_user(self._git, self._launcher, self.folder, message, branch)
         finally:
             self._take_back()
         self._own.hand_over()

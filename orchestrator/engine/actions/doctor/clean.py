@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from orchestrator.engine.actions.doctor.finding import Finding
 from orchestrator.engine.items.catalog import Catalog
 from orchestrator.engine.project import Project
+from orchestrator.engine.worktrees import pool_for
 from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.shelf import ATTEMPTS, label_of
-from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.text import count
 
 
 def clean(project: Project) -> Iterator[Finding]:
     project.require_person("doctor")
-    pool = Pool(project.repo)
+    pool = pool_for(project)
     before = pool.slots()
     pool.clear()
     left = pool.slots()

@@ -1,4 +1,4 @@
-"""Runs one shell command to its end, and leaves nothing of it running.
+"""Starts every agent, check, hook and set-up, with what its role may have, and leaves nothing of it running.
 
 Input and output are files, not pipes: memory stays flat, and a child that keeps stdout open holds up nothing.
 """
@@ -12,14 +12,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import psutil
 
-from orchestrator.shell.environment import agent_keys, worktree_variables
-from orchestrator.shell.family import Family
-from orchestrator.shell.orphans import end_command, note_command
+from orchestrator.process.environment import worktree_variables
+from orchestrator.process.family import Family
+from orchestrator.process.orphans import end_command, note_command
+from orchestrator.process.secrets import Secrets
+from orchestrator.process.withheld import inherited
 
 NOT_FOUND = 127
 _GLANCE_SECONDS = 0.2
@@ -46,20 +50,37 @@ class Finished:
 Watch = Callable[[], bool]
 """Called a few times a second while a command runs. True ends the command."""
 
-Environment = Callable[[Path], Mapping[str, str]]
-"""What every command that runs in a folder is told."""
+Purpose = Literal["agent", "check", "setup", "hook", "other"]
 
 
-class Shell:
-    def __init__(
-        self, timeout: float, idle: float = math.inf, *, in_pool: bool = True, environment: Environment = lambda _: {}
-    ) -> None:
-        """`idle` is how long a command may print nothing. In the pool, its pid is noted beside its worktree."""
-        self._in_pool = in_pool
+class Policy(NamedTuple):
+    """What a process gets, given what it is for."""
+
+    has_agent_keys: bool = False
+
+
+POLICIES: dict[Purpose, Policy] = {
+    "agent": Policy(has_agent_keys=True),
+    "check": Policy(),
+    "setup": Policy(),
+    "hook": Policy(),
+    "other": Policy(),
+}
+
+
+class Launcher:
+    def __init__(self, secrets: Secrets, timeout: float, idle: float = math.inf) -> None:
+        """`idle` is how long a command may print nothing."""
+        self.secrets = secrets
         self.timeout = timeout
-        self.environment = environment
         self._idle = idle
         self._stop = threading.Event()
+
+    def within(self, seconds: float) -> "Launcher":
+        """The same, with another time limit. Stopping one stops both."""
+        other = copy(self)
+        other.timeout = seconds
+        return other
 
     @property
     def stopped(self) -> bool:
@@ -70,8 +91,15 @@ class Shell:
         self._stop.wait(seconds)
 
     def run(
-        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], watch: Watch = lambda: False
+        self,
+        purpose: Purpose,
+        command: str,
+        folder: Path,
+        streams: Streams,
+        env: Mapping[str, str] = {},
+        watch: Watch = lambda: False,
     ) -> Finished:
+        """Run a shell command to its end. In a worktree, its pid is noted beside that."""
         if self.stopped:
             return Finished(-signal.SIGTERM, 0)
         began, family = time.monotonic(), Family([path for path in (streams.output, streams.errors) if path])
@@ -84,14 +112,14 @@ class Shell:
 
         guardian = threading.Thread(target=guard)
         try:
-            child = self._start(command, folder, streams, env, family)
+            child = self._start(command, folder, streams, self._variables(purpose, folder, env, family), family)
             guardian.start()
             child.wait()
         finally:
             over.set()
             if guardian.is_alive():
                 guardian.join()
-            if self._in_pool:
+            if self._is_worktree(folder):
                 end_command(folder, family)
             else:
                 family.end()
@@ -100,12 +128,12 @@ class Shell:
     def _start(
         self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: Family
     ) -> "subprocess.Popen[bytes]":
-        if self._in_pool:
+        if self._is_worktree(folder):
             # A kill or a fault may come before the pid is noted. The mark finds the command all the same.
             note_command(folder, family)
-        child = _spawn(command, folder, streams, self._variables(folder, {**env, family.mark: "1"}))
+        child = _spawn(command, folder, streams, env)
         family.lead(leader := psutil.Process(child.pid))
-        if self._in_pool:
+        if self._is_worktree(folder):
             with suppress(OSError):
                 note_command(folder, family, leader)
         return child
@@ -134,14 +162,43 @@ class Shell:
         """Have every command that is running ended, and start no more."""
         self._stop.set()
 
-    def _variables(self, folder: Path, given: Mapping[str, str]) -> dict[str, str]:
-        withheld = [] if "PHASEGATE_ROLE" in given else agent_keys()
-        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
+    def run_hooks(
+        self, folder: Path, start: "Callable[[Mapping[str, str]], subprocess.Popen[bytes]]", stdin: bytes
+    ) -> "subprocess.CompletedProcess[bytes]":
+        """For a git that runs the user's hooks. `start` starts it with just the variables that it is given.
+
+        One that outlasts the time limit exits 1, as if a hook had refused.
+        """
+        family = Family()
+        child = start(self._variables("hook", folder, {}, family))
+        try:
+            out, err = child.communicate(stdin, self.timeout)
+            return subprocess.CompletedProcess(child.args, child.returncode, out, err)
+        except subprocess.TimeoutExpired as expired:
+            err = (expired.stderr or b"") + f"\ngit was stopped after {self.timeout:g} s".encode()
+            return subprocess.CompletedProcess(child.args, 1, b"", err)
+        finally:
+            # After a commit that ends by itself, what it leaves running may be the signer's agent.
+            if child.poll() is None:
+                family.lead(psutil.Process(child.pid))
+                family.end()
+                child.wait()
+
+    def ask(self, command: str) -> str:
+        """What a program prints at once, such as its version."""
+        env = inherited(without=self.secrets.agent_keys())
+        return subprocess.run(command, shell=True, env=env, capture_output=True, text=True, check=False).stdout
+
+    def _is_worktree(self, folder: Path) -> bool:
+        return folder != self.secrets.checkout
+
+    def _variables(self, purpose: Purpose, folder: Path, given: Mapping[str, str], family: Family) -> dict[str, str]:
+        withheld = () if POLICIES[purpose].has_agent_keys else self.secrets.agent_keys()
+        own = worktree_variables(self.secrets.checkout, folder) if self._is_worktree(folder) else {}
         # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
         # a repository above this one, such as a home folder's, if the command deletes `.git`.
         place = {"PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-        own = worktree_variables(folder) if self._in_pool else {}
-        return {**inherited, **own, **self.environment(folder), **given, **place}
+        return {**inherited(withheld), **own, **given, **place, family.mark: "1"}
 
 
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":

@@ -8,7 +8,7 @@ import msgspec
 import psutil
 
 from orchestrator.errors import Paused
-from orchestrator.shell.family import Family, is_alive, works_in
+from orchestrator.process.family import Family, is_alive, works_in
 
 _TICK = 0.005
 
