@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from orchestrator.agents.function import Assignment, Function, FunctionAgent
-from orchestrator.engine.actions.outline import Outline, outline
-from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.items.request import item_to_look_at
-from orchestrator.engine.options import Options
-from orchestrator.engine.outlook.status import Status, status_of
-from orchestrator.engine.progress import Progress, Report
-from orchestrator.engine.project import Project
+from orchestrator.agents.command import Assignment, Function, FunctionAgent
+from orchestrator.commands.run import run_item
+from orchestrator.commands.show import Outline, outline
 from orchestrator.errors import InputError, PhasegateError
+from orchestrator.items.new import item_to_look_at
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.progress import Progress, Update
+from orchestrator.status.status import Status, status_of
 
 __all__ = ["Assignment", "Outline", "PhasegateError", "Status", "load_plan", "read_status", "run"]
 
@@ -50,7 +50,7 @@ def run(
         message = "checks must be a list of commands, and jobs and attempts must be positive"
         raise InputError("usage", message, hint="For one check, write checks=['pytest -q'].")
 
-    def say(event: Report) -> None:
+    def say(event: Update) -> None:
         if on_progress and isinstance(event, Progress):
             on_progress(str(event))
 

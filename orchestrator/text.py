@@ -1,17 +1,22 @@
-"""Small rules about text that every layer shares."""
+"""Small rules about text that every layer shares.
+
+Regular expressions that are compiled on first use.
+
+Compiling them all takes longer than reading most plans, and a plan needs only a few.
+"""
 
 import re
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from orchestrator.errors import InputError
 
 _UNPRINTABLE = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 
-Kind = Literal["plan", "document", "review", "YAML", "template", "configuration", "record", "event", "attempt"]
-MEGABYTES: dict[Kind, int] = {
+FileKind = Literal["plan", "document", "review", "YAML", "template", "configuration", "record", "event", "attempt"]
+MEGABYTES: dict[FileKind, int] = {
     "plan": 10,
     "document": 10,
     "review": 2,
@@ -25,7 +30,7 @@ MEGABYTES: dict[Kind, int] = {
 """The most that is read of each kind of file. The slower its parser, the less."""
 
 
-def require_size(size: int, name: str, kind: Kind) -> None:
+def require_size(size: int, name: str, kind: FileKind) -> None:
     if size > MEGABYTES[kind] << 20:
         message = f"{name}:1: the {kind} has more than {MEGABYTES[kind]} MB of text"
         if kind == "plan":
@@ -33,7 +38,7 @@ def require_size(size: int, name: str, kind: Kind) -> None:
         raise InputError("too-large", message, hint="Shorten it, or put back an earlier version with `git restore`.")
 
 
-def read_file(file: Path, kind: Kind, name: str = "", allowance: int = 0) -> bytes:
+def read_file(file: Path, kind: FileKind, name: str = "", allowance: int = 0) -> bytes:
     """Refuses a large one without reading it all. `allowance` is the size of what phasegate itself put there."""
     with file.open("rb") as stream:
         data = stream.read((MEGABYTES[kind] << 20) + allowance + 1)
@@ -93,3 +98,18 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+class _Deferred:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source = source
+        self._flags = flags
+
+    def __getattr__(self, name: str) -> object:
+        method = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, method)
+        return method
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    return cast("re.Pattern[str]", _Deferred(source, flags))

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.repo.dialogue import Dialogue
+from orchestrator.repo.git import BatchProcess
 from orchestrator.repo.repository import Repository
 
 
@@ -16,7 +16,7 @@ def test_an_answer_that_was_interrupted_is_not_taken_for_the_next(project):
     def interrupt(out):
         raise KeyboardInterrupt
 
-    git = Dialogue(Repository(project.root).git, "cat-file", "--batch-check=%(objecttype)")
+    git = BatchProcess(Repository(project.root).git, "cat-file", "--batch-check=%(objecttype)")
     with pytest.raises(KeyboardInterrupt):
         git.ask(b"HEAD\n", interrupt)
     assert git.ask(b"HEAD:\n", lambda out: out.readline()) == b"tree\n"

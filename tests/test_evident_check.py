@@ -1,10 +1,10 @@
 import pytest
 
-from orchestrator.checks.evident import evident_check
+from orchestrator.runners.detect import detect_check
 
 
 def evident(files):
-    return evident_check(files, lambda path: files.get(path, "").encode())
+    return detect_check(files, lambda path: files.get(path, "").encode())
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Agents: calling one, and hearing its report."""
+"""Agents: choosing one, calling it, and hearing its report."""

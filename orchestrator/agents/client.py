@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from orchestrator import settings
 from orchestrator.agents.command import ERRORS, LONGEST_ANSWER, OUTPUT, CommandAgent, launch, program_of
-from orchestrator.agents.events import Reader
-from orchestrator.agents.lines import Lines
+from orchestrator.agents.events import Lines, Reader
 from orchestrator.agents.model import Call, Reply, Role
 from orchestrator.process.launcher import Launcher
 

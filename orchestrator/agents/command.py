@@ -1,11 +1,14 @@
-"""An agent that is a shell command, with its brief on stdin."""
+"""An agent that is a shell command, with its brief on stdin, or a Python function."""
 
 import os
 import re
 import shlex
-from collections.abc import Mapping
+import time
+import traceback
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
@@ -90,3 +93,43 @@ def read_reply(secrets: Secrets, call: Call, finished: Finished) -> Reply:
         answer=secrets.tail(output, call.folder, LONGEST_ANSWER),
         refused=tuple(dict.fromkeys(secrets.tail(refusals, call.folder).splitlines())),
     )
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What an agent is asked to do."""
+
+    item: str
+    task: str
+    attempt: int
+    role: Role
+    brief: str
+    folder: Path
+    """The worktree to change. It is not the process's working directory."""
+
+
+Function = Callable[[Assignment], str | None]
+
+
+@dataclass(frozen=True)
+class FunctionAgent:
+    function: Function
+    name: str = "function"
+
+    def command_for(self, role: Role) -> str:
+        return ""
+
+    def call(self, launcher: Launcher, call: Call) -> Reply:
+        return read_reply(launcher.secrets, call, call.finished or self._run(call))
+
+    def _run(self, call: Call) -> Finished:
+        began, said, errors = time.monotonic(), "", ""
+        try:
+            answer = self.function(Assignment(call.item, call.task, call.attempt, call.role, call.brief, call.folder))
+            said = answer if isinstance(answer, str) else ""
+        except Exception as error:
+            errors = "".join(traceback.format_exception_only(error))
+        begin_transcript(call)
+        for name, text in ((OUTPUT, said), (ERRORS, errors)):
+            (call.transcript / name).write_text(text, encoding="utf-8", errors="replace")
+        return Finished(1 if errors else 0, round(time.monotonic() - began, 2))

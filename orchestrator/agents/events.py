@@ -1,8 +1,11 @@
 """What is common to reading any client's stream of JSON events."""
 
 import json
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from orchestrator.agents.command import LONGEST_ANSWER
@@ -10,11 +13,14 @@ from orchestrator.agents.model import Trouble
 from orchestrator.journal.evidence import Usage
 from orchestrator.process.launcher import Finished
 
-Event = dict[str, Any]
+ClientEvent = dict[str, Any]
 
 _SUBJECTS = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query", "description")
 _LINES_SHOWN = 12
 _OVERLOADED = 529
+
+LONGEST_LINE = 4 << 20
+TOO_LONG = "(a line of output was too long to read)"
 
 
 class Reader(ABC):
@@ -35,7 +41,7 @@ class Reader(ABC):
         self.usage = Usage()
 
     @abstractmethod
-    def event(self, event: Event) -> None:
+    def event(self, event: ClientEvent) -> None:
         """An event of a type or shape that it does not know is passed over."""
 
     def output(self, line: str) -> None:
@@ -131,3 +137,27 @@ class Reader(ABC):
 def tokens(counts: object, *names: str) -> int:
     """The sum of those of `names` that are counts."""
     return sum(n for name in names if isinstance(n := counts.get(name), int)) if isinstance(counts, dict) else 0
+
+
+class Lines:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+        self._is_skipping = False
+
+    def more(self, seconds: float | None = None) -> Iterator[str]:
+        """The whole lines that can be read within `seconds`. With no limit, the writer is gone: all that is left."""
+        began = time.monotonic()
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            while data := file.readline(LONGEST_LINE):
+                is_whole = data.endswith(b"\n")
+                is_cut = not is_whole and len(data) == LONGEST_LINE
+                if not (is_whole or is_cut or seconds is None):
+                    return
+                self._offset += len(data)
+                if not self._is_skipping:
+                    yield TOO_LONG if is_cut else data.decode(errors="replace").rstrip()
+                self._is_skipping = is_cut
+                if seconds is not None and time.monotonic() - began > seconds:
+                    return

@@ -70,7 +70,7 @@ class Reply:
             )
 
 
-class Agent(Protocol):
+class AnyAgent(Protocol):
     @property
     def name(self) -> str:
         """For the log. It never holds the command, which may hold a secret or a local path."""

@@ -1,128 +1,162 @@
-"""Runs one check, and says what happened."""
+"""Runs checks on the exact tree that a worktree holds, and none that has already held on it.
 
+A project check counts only where the project checks before it, and nothing else, have run since the worktree was clean.
+
+The results that an item's checks have had on this machine, by the code and the command. Losing them costs time.
+"""
+
+import hashlib
+import os
 import re
-import tempfile
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from itertools import count
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
+import msgspec
 from msgspec.structs import replace
 
-from orchestrator.checks.junit import Report, read_report
-from orchestrator.checks.reporters import reporting_to
-from orchestrator.checks.steps import Steps
-from orchestrator.errors import Paused
-from orchestrator.journal.evidence import Cases, CheckResult
-from orchestrator.process.launcher import NOT_FOUND, Launcher, Streams
-from orchestrator.process.secrets import TAIL
-from orchestrator.proof.cases import Observation, summary
-from orchestrator.proof.verdicts import expects_failure, left_out, must_report, odd_exit, other_failure
-from orchestrator.text import count, one_line
+from orchestrator.engine.context import Run
+from orchestrator.items.workspace import rule_out_setup
+from orchestrator.journal.evidence import CheckResult
+from orchestrator.process.launcher import NOT_FOUND, Launcher
+from orchestrator.progress import Activity, Progress
+from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.runners.cases import Observation, Outcomes
+from orchestrator.runners.running import run_check
+from orchestrator.text import listing
 
-# The wordings of dash, bash and env.
-_NOT_FOUND = re.compile(r"([\w.+/-]+)['’]?: (?:(?:command )?not found|No such file or directory)$", re.MULTILINE)
-_OUR_REPORT = re.compile(r"^-* ?generated xml file: .*\n?", re.MULTILINE)
-_SEARCHED = 1 << 17
-_LONGEST_SCRIPT = 1 << 20
+Weigh = Callable[[Observation], CheckResult]
+"""Adds to a result what the tree alone cannot tell: how it differs from before, and any excuse."""
 
 
-def run_check(
-    launcher: Launcher,
-    command: str,
-    folder: Path,
-    code: str,
-    transcript: Path,
-    junit: Sequence[str] = (),
-    *,
-    past_failures: bool = False,
-) -> Observation:
-    """`junit` are the patterns of the reports that the project's own runners write.
+def as_it_is(seen: Observation) -> CheckResult:
+    return seen.result
 
-    `past_failures` is for a check whose failed cases may be excused: the rest of it has to run all the same.
-    """
-    stale = _reports(folder, junit)
-    transcript.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=transcript.parent, ignore_cleanup_errors=True) as scratch:
-        steps = Steps(command, Path(scratch), past_failures=past_failures)
-        env = reporting_to(launcher, steps.report, command, partial(_read, folder), past_failures=past_failures)
-        finished = launcher.run("check", steps.script, folder, Streams(transcript), env)
-        codes, reports = steps.exit_codes(), steps.reports()
-        passed_over = (codes.get(n, 0) for n in reports if not expects_failure(command))
-        exit_code = finished.exit_code or next(filter(None, passed_over), 0)
-        output = _OUR_REPORT.sub("", launcher.secrets.tail(transcript, folder, TAIL if exit_code else TAIL // 4))
-        if finished.exit_code == NOT_FOUND and (program := missing_program(command, output)):
-            raise Paused(
-                "missing-program",
-                f"set-up fault: the check `{command}` needs {program}, which was not found",
-                hint=f"Install {program} or correct the check, then run again. Finished work is kept.",
+
+class TreeChecks:
+    def __init__(
+        self,
+        run: Run,
+        worktree: Worktree,
+        tree: str,
+        task: str = "",
+        *,
+        aside: str = "",
+        launcher: Launcher | None = None,
+        code: str = "",
+    ) -> None:
+        """`aside` names a tree that is not the work itself, and on which a failure may be what is wanted."""
+        self._run, self._worktree, self._tree, self._task, self._aside = run, worktree, tree, task, aside
+        self._code = code or run.item.code(tree)
+        self._launcher = launcher or run.launcher
+        self._numbers = count(1)
+        self._parent = worktree.head()
+        self._ran: list[str] = []
+        self._asked: list[str] = []
+        self.outcomes: dict[str, Outcomes | None] = {}
+
+    def check(self, command: str, weigh: Weigh = as_it_is) -> CheckResult:
+        project = self._run.item.project_checks
+        earlier = project[: project.index(command)] if command in project else None
+        known, asked = self.recall(command), self._asked[:]
+        self._asked.append(command)
+        if known and (earlier is None or list(known.after) == earlier) and (result := weigh(known)).holds:
+            self.outcomes[command] = known.outcomes
+            return self._say(replace(result, reused=True))
+        if earlier is not None:
+            self.start_from(earlier)
+        result = weigh(self.observe(command))
+        if not result.holds and earlier is None and self._ran[:-1] != asked:
+            # It may need what an earlier check would have built.
+            self.start_from(asked)
+            result = weigh(self.observe(command))
+        if not result.holds and _could_be_flaky(result):
+            self._run.say(
+                Progress("info", f"`{command}` runs again, to tell a flaky case from a broken one", self._task)
             )
-        fault = finished.expired and f"timed out {finished.expired}"
-        result = CheckResult(command, exit_code, finished.seconds, output, code, fault)
-        files = [*reports.values(), *filter(Path.is_file, [steps.report])]
-        files = files or [path for path, _ in sorted(_reports(folder, junit) - stale)]
-        if not files and result.passed and must_report(command):
-            result = replace(result, fault="ended before pytest had reported its cases, so it has not passed")
-        if not files or fault:
-            return Observation(result, None, ())
-        try:
-            report = read_report(files, folder, launcher.secrets)
-        except ParseError as error:
-            return Observation(_noted(result, f"phasegate could not read the JUnit report: {error}"), None, ())
-        cases = replace(summary(report.outcomes), unloaded=report.unloaded)
-        if result.passed and cases.failing and not expects_failure(command):
-            note = f"phasegate: the command exited with 0, but {count(len(cases.failing), 'case')} failed"
-            result = _noted(replace(result, exit_code=1), note)
-        if cases.failing and not result.passed and past_failures:
-            printed = launcher.secrets.tail(transcript, folder, _SEARCHED)
-            cases = _accounted(
-                cases, report, steps, replace(result, exit_code=finished.exit_code, output=printed), folder
-            )
-    return Observation(replace(result, cases=cases), report.outcomes, ())
+            self.start_from(self._ran[:-1])
+            result = weigh(self.observe(command))
+        return self._say(result)
+
+    def start_from(self, commands: list[str]) -> None:
+        """Leave the worktree as these commands, and no others, leave a clean one."""
+        if self._ran != commands[: len(self._ran)]:
+            self._worktree.reset(self._parent, self._tree)
+            self._worktree.provide()
+            self._ran = []
+        for command in commands[len(self._ran) :]:
+            self.observe(command)
+
+    def recall(self, command: str) -> Observation | None:
+        return self._run.memory.recall(self._code, command)
+
+    def observe(self, command: str) -> Observation:
+        run, worktree = self._run, self._worktree
+        name = "-".join(filter(None, [*self._aside.split(), "check", str(next(self._numbers))]))
+        transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
+        run.say(Activity(self._task, self._aside or "checks", command))
+        junit = run.item.project.settings.junit
+        is_shared = command in run.item.project_checks
+        result, outcomes, _ = run_check(
+            self._launcher, command, worktree.folder, self._code, transcript, junit, past_failures=is_shared
+        )
+        after, self.outcomes[command] = tuple(self._ran), outcomes
+        self._ran.append(command)
+        run.say(Activity(self._task, "landing" if self._task else ""))
+        if result.exit_code and not self._aside:
+            # What a later part of the command reads may be a file that an earlier part should have built.
+            needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
+            rule_out_setup(run.item, worktree.folder, f"the check `{command}`", needs, result.output)
+        if changed := worktree.differs_from(self._tree):
+            result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
+            worktree.restore(self._tree, run.item.tip)
+        earlier = self.recall(command)
+        if outcomes and result.cases and earlier and earlier.after == after and (was := earlier.result.cases):
+            flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
+            result = replace(result, cases=replace(result.cases, flaky=flaky))
+        seen = Observation(result, outcomes, after)
+        if not run.launcher.stopped:
+            run.memory.keep(seen)
+        return seen
+
+    def _say(self, result: CheckResult) -> CheckResult:
+        cases = [str(result.cases)] if result.cases and not result.is_hollow else []
+        facts = "; ".join([*cases, "reused: the code is the same" if result.reused else f"{result.seconds:.1f} s"])
+        text = f"`{result.command}` {result.outcome} ({facts})"
+        if self._aside:
+            self._run.say(Progress("info", f"{self._aside}: {text}", self._task))
+        elif result.holds:
+            self._run.say(Progress("info", text, self._task))
+        else:
+            self._run.say(Progress("bad", text, self._task, result.output))
+        if result.cases and result.cases.flaky and not result.reused:
+            self._run.say(Progress("warn", f"flaky: {listing(result.cases.flaky)}", self._task))
+        return result
 
 
-def _accounted(cases: Cases, report: Report, steps: Steps, ended: CheckResult, folder: Path) -> Cases:
-    """Adds what else failed, and what did not run. `ended` has the shell's own exit code."""
-    codes, files = steps.exit_codes(), steps.reports()
-    if files and not steps.report.is_file():
-        failed = {n: report.failed[file] for n, file in files.items()}
-        last = max(codes, default=0)
-        failed |= {last: 0} if ended.exit_code and last not in files else {}
-        parts = [(steps.in_place(n), codes.get(n, 1), number) for n, number in failed.items()]
-        # The shell itself ended, as by `exit` or a signal.
-        parts += [(ended.command, ended.exit_code, 0)] * (ended.exit_code != codes.get(last))
-    else:
-        parts = [(ended.command, ended.exit_code, len(cases.failing))]
-    besides = [*(odd_exit(*part) for part in parts), other_failure(ended.output)]
-    besides.append("the report counts failures that are no case" * report.miscounted)
-    unrun = (left_out(text, ended.output, partial(_read, folder)) for text, _, number in parts if number)
-    return replace(
-        cases,
-        besides=one_line(next(filter(None, besides), ""), 200),
-        left_out=one_line(next(filter(None, unrun), ""), 200),
-    )
+def _could_be_flaky(result: CheckResult) -> bool:
+    """Whether all that newly fails has passed before. A new case gets no second chance."""
+    diff = result.cases.diff if result.cases else None
+    return bool(diff and diff.newly_failing and set(diff.newly_failing).isdisjoint(diff.added))
 
 
-def _read(folder: Path, path: str) -> str | None:
-    with suppress(OSError, ValueError):
-        if (file := folder / path).resolve().is_relative_to(folder.resolve()) and file.is_file():
-            return file.read_text(errors="replace") if file.stat().st_size < _LONGEST_SCRIPT else ""
-    return None
+class ResultCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
+    def recall(self, code: str, command: str) -> Observation | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._file(code, command).read_bytes(), type=Observation)
+        return None
 
-def _noted(result: CheckResult, note: str) -> CheckResult:
-    return replace(result, output=f"{result.output}\n{note}".strip())
+    def keep(self, seen: Observation) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._file(seen.result.code, seen.result.command).write_bytes(msgspec.json.encode(seen))
 
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
-def _reports(folder: Path, patterns: Sequence[str]) -> set[tuple[Path, int]]:
-    return {(path, path.stat().st_mtime_ns) for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
-
-
-def missing_program(command: str, output: str) -> str | None:
-    """A program that the command names and the machine lacks. A missing script in the repository is unfinished work."""
-    words = re.findall(r"[\w.+/-]+", command)
-    for name in _NOT_FOUND.findall(output):
-        if name in words and (name.startswith("/") or "/" not in name):
-            return str(name)
-    return None
+    def _file(self, code: str, command: str) -> Path:
+        return self._folder / hashlib.sha256(os.fsencode(f"{code} {command}")).hexdigest()[:32]

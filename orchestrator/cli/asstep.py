@@ -5,14 +5,13 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
+from orchestrator.ci.event import without_credentials
+from orchestrator.ci.results import as_step, report
+from orchestrator.ci.step import HEADLINES, Annotation, StepResult
 from orchestrator.cli.boundary import Exit, guarded
 from orchestrator.errors import PhasegateError
-from orchestrator.github.annotations import Annotation
-from orchestrator.github.runner import as_step, report
-from orchestrator.github.step import HEADLINES, Result
-from orchestrator.repo.ci_clone import without_credentials
 
-_RESULTS: dict[int, Result] = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
+_RESULTS: dict[int, StepResult] = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
 _RUN_NOTHING = ("show", "lint", "graph", "next", "status", "log")
 
 

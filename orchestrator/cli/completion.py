@@ -5,9 +5,9 @@ from pathlib import Path
 
 from click.shell_completion import CompletionItem
 
-from orchestrator.engine.actions.survey import SETTLED, survey
-from orchestrator.engine.items.roster import Roster
-from orchestrator.engine.project import Project
+from orchestrator.items.order import ItemOrder
+from orchestrator.items.project import Project
+from orchestrator.status.survey import SETTLED, survey
 from orchestrator.text import one_line
 
 
@@ -15,7 +15,7 @@ def targets(typed: str) -> list[CompletionItem]:
     """Items, and the plans in this folder. When no item fits, the shell completes a path in its own way."""
     # Any message would land in the middle of the line that is being typed.
     with suppress(Exception):
-        names = {entry.id for entry in Roster(Project(Path.cwd())).entries if entry.id.startswith(typed)}
+        names = {entry.id for entry in ItemOrder(Project(Path.cwd())).entries if entry.id.startswith(typed)}
         if names:
             names.update(path.name for path in Path().glob("*.md") if path.name.startswith(typed))
             return [CompletionItem(name) for name in sorted(names) if " " not in name]

@@ -1,15 +1,22 @@
-"""A plan's DAG in the terminal."""
+"""A plan's DAG in the terminal.
+
+A DAG as a column of rows with lines beside them, as `git log --graph` draws commits.
+
+A task's line runs down from its mark to the last task that waits for it. Where there is no room for one more line,
+those tasks name it.
+"""
 
 import shutil
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from orchestrator.cli.terminal import STYLES, Piece, Terminal
-from orchestrator.engine.actions.graph import TaskGraph, outline_of
-from orchestrator.engine.actions.survey import Survey
+from orchestrator.cli.output import STYLES, Piece, Terminal
+from orchestrator.commands.graph import TaskGraph, outline_of
 from orchestrator.journal.board import TaskState
-from orchestrator.render.lanes import lanes
+from orchestrator.status.survey import Survey
 from orchestrator.text import count, one_line
 
 _MARKS: dict[TaskState, str] = {
@@ -25,10 +32,32 @@ _ROOMY = 16
 _SHORTEST_TITLE = 16
 _PATH_ENDS = 3
 
+_MOST_LANES = 10
+# By whether the line goes on down, and whether the branch off it leads left and right.
+_JOINTS = {
+    (True, False, True): "├",
+    (True, True, False): "┤",
+    (True, True, True): "┼",
+    (False, False, True): "╰",
+    (False, True, False): "╯",
+    (False, True, True): "┴",
+}
+
+
+class _DrawnRow(NamedTuple):
+    id: str
+    left: str
+    right: str
+    """The lines on each side of the task's mark."""
+    below: str
+    """The lines that go on to the next row."""
+    undrawn: list[str]
+    """The prerequisites that no line leads from."""
+
 
 def draw(survey: Survey, graph: TaskGraph) -> None:
     line, columns = Terminal().line, shutil.get_terminal_size().columns
-    rows, critical = list(lanes(outline_of(survey))), set(graph.critical_path)
+    rows, critical = list(_drawn_rows(outline_of(survey))), set(graph.critical_path)
     titles = {task.id: task.title for task in survey.tasks}
     gutter, ids = max((len(row.left + row.right) for row in rows), default=0), max(map(cell_len, titles), default=0)
     room = columns - gutter - ids - len("○  * ") - len("  waiting  ")
@@ -71,3 +100,37 @@ def _few(ids: list[str]) -> str:
 def _fitted(text: str, cells: int) -> str:
     text = one_line(text)
     return text if cell_len(text) <= cells else f"{set_cell_size(text, cells - 1).rstrip()}…"
+
+
+def _drawn_rows(after: Mapping[str, Sequence[str]]) -> Iterator[_DrawnRow]:
+    """`after` lists each task below its prerequisites."""
+    waiting = Counter(other for others in after.values() for other in others)
+    lane_of: dict[str, int] = {}
+    above = -1
+    for id, others in after.items():
+        waiting.subtract(others)
+        joined = {lane_of[other] for other in others if other in lane_of}
+        undrawn = [other for other in others if other not in lane_of]
+        lane_of = {other: lane for other, lane in lane_of.items() if waiting[other]}
+        passing = set(lane_of.values())
+        # Straight below an unrelated task, it would seem to wait for that one.
+        free = (lane for lane in range(_MOST_LANES) if lane not in passing and (lane != above or joined - {lane}))
+        own = min(joined - passing, default=next(free, _MOST_LANES))
+        cells = _cells(own, joined, passing)
+        if waiting[id] and own < _MOST_LANES:
+            lane_of[id] = own
+        below = "".join("│ " if lane in lane_of.values() else "  " for lane in range(_MOST_LANES))
+        yield _DrawnRow(id, cells[: 2 * own], cells[2 * own + 1 :].rstrip(), below.rstrip(), undrawn)
+        above = own
+
+
+def _cells(own: int, joined: set[int], passing: set[int]) -> str:
+    first, last = min({own, *joined}), max({own, *joined})
+    cells = []
+    for lane in range(max({last, *passing}) + 1):
+        if lane in joined and lane != own:
+            cells.append(_JOINTS[lane in passing, lane > first, lane < last])
+        else:
+            cells.append("│" if lane in passing else "─" if first < lane < last else " ")
+        cells.append("─" if first <= lane < last else " ")
+    return "".join(cells)

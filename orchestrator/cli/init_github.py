@@ -1,9 +1,8 @@
 """`init --github`."""
 
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.project import Project
-from orchestrator.github.workflows import FOLDER, write_workflows
+from orchestrator.ci.workflows import FOLDER, write_workflows
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.items.project import Project
 
 _OUTCOMES = {
     "written": ("wrote", "green"),

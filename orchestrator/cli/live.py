@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
 from rich.text import Text
 
-from orchestrator.engine.progress import Activity, Listener, Report, Tally
+from orchestrator.progress import Activity, Listener, Totals, Update
 from orchestrator.text import one_line
 
 _BAR = 20
@@ -18,7 +18,7 @@ _BAR = 20
 def live_view(console: Console, say: Listener) -> Iterator[Listener]:
     view = _View()
 
-    def listen(event: Report) -> None:
+    def listen(event: Update) -> None:
         view.take(event)
         say(event)
 
@@ -29,12 +29,12 @@ def live_view(console: Console, say: Listener) -> Iterator[Listener]:
 class _View:
     def __init__(self) -> None:
         self._began = time.monotonic()
-        self._tally: Tally | None = None
+        self._tally: Totals | None = None
         self._doing: dict[str, Activity] = {}
         self._attempts: dict[str, tuple[int, float]] = {}
 
-    def take(self, event: Report) -> None:
-        if isinstance(event, Tally):
+    def take(self, event: Update) -> None:
+        if isinstance(event, Totals):
             self._tally = event
         elif isinstance(event, Activity) and not event.step:
             self._doing.pop(event.task, None)

@@ -10,10 +10,10 @@ from orchestrator.text import printable
 
 
 def take_and_brief(target: str | None, task: str | None, by: str, as_json: bool, **given: Any) -> None:
-    from orchestrator.cli.terminal import Terminal
-    from orchestrator.engine.actions.start import take
-    from orchestrator.engine.options import Options
-    from orchestrator.engine.project import Project
+    from orchestrator.cli.output import Terminal
+    from orchestrator.commands.by_hand import take
+    from orchestrator.items.options import Options
+    from orchestrator.items.project import Project
 
     taken = take(Project(Path.cwd()), target, task, by, Options(**given), Terminal(stderr=True).progress)
     if as_json:

@@ -6,12 +6,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from orchestrator.engine.actions.reviewing import Desk
-from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Listener
-from orchestrator.engine.project import Project
+from orchestrator.commands.review import OpenReview
+from orchestrator.commands.run import run_item
 from orchestrator.errors import InputError
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.progress import Listener
 from orchestrator.repo.git import Git, prepare_environment
 from orchestrator.text import count
 
@@ -40,7 +40,7 @@ class Demo:
         self._git.run("add", "--all")
         self._git.run("commit", "--quiet", "--message=docs: plan the word statistics")
 
-    def run(self, say: Listener) -> Desk:
+    def run(self, say: Listener) -> OpenReview:
         """As far as the review that needs a person."""
         # The plan's checks call `python3`, and ours is the one Python that is sure to be here.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -48,7 +48,7 @@ class Demo:
         run_item(
             project, str(self.folder / "word-stats.md"), Options(agent_command=standin, reviewer_command=standin), say
         )
-        return Desk(project, None, "approve", say)
+        return OpenReview(project, None, "approve", say)
 
     def commits(self) -> list[str]:
         return self._git.run("log", "--reverse", "--no-show-signature", "--format=%h %s", "--abbrev=8").split("\n")

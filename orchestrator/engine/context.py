@@ -4,23 +4,20 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.checks.memory import Memory
-from orchestrator.engine.calls.crew import crew_for
-from orchestrator.engine.inputs import saved_file
-from orchestrator.engine.item import Item
-from orchestrator.engine.lane import Lane
-from orchestrator.engine.ledger import Edits, Ledger
-from orchestrator.engine.notify import notify
-from orchestrator.engine.options import Options
-from orchestrator.engine.progress import Listener, Progress, Tally
-from orchestrator.engine.rules import with_current_rules
-from orchestrator.engine.worktrees import pool_for
+from orchestrator.agents.choosing import agents_for
 from orchestrator.errors import InputError, Paused
-from orchestrator.journal.spending import total
+from orchestrator.items.item import Item, saved_file
+from orchestrator.items.options import Options
+from orchestrator.items.rules import with_current_rules
+from orchestrator.items.transaction import Edits, Transaction
+from orchestrator.items.workspace import notify, pool_for
+from orchestrator.journal.evidence import total
 from orchestrator.plan.model import Plan
 from orchestrator.process.launcher import Launcher
-from orchestrator.repo.checkout.strays import CheckoutWatch
-from orchestrator.repo.shelf import Shelf
+from orchestrator.progress import Listener, Progress, Totals
+from orchestrator.repo.attempts import AttemptStore
+from orchestrator.repo.uncommitted import CheckoutWatch
+from orchestrator.tasks.lane import Lane
 from orchestrator.text import decode
 
 
@@ -35,20 +32,22 @@ class Outcome(NamedTuple):
 
 
 class Run:
-    def __init__(self, ledger: Ledger, options: Options, say: Listener) -> None:
+    def __init__(self, ledger: Transaction, options: Options, say: Listener) -> None:
+        from orchestrator.checks.runner import ResultCache
+
         item = ledger.item
         self.ledger = ledger
         self.options = options
         self.say = say
         self.limits = options.limits(item.project)
-        self.agent, self.reviewers, self.fallbacks = crew_for(item, options)
+        self.agent, self.reviewers, self.fallbacks = agents_for(item, options)
         self.limited_until: dict[str, float] = {}
         """By agent, the time at which its rate limit should be over."""
         self.launcher = Launcher(item.project.secrets, self.limits.timeout, self.limits.idle)
         ledger.pool = pool_for(item.project, self.launcher, say)
         self.checkout = CheckoutWatch(item.project.repo)
-        self.shelf = Shelf(item.project.repo, item.state.key)
-        self.memory = Memory(item.project.local / "results" / item.state.key)
+        self.shelf = AttemptStore(item.project.repo, item.state.key)
+        self.memory = ResultCache(item.project.local / "results" / item.state.key)
         self.lane = Lane(item, ledger.remote, options, say) if ledger.remote else None
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
@@ -72,7 +71,7 @@ class Run:
             self._take_documents()
         item, spent = self.item, self.item.spent()
         done, spending = len(item.board.tasks) - len(item.board.open()), str(total(spent)) if spent else ""
-        self.say(Tally(item.id, item.state.phase, done, len(item.state.blocked), len(item.board.tasks), spending))
+        self.say(Totals(item.id, item.state.phase, done, len(item.state.blocked), len(item.board.tasks), spending))
 
     def _take_documents(self) -> None:
         for path in sorted(set(self.item.documents) - {self.item.plan_path}):

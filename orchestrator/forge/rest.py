@@ -1,15 +1,19 @@
-"""Requests to one host, with its paging, its rate limits and its refusals."""
+"""Requests to one host, with its paging, its rate limits and its refusals.
 
+Which host gets the token. One of GitHub's own, or the one that the environment names.
+"""
+
+import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 
 from orchestrator.errors import InputError, Paused
-from orchestrator.forge.site import Site
 from orchestrator.text import duration, one_line
 
 T = TypeVar("T")
@@ -18,6 +22,21 @@ _LONGEST_WAIT = 300
 _DEFAULT_WAIT = 60
 _TRIES = 4
 _KEPT = "Finished work is kept."
+
+_REPOSITORY = r"(?P<repository>[\w-]+/(?!\.+$)[\w.-]+?)"
+_REMOTES = (
+    rf"https?://(?:[^/]*@)?(?P<host>[\w.-]+(?::\d+)?)/{_REPOSITORY}(?:\.git)?/?",
+    rf"(?:ssh|git)://(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d+)?/{_REPOSITORY}(?:\.git)?/?",
+    rf"(?:[^/]*@)?(?P<host>[\w.-]+):/?{_REPOSITORY}(?:\.git)?/?",
+)
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+class Site(NamedTuple):
+    api: str
+    host: str
+    """As a browser and a plan's `ref:` name it."""
+    repository: str
 
 
 class Refused(Paused):
@@ -115,3 +134,39 @@ def _complaint(body: str) -> str:
         details = (each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ()))
         body = "; ".join(filter(None, [answer["message"], *details]))
     return one_line(body, 300) or "no reason given"
+
+
+def find_site(environment: Mapping[str, str], remote_urls: Iterable[str]) -> Site:
+    matches = (re.fullmatch(pattern, url, re.ASCII) for url in remote_urls for pattern in _REMOTES)
+    remote = next(filter(None, matches), None)
+    named = re.fullmatch(_REPOSITORY, environment.get("GITHUB_REPOSITORY", "").strip(), re.ASCII)
+    host = environment.get("GH_HOST", "").strip().removeprefix("https://").rstrip("/")
+    api = environment.get("GITHUB_API_URL", "").strip().rstrip("/")
+    if remote and not host and not api:
+        host = re.sub(r"^(?:ssh|www)\.|:443$", "", remote["host"].lower())
+        if not _is_githubs(host):
+            message = f"the remote's host, {host}, is not known to be GitHub, so the token is not sent to it"
+            hint = f"If it is GitHub Enterprise, set GH_HOST={host}. If it is an SSH alias, set GH_HOST=github.com."
+            raise InputError("no-github", message, hint=hint)
+    api = api or (host and _api_of(host.lower()))
+    if not (source := remote or named) or not api:
+        hint = "Point the remote at GitHub, or set GITHUB_REPOSITORY=OWNER/NAME and GH_HOST."
+        raise InputError("no-github", "the remote's URL names no repository on GitHub", hint=hint)
+    return Site(api, _host_of(api), source["repository"])
+
+
+def _is_githubs(host: str) -> bool:
+    return host == "github.com" or host.endswith(".ghe.com")
+
+
+def _api_of(host: str) -> str:
+    return f"https://api.{host}" if _is_githubs(host) else f"https://{host}/api/v3"
+
+
+def _host_of(api: str) -> str:
+    if re.fullmatch(r"https?://([\w.-]+|\[::1\])(:\d{1,5})?(/[\w./-]*)?", api, re.ASCII):
+        parts = urlsplit(api)
+        if parts.scheme == "https" or parts.hostname in _LOOPBACK:
+            return parts.netloc.lower() if parts.path else parts.netloc.lower().removeprefix("api.")
+    hint = "Set GITHUB_API_URL as in https://git.example.com/api/v3, or GH_HOST as in git.example.com."
+    raise InputError("bad-api-url", f"the token is not sent to {api!r}, which is not an https address", hint=hint)

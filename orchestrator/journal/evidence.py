@@ -1,11 +1,12 @@
 """The facts that records are made of."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from orchestrator.text import listing, one_line
+from orchestrator.text import count, duration, listing, one_line
 
 Verdict = Literal["PASS", "WARN", "FAIL"]
 _Seconds = Annotated[float, Meta(ge=-1e10, le=1e10)]
@@ -55,7 +56,7 @@ class Cases(Fact, frozen=True):
         return ", ".join(f"{number} {kind}" for kind, number in counts.items() if number) or "no test"
 
 
-class Debt(Fact, frozen=True):
+class ExpectedFailure(Fact, frozen=True):
     """A failure that a red task brought, and that a later task has to end."""
 
     command: str
@@ -67,55 +68,6 @@ class Debt(Fact, frozen=True):
 
     def __str__(self) -> str:
         return self.case or f"`{self.command}`"
-
-
-class CheckResult(Fact, frozen=True):
-    command: str
-    exit_code: int
-    seconds: float
-    output: str
-    """The tail of what it printed."""
-    code: str
-    """The digest of the code tree that it ran on."""
-    fault: str = ""
-    """Why it has not passed, whatever its exit code."""
-    cases: Cases | None = None
-    excuse: str = ""
-    """Why its failure is not held against the work."""
-    reused: bool = False
-    """Whether it had already run on this very code."""
-
-    @property
-    def holds(self) -> bool:
-        return self.passed or bool(self.excuse)
-
-    @property
-    def is_hollow(self) -> bool:
-        """Whether it is a suite that ran no test."""
-        return self.cases is not None and not (self.cases.passed or self.cases.failing)
-
-    @property
-    def proves(self) -> bool:
-        return self.holds and not self.is_hollow and (self.passed or bool(self.cases and self.cases.passed))
-
-    @property
-    def besides(self) -> str:
-        return self.cases.besides if self.cases else ""
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == 0 and not self.fault
-
-    @property
-    def last_line(self) -> str:
-        """Where test runners put their totals."""
-        return one_line(self.output.rpartition("\n")[2], 120)
-
-    @property
-    def outcome(self) -> str:
-        if self.is_hollow and self.holds:
-            return "ran no test"
-        return self.fault or self.excuse or ("passed" if self.passed else f"failed with exit {self.exit_code}")
 
 
 class MutantResult(Fact, frozen=True):
@@ -196,11 +148,6 @@ class Flag(Struct, frozen=True):
         return f"task {self.task}: {self.text}" if self.task else self.text
 
 
-def stray_flag(spend: Spend) -> Flag:
-    text = f"the {spend.role} agent wrote to {listing(spend.strayed)} in your own checkout; nothing was reverted"
-    return Flag("checkout-changed", text, spend.task)
-
-
 class Attempt(Fact, frozen=True):
     number: int
     seconds: float
@@ -274,3 +221,89 @@ class Box(Fact, frozen=True):
     required: bool = False
     path: str = ""
     line: int = 0
+
+
+class Spending(Struct, frozen=True):
+    calls: int
+    attempts: int
+    seconds: float
+    tokens: int | None
+    dollars: float | None
+    """None if no call reported any."""
+    unpriced: int
+    """The calls that reported no cost."""
+
+    def __str__(self) -> str:
+        cost = "no cost reported" if self.dollars is None else f"${self.dollars:,.{2 if self.dollars >= 0.1 else 4}f}"
+        if self.dollars is not None and self.unpriced:
+            cost += f", and {count(self.unpriced, 'call')} with no cost reported"
+        tokens = [] if self.tokens is None else [f"{self.tokens:,} tokens"]
+        return ", ".join([count(self.calls, "agent call"), duration(self.seconds), *tokens, cost])
+
+
+class CheckResult(Fact, frozen=True):
+    command: str
+    exit_code: int
+    seconds: float
+    output: str
+    """The tail of what it printed."""
+    code: str
+    """The digest of the code tree that it ran on."""
+    fault: str = ""
+    """Why it has not passed, whatever its exit code."""
+    cases: Cases | None = None
+    excuse: str = ""
+    """Why its failure is not held against the work."""
+    reused: bool = False
+    """Whether it had already run on this very code."""
+
+    @property
+    def holds(self) -> bool:
+        return self.passed or bool(self.excuse)
+
+    @property
+    def is_hollow(self) -> bool:
+        """Whether it is a suite that ran no test."""
+        return self.cases is not None and not (self.cases.passed or self.cases.failing)
+
+    @property
+    def proves(self) -> bool:
+        return self.holds and not self.is_hollow and (self.passed or bool(self.cases and self.cases.passed))
+
+    @property
+    def besides(self) -> str:
+        return self.cases.besides if self.cases else ""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.fault
+
+    @property
+    def last_line(self) -> str:
+        """Where test runners put their totals."""
+        return one_line(self.output.rpartition("\n")[2], 120)
+
+    @property
+    def outcome(self) -> str:
+        if self.is_hollow and self.holds:
+            return "ran no test"
+        return self.fault or self.excuse or ("passed" if self.passed else f"failed with exit {self.exit_code}")
+
+
+def stray_flag(spend: Spend) -> Flag:
+    text = f"the {spend.role} agent wrote to {listing(spend.strayed)} in your own checkout; nothing was reverted"
+    return Flag("checkout-changed", text, spend.task)
+
+
+def total(spends: Collection[Spend]) -> Spending:
+    usages = [spend.usage for spend in spends]
+    tokens = [n for usage in usages for n in (usage.input_tokens, usage.output_tokens) if n is not None]
+    dollars = [usage.dollars for usage in usages if usage.dollars is not None]
+    return Spending(
+        calls=len(spends),
+        attempts=sum(spend.served and spend.role == "implementer" for spend in spends),
+        seconds=round(sum(spend.seconds for spend in spends), 2),
+        tokens=sum(tokens) if tokens else None,
+        dollars=round(sum(dollars), 6) if dollars else None,
+        unpriced=sum(spend.served and spend.usage.dollars is None for spend in spends),
+    )

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from orchestrator.journal.evidence import Mark
-from orchestrator.patterns import pattern
 from orchestrator.plan.model import ORDER_LABELS, Task
+from orchestrator.text import pattern
 
 # Ticking changes the boxes, and renumbering changes the lines that give the order.
 _INCIDENTAL = pattern(rf"\[[xX]\]|^[^\w\n]*(?:after|{'|'.join(ORDER_LABELS)})\W*[:：].*", re.IGNORECASE | re.MULTILINE)

@@ -7,7 +7,7 @@ from orchestrator.journal.evidence import (
     Box,
     Change,
     CheckResult,
-    Debt,
+    ExpectedFailure,
     Finding,
     Flag,
     Mark,
@@ -90,7 +90,7 @@ class Landed(OnTask, frozen=True):
     deferred: tuple[Finding, ...] = ()
     falsified: tuple[CheckResult, ...] = ()
     """Each falsifier's result with the task's tests, and without the rest of its change."""
-    debts: tuple[Debt, ...] = ()
+    debts: tuple[ExpectedFailure, ...] = ()
     """All that the item owes once this has landed."""
     landed_with: str = ""
     """The task whose record has the attempts, where one agent call did several."""

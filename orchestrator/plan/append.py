@@ -7,7 +7,7 @@ from typing import NamedTuple
 from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.entries import UNNUMBERED, Entry
-from orchestrator.plan.folder import path_in, run_in
+from orchestrator.plan.files import path_in, run_in
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan

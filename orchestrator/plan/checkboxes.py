@@ -7,14 +7,13 @@ from itertools import groupby, islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orchestrator.patterns import pattern
-from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.fields import is_field, read_task
 from orchestrator.plan.ids import GROUP, TASK_WORD
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.model import Parent, Task
+from orchestrator.plan.model import MAX_TASKS, Draft, Parent, Task, too_large
 from orchestrator.plan.sentences import inline_fields, read_title, with_prose
+from orchestrator.text import pattern
 
 _LONGEST_CONTEXT = 8_000
 """Of a parent's text, which each of its tasks carries."""
@@ -23,10 +22,10 @@ _NUMBERED_HEADING = pattern(r"\W{0,4}\d")
 _ALL_TASKS = pattern(r"\W*+(?:\w++ )?(?:tasks?|plan|steps|to-?do)(?: list)?\W*+$", re.IGNORECASE)
 
 
-class _Node(Struct, gc=False):
+class _Nested(Struct, gc=False):
     entry: Entry
     draft: Draft
-    ancestors: "tuple[_Node, ...]"
+    ancestors: "tuple[_Nested, ...]"
     """Outermost first."""
     gathers: bool = False
     """Whether its children hold the work. If they are all optional, it holds the work itself."""
@@ -46,8 +45,8 @@ def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple
     """The tasks, and the blocks that belong to none of them."""
     _qualify_restarts(entries)
     blocks = document.blocks
-    nodes: list[_Node] = []
-    latest: dict[str, _Node] = {}
+    nodes: list[_Nested] = []
+    latest: dict[str, _Nested] = {}
     outside: list[Block] = []
     headings: tuple[Block, ...] = ()
     end, phase, section = 0, "", ""
@@ -60,7 +59,7 @@ def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple
         parent = _parent(entry, latest)
         ancestors = (*parent.ancestors, parent) if parent else ()
         group = phase or (_name(ancestors[0]) if ancestors else section)
-        node = latest[entry.id] = _Node(entry, _draft(document, entry, end, group), ancestors)
+        node = latest[entry.id] = _Nested(entry, _draft(document, entry, end, group), ancestors)
         if parent and not entry.optional:
             parent.gathers = True
         nodes.append(node)
@@ -131,7 +130,7 @@ def _groups(headings: Sequence[Block]) -> tuple[str, str]:
     return phases[0] if phases else "", "" if _ALL_TASKS.match(section) else section
 
 
-def _parent(entry: Entry, latest: dict[str, _Node]) -> _Node | None:
+def _parent(entry: Entry, latest: dict[str, _Nested]) -> _Nested | None:
     """Children are often not indented, so their numbers come first."""
     parent = latest.get(entry.id.rpartition(".")[0])
     if parent and parent.entry.family != UNNUMBERED:
@@ -142,15 +141,15 @@ def _parent(entry: Entry, latest: dict[str, _Node]) -> _Node | None:
     return None
 
 
-def _name(node: _Node) -> str:
+def _name(node: _Nested) -> str:
     task = node.draft.task
     return task.title if node.entry.family == UNNUMBERED else f"{task.id}. {task.title}"
 
 
-def _leaves(nodes: Sequence[_Node]) -> list[Draft]:
+def _leaves(nodes: Sequence[_Nested]) -> list[Draft]:
     """The tasks that hold the work, each with what its parents say."""
     leaves = [node for node in nodes if not node.gathers]
-    members: dict[int, list[_Node]] = {}
+    members: dict[int, list[_Nested]] = {}
     for leaf in leaves:
         for ancestor in leaf.ancestors:
             members.setdefault(ancestor.entry.position, []).append(leaf)
@@ -160,7 +159,7 @@ def _leaves(nodes: Sequence[_Node]) -> list[Draft]:
     return [leaf.draft for leaf in leaves]
 
 
-def _hand_down(node: _Node, children: Sequence[_Node]) -> None:
+def _hand_down(node: _Nested, children: Sequence[_Nested]) -> None:
     own = node.draft.task
     if not node.gathers:
         node.draft.task = replace(own, group=children[0].draft.task.group)

@@ -1,21 +1,68 @@
-"""Checks that a plan names as such: `Check:`, `Falsifier:` and Validation Commands."""
+"""The checks that a plan names, or implies by saying what to run and what to expect, and its mutants.
 
-from collections.abc import Iterable
+Checks that a plan implies, by saying what to run and what to expect.
+
+Most such lines are not fit to be checks: they expect a failure, or only look at something.
+In doubt a command is left out, because a wrong check fails correct work.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
 
 from msgspec import Struct
 
-from orchestrator.patterns import pattern
-from orchestrator.plan.commands import is_command, publishes
 from orchestrator.plan.files import is_outside
-from orchestrator.plan.inline import split_spans
-from orchestrator.plan.markdown import Block
-from orchestrator.plan.outcomes import Outcome, read_outcome
-from orchestrator.plan.shell import LANGUAGES, split_script
+from orchestrator.plan.markdown import Block, split_spans
+from orchestrator.plan.model import Mutant
+from orchestrator.plan.shell import (
+    LANGUAGES,
+    could_be_command,
+    hides_failure,
+    is_command,
+    needs_a_person,
+    proves_something,
+    publishes,
+    split_script,
+)
+from orchestrator.text import pattern
 
 _JOINER = pattern(r"(?:[\s,;.+&*_]|and\b|then\b)*+")
 _INTRODUCTION = pattern(r"(?:[:：]|\b[Rr]un|\s[-—–])[\s*_]*+$")
 _COMMENT = pattern(r"\s*+[(#—–-]")
 _DOCUMENT = pattern(r"\S+\.(?:md|txt|json|ya?ml|toml|conf|ini|log|html|pdf)")
+
+_MARKUP = str.maketrans("", "", "*`[]")
+_SENTENCE_END = pattern(r"\.\s|。|[;,(—]\s?if\b", re.IGNORECASE)
+_SUCCESS = r"""(?:pass(?:es|ed|ing)?|green|ok|clean(?:ly)?|succe(?:ss|ssful|ssfully|eds?)|compiles|builds
+    |exits?\ (?:with\ )?(?:code\ |status\ )?0)\b | 通过 | 成功 | [✅✓✔]"""
+_FAILURE = r"""(?:fail(?:s|ed|ing|ures?)?|red|\w{0,30}errors?(?!\ (?:handling|cases?|paths?))
+    |non-?zero|panics?|exits?\ (?:with\ )?(?:code\ |status\ )?[1-9]\d*)\b | 失败 | 报错 | ❌"""
+_LEAD = r"(?:(?:all|the|both|tests?|it|should|must|will|to|still|now|build|compile|compilation|\d+)\s){0,4}"
+
+_RUN_LABEL = pattern(r"(?:then |re-?)?run(?: again| it| (?:the )?tests?)?(?: \(.*)?|运行|执行|実行")
+_EXPECTED_LABEL = pattern(r"expect(?:ed)?(?: (?:output|result|outcome))?(?: \(.*)?|(?:预期|期望|期待).{0,2}")
+_SAYS_RUN = pattern(r"\b(?:re-?)?run\b|\bverify\b|运行|执行", re.IGNORECASE)
+_SAME_LINE = pattern(
+    r"→|⇒|[-=]>|\bexpect(?:ed)?\b|预期|期望|(?=\b(?:must|should) (?:all |still |now )?(?:pass|fail|succeed))",
+    re.IGNORECASE,
+)
+_RUN_JOINER = pattern(r"(?:[\s,;+&]|and\b|then\b)*+")
+_QUALIFIED = pattern(r"\s*+\(?(?:in|from|inside|under|on|with|against)\b")
+_TEST_LABELS = ("test", "tests", "verify", "verification", "validation")
+_RED = pattern(r"\b(?:red\b(?!\W{1,4}green)|fail)", re.IGNORECASE)
+
+_BEFORE_CHECK = pattern(r"(?i)\b(?:(?:caught|killed) by|check)\W*$")
+_BEFORE_FILE = pattern(r"(?i)\bin\W*$")
+_REMOVAL = pattern(r"(?i)\b(?:nothing|remove|removed|delete|deleted|drop)\b")
+
+
+class Expectation(Enum):
+    PASS = "pass"
+    FAIL = "fail"
+    SILENT = "silent"
+    """No output. That is success for a compiler, but exit 1 for a search."""
+    UNCLEAR = "unclear"
 
 
 class Checks(Struct):
@@ -54,11 +101,167 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
     count = next((n for n in range(1, len(spans)) if not _JOINER.fullmatch(prose[n])), len(spans))
     remark = prose[count].lstrip(" →=>")
     outcome = read_outcome(remark)
-    if not falsifier and outcome in (Outcome.FAIL, Outcome.SILENT) and not _COMMENT.match(remark):
+    if not falsifier and outcome in (Expectation.FAIL, Expectation.SILENT) and not _COMMENT.match(remark):
         return []
-    is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not Outcome.UNCLEAR)
+    is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not Expectation.UNCLEAR)
     return spans[:count] if is_marked or is_command(spans[0]) else []
 
 
 def _is_foreign_file(span: str) -> bool:
     return "." in span and " " not in span and is_outside(span) and bool(_DOCUMENT.fullmatch(span))
+
+
+def _wording(source: str) -> re.Pattern[str]:
+    return pattern(source, re.IGNORECASE | re.VERBOSE)
+
+
+_NO_TROUBLE = _wording(
+    r"""\b(?:no|0|zero|without)\ (?:\w++\ ){0,2}?(?:fail|error|warning|issue|regression|finding|problem)\w*+
+    (?:\ or\ \w+)? | \b(?:fail\w*|errors?):?\ 0\b | 无(?:错误|报错|失败)"""
+)
+_STARTS_WELL = _wording(rf"{_LEAD}(?:{_SUCCESS})")
+_STARTS_BADLY = _wording(rf"{_LEAD}(?:{_FAILURE})")
+_MENTIONS_SUCCESS = _wording(rf"(?<![a-z])(?:{_SUCCESS})")
+_MENTIONS_FAILURE = _wording(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
+_RESERVATION = _wording(
+    r"""\b(?:except|apart\ from|pre-?existing|ctrl|listening|localhost|(?:server|app)\ (?:starts|runs))\b
+    | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
+    | \b(?:\d+|one|two|three|second|third|last|new)\ (?:\w+\ )?fail | \bor\ fail"""
+)
+_SILENT = _wording(r"\b(?:no\ (?:output|match|hit|result)|(?:prints|returns|finds)\ nothing|empty) | 无输出")
+
+
+def read_outcome(words: str) -> Expectation:
+    sentence = _SENTENCE_END.split(words[:400].translate(_MARKUP).strip(" _:-—–"), maxsplit=1)[0]
+    sentence = _NO_TROUBLE.sub("ok", sentence)
+    if _STARTS_BADLY.match(sentence):
+        return Expectation.FAIL
+    if _RESERVATION.search(sentence):
+        return Expectation.UNCLEAR
+    if _STARTS_WELL.match(sentence):
+        return Expectation.PASS
+    if _MENTIONS_FAILURE.search(sentence):
+        return Expectation.UNCLEAR
+    if _SILENT.search(sentence):
+        return Expectation.SILENT
+    return Expectation.PASS if _MENTIONS_SUCCESS.search(sentence) else Expectation.UNCLEAR
+
+
+def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
+    """The commands that `Test:` lines start with, unless the task is there to make them fail."""
+    found = []
+    for block in blocks:
+        if block.label in _TEST_LABELS and block.value.startswith("`") and len(parts := split_spans(block.value)) > 1:
+            command, remark = parts[1], " ".join(parts[2::2])
+            is_fit = is_command(command) and proves_something(command) and not needs_a_person(command)
+            if is_fit and not (publishes(command) or _QUALIFIED.match(remark) or _RED.search(f"{title} {remark}")):
+                found.append(command)
+    return found
+
+
+def add_runs(checks: Checks, blocks: Sequence[Block]) -> tuple[str, ...]:
+    """Adds each command whose last expected outcome in `blocks` is success. Gives the falsifiers that are new."""
+    if not [block for block in blocks if block.label or "`" in block.text]:
+        return ()
+    stated = len(checks.falsifiers)
+    history: dict[str, list[Expectation]] = {}
+    for commands, outcome in _expectations(blocks, checks.manual):
+        for command in commands:
+            # One failure among several commands does not say which of them fails.
+            unsure = outcome is Expectation.FAIL and len(commands) > 1
+            history.setdefault(command, []).append(Expectation.UNCLEAR if unsure else outcome)
+    for command, outcomes in history.items():
+        if outcomes[-1] not in (Expectation.PASS, Expectation.SILENT) or publishes(command):
+            continue
+        if not proves_something(command) or (outcomes[-1] is Expectation.SILENT and "grep" in command):
+            continue
+        if needs_a_person(command):
+            checks.manual.append(f"Run `{command}`")
+            continue
+        checks.commands.append(command)
+        if Expectation.FAIL in outcomes and not hides_failure(command):
+            checks.falsifiers.append(command)
+    return tuple(each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated])
+
+
+def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[list[str], Expectation]]:
+    waiting: list[str] = []
+    announced = False
+    for block, below in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.language is not None:
+            waiting = _fenced(block, announced)
+            announced = False
+        elif block.label and _EXPECTED_LABEL.fullmatch(block.label):
+            yield waiting, read_outcome(block.value or (below.text if below else ""))
+            waiting, announced = [], False
+        elif (announced := bool(block.label and _RUN_LABEL.fullmatch(block.label))) or "`" in block.text:
+            commands, outcomes = _inline(block, announced)
+            if announced and not commands and block.value and not (below and below.language is not None):
+                manual.append(block.text)
+            # Only the last outcome and an earlier failure matter.
+            if Expectation.FAIL in outcomes[:-1]:
+                yield commands, Expectation.FAIL
+            yield from ((commands, outcome) for outcome in outcomes[-1:])
+            if commands or announced or _starts_step(block):
+                waiting = [] if outcomes else commands
+        elif _starts_step(block):
+            waiting = []
+
+
+def _starts_step(block: Block) -> bool:
+    return block.box is not None or block.level > 0 or block.label.startswith("step")
+
+
+def _fenced(block: Block, announced: bool) -> list[str]:
+    if block.language not in LANGUAGES or block.text.startswith("#!"):
+        return []
+    commands = split_script(block.text)
+    fits = could_be_command if announced or block.language else is_command
+    return commands if all(map(fits, commands)) else []
+
+
+def _inline(block: Block, announced: bool) -> tuple[list[str], list[Expectation]]:
+    """The commands on a line, and the outcomes that the same line gives them."""
+    parts = split_spans(block.value if announced else block.text)
+    if len(parts) == 1:
+        command, *expected = _SAME_LINE.split(parts[0])
+        commands = [command.strip()] if announced and is_command(command.strip()) else []
+        return commands, list(map(read_outcome, expected))
+    if not (announced or _SAYS_RUN.search(parts[0]) or not parts[0]):
+        return [], []
+
+    end = next((n for n in range(2, len(parts), 2) if not _RUN_JOINER.fullmatch(parts[n])), len(parts) - 1)
+    fits = could_be_command if announced or parts[0].lower().endswith("run ") else is_command
+    # "`make` in the web folder" is not the whole command.
+    if _QUALIFIED.match(parts[end]) or not all(map(fits, parts[1:end:2])):
+        return [], []
+    _, *expected = _SAME_LINE.split("`".join(parts[end:]))
+    return parts[1:end:2], list(map(read_outcome, expected))
+
+
+def read_mutants(entries: Iterable[Block], manual: list[str]) -> tuple[Mutant, ...]:
+    """One that is in words alone is left to a person."""
+    mutants = []
+    for entry in entries:
+        if entry.language is None and (mutant := _read(entry.text)):
+            mutants.append(mutant)
+        elif entry.language is None:
+            manual.append(f"Try the mutant: {entry.text}")
+    return tuple(mutants)
+
+
+def _read(text: str) -> Mutant | None:
+    parts = split_spans(text)
+    spans = list(zip(parts[::2], parts[1::2], strict=False))
+    check = spans.pop()[1] if len(spans) == 4 or (spans and _BEFORE_CHECK.search(spans[-1][0])) else ""
+    is_removal = len(spans) == 2 and any(map(_REMOVAL.search, parts[::2]))
+    if len(spans) != 3 and not is_removal:
+        return None
+    _, place = spans.pop(next((n for n, (prose, _) in enumerate(spans) if _BEFORE_FILE.search(prose)), 0))
+    file, _, line = place.partition(":")
+    if is_outside(file) or publishes(check) or not spans[0][1]:
+        return None
+    new = "" if is_removal else spans[1][1]
+    return Mutant(
+        file.removeprefix("./"), spans[0][1], new, int(line) if line.isdecimal() and len(line) < 9 else 0, check
+    )

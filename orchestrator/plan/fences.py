@@ -9,8 +9,8 @@ from collections.abc import Container, Iterator, Sequence
 
 from msgspec import Struct
 
-from orchestrator.patterns import pattern
 from orchestrator.plan.ids import follows, task_title
+from orchestrator.text import pattern
 
 _MARKER = pattern(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
 _HEADING = pattern(r" {0,3}(#{1,6})\s++(.*)")

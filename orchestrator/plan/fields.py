@@ -1,17 +1,23 @@
-"""What one task says about itself, whichever dialect marks where it starts and ends."""
+"""What one task says about itself, whichever dialect marks where it starts and ends.
 
-from collections.abc import Sequence
+A task's commit message. A plan's `git commit` line is read for its words and never run.
+
+Labels that are nearly those of a proof. Read as prose, one would take its proof away unseen.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import takewhile
+from textwrap import dedent
 
 from orchestrator.plan import prerequisites
-from orchestrator.plan.checks import Checks
-from orchestrator.plan.commits import scripted_message, stated_message
-from orchestrator.plan.draft import Draft, Reference
+from orchestrator.plan.checks import Checks, add_runs, read_mutants
 from orchestrator.plan.files import is_outside, read_files
-from orchestrator.plan.markdown import Block
-from orchestrator.plan.model import ORDER_LABELS, Mutant, Task
-from orchestrator.plan.mutants import read_mutants
-from orchestrator.plan.runs import add_runs
+from orchestrator.plan.markdown import Block, split_spans
+from orchestrator.plan.model import ORDER_LABELS, Draft, Mutant, Reference, Task
+from orchestrator.plan.shell import LANGUAGES, calls, unquote
+from orchestrator.text import pattern
 
 _FIELDS = {
     "after": "after",
@@ -24,10 +30,17 @@ _FIELDS = {
     **dict.fromkeys(("manual", "manual check", "manual step"), "manual"),
 }
 
-
 _NOTHING = ("none", "n/a", "-", "—")
 
 _Field = tuple[str, list[Block]]
+
+_GIT_COMMIT = pattern(r"(?:^|[;&$])[ \t]*+(git (?:-[Cc] \S++ ){0,4}commit)\b", re.MULTILINE)
+_HEREDOC = pattern(r"[^\n<]{0,80}<<-? ?['\"]?(\w++)[^\n]*+\n")
+_MESSAGE_FLAG = pattern(r"-[aqsnv]*m|--message=?")
+_EXPANSION = pattern(r"\$[({]|^\$\w+$")
+
+_PROOFS = ("check", "checks", "falsifier", "falsifiers", "mutant", "mutants")
+_LABELLED_CODE = re.compile(r"^[ \t]*+[-*+] [*_]*+([A-Za-z]{4,12})[*_]*+:[*_ ]*+(?:in )?`(.*)", re.MULTILINE)
 
 
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:
@@ -161,3 +174,65 @@ def _progress(head: Block, body: Sequence[Block]) -> tuple[tuple[int, ...], bool
 
 def _unique(items: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items) if len(items) > 1 else items)
+
+
+def stated_message(entry: Block) -> str | None:
+    """The message in a `Commit:` field."""
+    parts = [entry.text] if entry.language is not None else split_spans(entry.text)
+    text = parts[1] if len(parts) > 1 and (not parts[0] or parts[0].endswith("message ")) else entry.text
+    if text.startswith("git ") or ("commit" in text and _GIT_COMMIT.search(text)):
+        return next(_messages(text), None)
+    if text[:1] + text[-1:] in ('""', "''", "“”"):
+        text = text[1:-1]
+    return text.strip() or None
+
+
+def scripted_message(blocks: Sequence[Block]) -> str | None:
+    """The message of the last `git commit`. Earlier ones tend to be fixtures or work in progress."""
+    messages = [
+        message
+        for block in blocks
+        if "commit" in block.text
+        for script in _scripts(block)
+        for message in _messages(script)
+    ]
+    return messages[-1] if messages else None
+
+
+def _scripts(block: Block) -> list[str]:
+    if block.language is None:
+        return split_spans(block.text)[1::2] or [block.value]
+    is_fixture = block.text.startswith("#!") or "git init" in block.text
+    return [block.text] if block.language in LANGUAGES and not is_fixture else []
+
+
+def _messages(script: str) -> Iterator[str]:
+    position = 0
+    while match := _GIT_COMMIT.search(script, position):
+        heredoc = _HEREDOC.match(script, match.end())
+        if heredoc and heredoc[0].partition("<<")[0].rstrip().endswith(("cat", "-", "stdin")):
+            terminator = re.compile(rf"^[ \t]*+{heredoc[1]}\b", re.MULTILINE).search(script, heredoc.end())
+            position = terminator.start() if terminator else len(script)
+            message = dedent(script[heredoc.end() : position])
+        else:
+            call = next(calls(script, match.start(1)))
+            position = call.end - 1
+            message = "\n\n".join(_paragraphs(call.words))
+        if message.strip():
+            yield "\n".join(line.rstrip() for line in message.strip().split("\n"))
+
+
+def _paragraphs(words: list[str]) -> Iterator[str]:
+    rest = iter(words)
+    for word in rest:
+        if flag := _MESSAGE_FLAG.match(word):
+            quoted = word[flag.end() :] or next(rest, "")
+            if quoted.startswith("'") or not _EXPANSION.search(unquote(quoted)):
+                yield unquote(quoted)
+
+
+def misspelt_fields(task: Task) -> Iterator[str]:
+    for label, rest in _LABELLED_CODE.findall(task.text):
+        likeness = 0.7 if "->" in rest or "→" in rest else 0.8
+        if label.lower() not in _PROOFS and (close := get_close_matches(label.lower(), _PROOFS, 1, likeness)):
+            yield f"`{label}` is not a field, so that line proves nothing. Did you mean `{close[0].capitalize()}`?"

@@ -1,14 +1,20 @@
-"""A plan's front matter."""
+"""A plan's front matter, and the ticket that it names."""
 
 import re
 from posixpath import normpath
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from orchestrator.plan.files import is_outside
 from orchestrator.plan.model import FrontMatter
-from orchestrator.plan.ref import read_ref
+
+_HOST = r"[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::\d+)?"
+_TICKET = r"(?P<owner>[\w-]+)/(?P<repo>(?!\.+[#/])[\w.-]+)"
+_SHORT = rf"github:(?:(?P<host>{_HOST})/)?{_TICKET}#(?P<number>[1-9]\d*)"
+_ON_GITHUB = rf"https://(?P<host>github\.com)/{_TICKET}/(?:issues|pull)/(?P<number>[1-9]\d*)/?"
+_URL = rf"(?P<scheme>[a-z][a-z0-9+.-]*)://{_HOST}(?:[/?#][\w\-.~:/?#@!$&*+,;=%]*)?"
 
 
 class _Roadmap(Struct, frozen=True):
@@ -18,6 +24,12 @@ class _Roadmap(Struct, frozen=True):
 
 class _AsWritten(FrontMatter, frozen=True):
     roadmap: tuple[str, ...] | _Roadmap = ()  # type: ignore[assignment]
+
+
+class Ref(NamedTuple):
+    name: str
+    """Its identity, which always has the host."""
+    link: str | None
 
 
 def read_front_matter(text: str, name: str) -> FrontMatter:
@@ -43,3 +55,13 @@ def read_front_matter(text: str, name: str) -> FrontMatter:
     if isinstance(written.roadmap, _Roadmap):
         values["roadmap"] = written.roadmap.tasks + written.roadmap.ids
     return FrontMatter(**values)
+
+
+def read_ref(text: str) -> Ref | None:
+    flags = re.IGNORECASE | re.ASCII
+    if match := re.fullmatch(_SHORT, text, flags) or re.fullmatch(_ON_GITHUB, text, flags):
+        repository = f"{(match['host'] or 'github.com').lower()}/{match['owner']}/{match['repo']}"
+        return Ref(f"github:{repository}#{match['number']}", f"https://{repository}/issues/{match['number']}")
+    if match := re.fullmatch(_URL, text, flags):
+        return Ref(text, text if match["scheme"].lower() in ("http", "https") else None)
+    return None

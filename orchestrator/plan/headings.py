@@ -7,14 +7,14 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orchestrator.patterns import pattern
-from orchestrator.plan.draft import MAX_TASKS, Draft, too_large
 from orchestrator.plan.entries import DONE
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.ids import GROUP, short_title, task_title
 from orchestrator.plan.markdown import Block, Document
+from orchestrator.plan.model import MAX_TASKS, Draft, too_large
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.plan.sentences import with_prose, without_tags
+from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 

@@ -1,8 +1,9 @@
-"""How tasks are named. Ids are always text: `1.10` is not `1.1`."""
+"""How tasks, and the folders of split work, are named. Ids are always text: `1.10` is not `1.1`."""
 
 import re
 
-from orchestrator.patterns import pattern
+from orchestrator.errors import InputError
+from orchestrator.text import pattern
 
 ID = r"(?:[A-Za-z]{0,4}-?\d{1,9}[A-Za-z]?(?:[.-]\d{1,9}[A-Za-z]?){0,5}|(?-i:[A-Z])(?:\.\d{1,9})?)"
 TASK_WORD = r"(?:tasks?|iteration|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업)"
@@ -25,6 +26,9 @@ _SHORT = pattern(
 )
 _ABOUT_TASKS = {"breakdown", "dependencies", "format", "graph", "list", "order", "overview", "summary"}
 _NUMBER = pattern(r"\d{1,9}")
+
+_FOLDER_NUMBER = re.compile(r"([0-9]+)(?:[+_-]|$)")
+_AFTER = re.compile(r"[0-9]+\+([0-9]+(?:, ?[0-9]+)*)(?:_|$)")
 
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:
@@ -53,3 +57,27 @@ def follows(id: str, previous: str) -> bool:
     new, old = ([int(number) for number in _NUMBER.findall(text)] for text in (id, previous))
     step = next((a - b for a, b in zip(new, old, strict=False) if a != b), 1)
     return id != previous and step == 1
+
+
+def number_of(folder: str) -> int | None:
+    match = _FOLDER_NUMBER.match(folder)
+    return int(match[1]) if match else None
+
+
+def is_called(folder: str, name: str) -> bool:
+    """By its whole name, or by its number."""
+    return name == folder or (name.isdecimal() and int(name) == number_of(folder))
+
+
+def numbers_awaited(folder: str) -> list[int]:
+    if match := _AFTER.match(folder):
+        return [int(number) for number in match[1].split(",")]
+    if re.match(r"[0-9]+\+", folder):
+        hint = "Name it as in 17+13,16_client_manager, where 17 waits for 13 and 16."
+        raise InputError("bad-folder-name", f"the folder name {folder!r} does not say what it waits for", hint=hint)
+    return []
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key that puts 2 before 10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]

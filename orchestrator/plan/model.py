@@ -1,9 +1,13 @@
 """What every dialect of plan is read into."""
 
+from fnmatch import fnmatchcase
+from posixpath import normpath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
+
+from orchestrator.errors import InputError
 
 Held = Literal["running", "blocked", "skipped"]
 
@@ -19,6 +23,11 @@ ORDER_LABELS = (
     "依存",
 )
 """The labels of prerequisites, besides `After`. These may also name libraries, files or other plans."""
+
+MAX_TASKS = 20_000
+MAX_EDGES = 1_000_000
+
+EVERY_EARLIER_TASK = "*"
 
 
 class FrontMatter(Struct, frozen=True):
@@ -60,6 +69,18 @@ class Parent(Struct, frozen=True):
     boxes: tuple[int, ...]
     """They are ticked with the last of its tasks that is not optional."""
     optional: bool
+
+
+class Reference(Struct, frozen=True, gc=False):
+    """A prerequisite as the plan spells it: a task, a group, a range, or `EVERY_EARLIER_TASK`."""
+
+    name: str
+    line: int
+    through: str = ""
+    certain: bool = True
+    """False for a number in running text, which is a prerequisite only if a task has that id."""
+    drawn: bool = False
+    """Whether a chart shows it."""
 
 
 class Task(Struct, frozen=True, gc=False, array_like=True):
@@ -144,3 +165,30 @@ class Plan(Struct, frozen=True):
             is_moved = changed and task.deciding
             tasks.append(replace(task, done=all(new[box] in b"xX" for box in task.deciding)) if is_moved else task)
         return replace(self, tasks=tuple(tasks)) if expected == new else None
+
+
+class Draft(Struct, gc=False):
+    task: Task
+    references: tuple[Reference, ...] | None
+    """None if the task says nothing about order; empty if it says that it waits for nothing."""
+    keeps_order: bool = False
+    """Whether its references add to the order of the document, and do not replace it."""
+    beside: int | None = None
+    """If it is marked as parallel, the line that starts its list. Neighbours that share it run together."""
+
+
+def bad_plan(name: str, line: int, problem: str, hint: str) -> InputError:
+    return InputError("bad-plan", f"{name}:{line}: {problem}", hint=hint)
+
+
+def too_large(name: str, line: int, limit: str) -> InputError:
+    return bad_plan(name, line, f"the plan has more than {limit}", "Split it into smaller plans.")
+
+
+def ids_in(task_id: str) -> list[str]:
+    return task_id.split(",")
+
+
+def names(task: Task, path: str) -> bool:
+    """Plans name folders, patterns, and files without their folders."""
+    return any(f"/{name}/" in f"/{path}/" or fnmatchcase(path, name) for name in map(normpath, task.changes))

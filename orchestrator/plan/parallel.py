@@ -10,14 +10,13 @@ from posixpath import normpath
 
 from msgspec.structs import replace
 
-from orchestrator.patterns import pattern
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.graph import prerequisites_first
 from orchestrator.plan.ids import TASK_WORD
-from orchestrator.plan.inline import split_spans
+from orchestrator.plan.markdown import split_spans
 from orchestrator.plan.model import Plan, Task
-from orchestrator.plan.names import Names
-from orchestrator.plan.prerequisites import read_references
+from orchestrator.plan.prerequisites import Names, read_references
+from orchestrator.text import pattern
 
 _INTERFACE = pattern(
     r"^([ \t]*+)(?:[-*+] )?[*_]*+(consumes|produces)[*_]*+[:：](.*(?:\n\1[ \t].*)*+)", re.IGNORECASE | re.MULTILINE

@@ -1,22 +1,29 @@
-"""From a plan's bytes to a `Plan`."""
+"""From a plan's bytes to a `Plan`.
+
+Which tool's habits a plan shows. The name is for people: every plan is read by the same rules.
+"""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
-from orchestrator.patterns import pattern
-from orchestrator.plan import checkboxes, dialects, headings, sections, sifting
-from orchestrator.plan.draft import Draft, bad_plan
-from orchestrator.plan.entries import Entry, read_entries
-from orchestrator.plan.folder import from_root
+from orchestrator.plan import checkboxes, headings
+from orchestrator.plan.checks import Checks, read_mutants
+from orchestrator.plan.entries import UNNUMBERED, Entry, numbered, read_entries, with_unnumbered
+from orchestrator.plan.fields import entries_under
+from orchestrator.plan.files import from_root
 from orchestrator.plan.front import read_front_matter
+from orchestrator.plan.headings import STEP
 from orchestrator.plan.ids import short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.model import Draft, Mutant, Plan, Task, bad_plan
 from orchestrator.plan.order import put_in_order
-from orchestrator.text import require_size
+from orchestrator.text import pattern, require_size
 
 Order = Callable[[Sequence[Draft], Sequence[Block], str], tuple[Task, ...]]
 
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
+
+_RALPHEX_SECTIONS = {"implementation steps", "development approach"}
 
 
 def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Order = put_in_order) -> Plan:
@@ -32,15 +39,15 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Orde
     if not drafts and not may_be_empty:
         problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
         raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
-    validation = sections.validation(outside)
-    mutants = sections.mutants(outside, validation.manual)
+    validation = _validation(outside)
+    mutants = _mutants(outside, validation.manual)
     plan = Plan(
-        title=sections.title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
+        title=_title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
         dialect=dialect,
         tasks=order(drafts, outside, name),
-        goal=sections.goal(outside),
-        constraints=sections.constraints(outside),
-        focus=sections.focus(outside),
+        goal=_goal(outside),
+        constraints=_constraints(outside),
+        focus=_focus(outside),
         checks=tuple(dict.fromkeys(validation.commands)),
         manual=tuple(validation.manual),
         mutants=mutants,
@@ -56,13 +63,13 @@ def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]
     if titled and not _may_be_remarks(titled, blocks):
         return titled, []
     entries = read_entries(blocks)
-    numbered = sifting.numbered(entries)
+    with_ids = numbered(entries)
     titled = titled or headings.task_headings(blocks, short_title)
-    boxed = [entry for entry in numbered if entry.block.box is not None]
+    boxed = [entry for entry in with_ids if entry.block.box is not None]
     # Plain numbers under a task's heading are its steps.
     if titled and not (len(boxed) > len(titled) and (boxed[0].family == "T" or boxed[0].position < titled[0].position)):
         return titled, []
-    return [], sifting.with_unnumbered(numbered, entries)
+    return [], with_unnumbered(with_ids, entries)
 
 
 def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool:
@@ -76,9 +83,9 @@ def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool
 def _read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block], str]:
     titled, entries = find_tasks(document)
     if entries:
-        return *checkboxes.read_tasks(document, entries, name), dialects.of_checkboxes(document, entries)
+        return *checkboxes.read_tasks(document, entries, name), _of_checkboxes(document, entries)
     drafts, outside = headings.read_tasks(document, titled, name)
-    return drafts, outside, dialects.of_headings(document, drafts, outside)
+    return drafts, outside, _of_headings(document, drafts, outside)
 
 
 def _refuse_conflict(document: Document, name: str) -> None:
@@ -92,3 +99,108 @@ def _refuse_conflict(document: Document, name: str) -> None:
     for number, line in enumerate(document.lines, 1):
         if _CONFLICT.match(line) and number not in fenced:
             raise bad_plan(name, number, "the plan has merge conflict markers", "Resolve the conflict first.")
+
+
+def _title(blocks: Sequence[Block]) -> str:
+    return next((block.text for block in blocks if block.level == 1), "")
+
+
+def _goal(blocks: Sequence[Block]) -> str:
+    for names in (("goal", "goals", "目标"), ("overview", "summary", "objective")):
+        if found := [block.text for block in _section(blocks, *names) if block.language is None]:
+            return "\n".join(found)
+    return ""
+
+
+def _constraints(blocks: Sequence[Block]) -> tuple[str, ...]:
+    return tuple(block.text for block in _section(blocks, "global constraints", "constraints", "全局约束"))
+
+
+def _focus(blocks: Sequence[Block]) -> tuple[str, ...]:
+    return tuple(block.text for block in _section(blocks, "review focus"))
+
+
+def _validation(blocks: Sequence[Block]) -> Checks:
+    entries = _section(blocks, "validation commands", "validation command")
+    checks = Checks()
+    for entry in entries:
+        manual = len(checks.manual)
+        checks.add([entry])
+        # A paragraph beside a list or a fence introduces it, and asks nothing of anyone.
+        if len(entries) > 1 and not entry.bullet and entry.language is None:
+            del checks.manual[manual:]
+    return checks
+
+
+def _mutants(blocks: Sequence[Block], manual: list[str]) -> tuple[Mutant, ...]:
+    entries = _section(blocks, "mutants", "mutant")
+    return read_mutants((entry for entry in entries if entry.bullet or len(entries) == 1), manual)
+
+
+def _section(blocks: Sequence[Block], *names: str) -> list[Block]:
+    """What stands under each heading or label that has one of these names."""
+    found: list[Block] = []
+    index = 0
+    while index < len(blocks):
+        block = blocks[index]
+        name = block.label or block.text[:60].strip("*_:： ").lstrip("0123456789. ").lower()
+        below: list[Block] = []
+        if name in names and block.language is None:
+            if block.label and block.value:
+                found.append(block.without_label())
+            below = _under_heading(blocks, index) if block.level else entries_under(blocks, index)
+            found += (entry for entry in below if not entry.level)
+        index += 1 + len(below)
+    return found
+
+
+def _under_heading(blocks: Sequence[Block], index: int) -> list[Block]:
+    rest = (blocks[position] for position in range(index + 1, len(blocks)))
+    return list(takewhile(lambda block: not 0 < block.level <= blocks[index].level, rest))
+
+
+def _of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> str:
+    second_task = drafts[1].task.line if len(drafts) > 1 else len(document.lines) + 1
+    if "workItem:" in document.front:
+        return "the-loop"
+    if any("superpowers:" in line for line in document.lines[:20]):
+        return "superpowers"
+    # Only the first task counts here, since `add` writes `Check:` into a plan of any kind.
+    if _is_ours(document, second_task):
+        return "phasegate"
+    if any(block.level and ("[US" in block.text or "[P]" in block.text) for block in document.blocks):
+        return "speckit"
+    labels = {block.label for block in document.blocks if block.box is None}
+    if "run" in labels or any(STEP.match(block.text) for block in document.blocks):
+        return "superpowers"
+    sections = {block.text.lower() for block in outside if block.level}
+    if sections & _RALPHEX_SECTIONS and not labels & {"goal", "commit"}:
+        return "ralphex"
+    if (drafts and _is_ours(document, drafts[-1].task.line)) or "review focus" in sections:
+        return "phasegate"
+    if "validation commands" in sections and not labels & {"goal", "commit"}:
+        return "ralphex"
+    bold_files = any(block.text.startswith("**File") and not block.bullet for block in document.blocks)
+    return "superpowers" if bold_files else "phasegate"
+
+
+def _is_ours(document: Document, end: int) -> bool:
+    """Whether our own fields stand above that line."""
+    above = takewhile(lambda block: block.line < end, document.blocks)
+    labels = {block.label for block in above if block.box is None}
+    return bool(labels & {"check", "falsifier", "manual"}) or ("after" in labels and "before" not in labels)
+
+
+def _of_checkboxes(document: Document, entries: Sequence[Entry]) -> str:
+    first = next((entry for entry in entries if entry.family != UNNUMBERED), None)
+    if "workItem:" in document.front:
+        return "the-loop"
+    if first is None:
+        return "checklist"
+    if first.family:
+        return "speckit" if first.family == "T" else "checklist"
+    if any(block.label in ("requirements", "要件", "需求") for block in document.blocks):
+        return "kiro"
+    if "." in first.id:
+        return "openspec"
+    return "kiro" if any("." in entry.id or entry.optional for entry in entries) else "checklist"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from orchestrator.patterns import pattern
-from orchestrator.plan.draft import Draft
+from orchestrator.plan.checks import tests_named
 from orchestrator.plan.entries import Entry
 from orchestrator.plan.fields import is_field
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.markdown import Block
+from orchestrator.plan.model import Draft
 from orchestrator.plan.prerequisites import in_prose
-from orchestrator.plan.runs import tests_named
+from orchestrator.text import pattern
 
 _TAGS = pattern(r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?!\()|\(P\))(?:[*`]{1,2}(?=\s))?)*+")
 _BOLD_LABEL = pattern(r"(?<= )\*\*([A-Z][\w ]{1,20}+)(?::\*\*|\*\*:)")

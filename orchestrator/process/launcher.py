@@ -20,9 +20,8 @@ from typing import Literal, NamedTuple
 import psutil
 
 from orchestrator.process.environment import worktree_variables
-from orchestrator.process.family import Family
-from orchestrator.process.orphans import end_command, note_command
 from orchestrator.process.secrets import Secrets
+from orchestrator.process.tree import ProcessTree, end_command, note_command
 from orchestrator.process.withheld import inherited
 
 NOT_FOUND = 127
@@ -102,7 +101,7 @@ class Launcher:
         """Run a shell command to its end. In a worktree, its pid is noted beside that."""
         if self.stopped:
             return Finished(-signal.SIGTERM, 0)
-        began, family = time.monotonic(), Family([path for path in (streams.output, streams.errors) if path])
+        began, family = time.monotonic(), ProcessTree([path for path in (streams.output, streams.errors) if path])
         over, expired = threading.Event(), []
 
         def guard() -> None:
@@ -126,7 +125,7 @@ class Launcher:
         return Finished(child.wait(), round(time.monotonic() - began, 2), "".join(expired))
 
     def _start(
-        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: Family
+        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: ProcessTree
     ) -> "subprocess.Popen[bytes]":
         if self._is_worktree(folder):
             # A kill or a fault may come before the pid is noted. The mark finds the command all the same.
@@ -138,7 +137,7 @@ class Launcher:
                 note_command(folder, family, leader)
         return child
 
-    def _until_over(self, over: threading.Event, family: Family, streams: Streams, watch: Watch) -> str | None:
+    def _until_over(self, over: threading.Event, family: ProcessTree, streams: Streams, watch: Watch) -> str | None:
         """None if the command ended by itself."""
         began = heard = time.monotonic()
         printed = 0
@@ -169,7 +168,7 @@ class Launcher:
 
         One that outlasts the time limit exits 1, as if a hook had refused.
         """
-        family = Family()
+        family = ProcessTree()
         child = start(self._variables("hook", folder, {}, family))
         try:
             out, err = child.communicate(stdin, self.timeout)
@@ -192,7 +191,9 @@ class Launcher:
     def _is_worktree(self, folder: Path) -> bool:
         return folder != self.secrets.checkout
 
-    def _variables(self, purpose: Purpose, folder: Path, given: Mapping[str, str], family: Family) -> dict[str, str]:
+    def _variables(
+        self, purpose: Purpose, folder: Path, given: Mapping[str, str], family: ProcessTree
+    ) -> dict[str, str]:
         withheld = () if POLICIES[purpose].has_agent_keys else self.secrets.agent_keys()
         own = worktree_variables(self.secrets.checkout, folder) if self._is_worktree(folder) else {}
         # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding

@@ -10,9 +10,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from orchestrator.patterns import pattern
 from orchestrator.process.withheld import AGENT_KEYS
-from orchestrator.text import printable, read_file
+from orchestrator.text import pattern, printable, read_file
 
 TAIL = 4000
 _SECRET_NAME = pattern(

@@ -1,11 +1,15 @@
 """A graph to draw. Each format is one function from this value to text."""
 
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise, zip_longest
 
 from msgspec import Struct
 
 from orchestrator.plan.model import Task
+from orchestrator.text import one_line
 
 INK = "#1f2328"
 COLOURS = {
@@ -17,6 +21,16 @@ COLOURS = {
     "waiting": ("#f6f8fa", "#8c959f"),
 }
 """The fill and the outline of a node in each state."""
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_HEAVY = ", penwidth=2.5"
+_LONGEST_LABEL = 60
+
+# Past either of these, Mermaid shows an error in place of the graph.
+_MOST_EDGES = 500
+_MOST_CHARACTERS = 50_000
+
+_MARKS = {"done": "✓", "running": "●"}
 
 
 class Node(Struct, frozen=True):
@@ -48,3 +62,86 @@ def of_tasks(tasks: Sequence[Task], states: Mapping[str, str], critical_path: Se
     nodes = [Node(t.id, f"{t.id}: {t.title}", states[t.id], states[t.id], t.id in on_path) for t in tasks]
     pairs = ((other, task.id) for task in tasks for other in task.after if other in known)
     return Graph(nodes, [Edge(*pair, critical=pair in steps) for pair in pairs])
+
+
+def digraph(graph: Graph) -> str:
+    lines = ["node [shape=box, style=rounded]", *map(_node, graph.nodes), *map(_edge, graph.edges)]
+    return "\n".join([f"digraph {_quoted(graph.title)} {{", *(f"  {line};" for line in lines), "}"])
+
+
+def _node(node: Node) -> str:
+    attributes = f"label={_quoted(one_line(node.name, _LONGEST_LABEL), node.detail)}"
+    if node.state:
+        fill, stroke = COLOURS[node.state]
+        attributes += f', style="rounded,filled", fillcolor="{fill}", color="{stroke}", fontcolor="{INK}"'
+    return f"{_quoted(node.id)} [{attributes}{_HEAVY * node.critical}]"
+
+
+def _edge(edge: Edge) -> str:
+    style = ", style=dashed" * edge.back + _HEAVY * edge.critical
+    return f"{_quoted(edge.source)} -> {_quoted(edge.target)} [label={_quoted(edge.label)}{style}]"
+
+
+def _quoted(*lines: str) -> str:
+    escaped = (one_line(line).translate(_ESCAPES) for line in lines)
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def task_graph(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
+    return flowchart(of_tasks(tasks, states))
+
+
+def flowchart(graph: Graph) -> str:
+    # Ids of our own, since Mermaid reserves words such as `end`.
+    ids = {node.id: f"t{index}" for index, node in enumerate(graph.nodes)}
+    lines = [f"{ids[node.id]}{_box(node)}" for node in graph.nodes]
+    lines += [f"{ids[edge.source]} {_arrow(edge)} {ids[edge.target]}" for edge in graph.edges]
+    used = {node.state for node in graph.nodes}
+    lines += [
+        f"classDef {state} fill:{fill},stroke:{stroke},color:{INK}"
+        for state, (fill, stroke) in COLOURS.items()
+        if state in used
+    ]
+    return "\n  ".join(["flowchart TD", *lines])
+
+
+def fits(graph: str) -> bool:
+    return len(graph) <= _MOST_CHARACTERS and graph.count("-->") + graph.count("==>") <= _MOST_EDGES
+
+
+@lru_cache(maxsize=8192)
+def label(text: str) -> str:
+    text = one_line(text.replace("`", ""), 48)
+    return re.sub(r"[^\w .,:/'-]", lambda match: f"#{ord(match[0])};", text)
+
+
+def _box(node: Node) -> str:
+    return f'["{label(node.name)}<br/>{label(node.detail)}"]' + (f":::{node.state}" if node.state else "")
+
+
+def _arrow(edge: Edge) -> str:
+    return ("-.->" if edge.back else "==>" if edge.critical else "-->") + (
+        f'|"{label(edge.label)}"|' if edge.label else ""
+    )
+
+
+def sketch(graph: Graph) -> str:
+    leaving = defaultdict(list)
+    for edge in graph.edges:
+        leaving[edge.source].append(edge)
+    lines = [one_line(graph.title), ""] if graph.title else []
+    for node, below in zip_longest(graph.nodes, graph.nodes[1:]):
+        lines.append(f"{_MARKS.get(node.state, '○')} {one_line(node.name)}  ({one_line(node.detail)})")
+        lines += _arrows(leaving[node.id], below)
+    return "\n".join(line.rstrip() for line in lines).rstrip()
+
+
+def _arrows(edges: Sequence[Edge], below: Node | None) -> Iterator[str]:
+    """An edge to the node below is drawn. Any other names where it leads."""
+    down = next((edge for edge in edges if below and edge.target == below.id), None)
+    aside = [edge for edge in edges if edge is not down]
+    for edge in aside:
+        corner = "├" if down or edge is not aside[-1] else "└"
+        label = f" {edge.label} " if edge.label else ""
+        yield f"{corner}─{label}─▶ {'back to ' if edge.back else ''}{one_line(edge.target)}"
+    yield from (f"│ {down.label}", "▼") if down else ("",)

@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from orchestrator.plan.graph import waves
+from orchestrator.plan.graph import Reach, waves
 from orchestrator.plan.model import Task
-from orchestrator.plan.reach import Reach
 from orchestrator.text import one_line
 
 WIDTH = 1080
@@ -42,7 +41,7 @@ class Cell(NamedTuple):
     column: int
 
 
-class Line(Struct, frozen=True):
+class Connector(Struct, frozen=True):
     source: str
     points: list[Point]
 
@@ -59,21 +58,21 @@ class Line(Struct, frozen=True):
         return path
 
 
-class Box(Struct, frozen=True):
+class Frame(Struct, frozen=True):
     id: str
     x: int
     y: int
     label: str
     title: list[str]
     """Line by line. A large graph has no room for titles."""
-    incoming: list[Line]
+    incoming: list[Connector]
 
 
 class Layout(Struct, frozen=True):
     width: int
     height: int
     size: Size
-    boxes: list[Box]
+    boxes: list[Frame]
 
 
 def lay_out(tasks: Sequence[Task]) -> Layout:
@@ -89,12 +88,12 @@ def lay_out(tasks: Sequence[Task]) -> Layout:
         for id, (row, column) in cells.items()
     }
     boxes = [
-        Box(
+        Frame(
             task.id,
             *corners[task.id],
             labels[task.id],
             wrap(one_line(task.title, 200), 25, max_lines=2, placeholder="…") if has_titles else [],
-            [Line(id, _route(corners[id], corners[task.id], size)) for id in parents[task.id]],
+            [Connector(id, _route(corners[id], corners[task.id], size)) for id in parents[task.id]],
         )
         for task in tasks
     ]

@@ -9,6 +9,17 @@ from orchestrator.text import one_line, printable
 _SPECIAL = re.compile(r"(?<!`)(`[^`|]+`)(?!`)|[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<= )#+$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
+LONGEST_BODY = 65_536
+LONGEST_TITLE = 256
+
+_GAP = "\N{ZERO WIDTH SPACE}"
+_MENTION = r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])"
+_CLOSING = r"(?<![a-z])(?:c(?=lose[sd]?{0})|f(?=ix(?:e[sd])?{0})|r(?=esolve[sd]?{0}))".format(
+    r"[\s:\\*_`]+(?:[\w./\\-]*#\d|gh-\d|\S*://)"
+)
+_ACTIVE = re.compile(rf"{_MENTION}|{_CLOSING}|<(?=!--)", re.IGNORECASE)
+_CUT = "\n\nThe rest is left out, to fit GitHub's limit. The execution log has it all.\n"
+
 
 class Markdown(str):
     """Text that is already Markdown, and is not escaped again."""
@@ -39,3 +50,15 @@ def fence(text: str, indent: int = 0, language: str = "text") -> Markdown:
 
 def _longer_than_any_run(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("``*", text))])
+
+
+def inert(text: str) -> str:
+    """Code spans are not spared: a squash can make the body a commit message, where they mean nothing."""
+    return _ACTIVE.sub(lambda match: match[0] + _GAP, text)
+
+
+def cut(text: str, limit: int) -> str:
+    """At the end of a line, so that no code span is left open."""
+    if len(text) <= limit:
+        return text
+    return text[: max(limit - len(_CUT), 0)].rpartition("\n")[0] + _CUT

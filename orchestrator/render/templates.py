@@ -1,5 +1,10 @@
-"""Finds a template, the project's own before the shipped one, and renders it in a sandbox."""
+"""Finds a template, the project's own before the shipped one, and renders it in a sandbox.
 
+Renders the report's page. Every value is escaped, and the page may load nothing but its own style and script.
+"""
+
+import base64
+import hashlib
 import json
 import re
 import traceback
@@ -12,11 +17,22 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
 from jinja2.loaders import split_template_path
 from jinja2.runtime import Macro
 from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
 
 from orchestrator.errors import InputError
 from orchestrator.render.markdown import Markdown, code, escape, fence
 from orchestrator.resources import shipped
-from orchestrator.text import count, listing, one_line, printable, require_size, when
+from orchestrator.text import count, duration, listing, one_line, printable, require_size, when
+
+SIGNATURE = '<meta name="generator" content="phasegate report">'
+"""Near the top of every page, so that a report can be told from any other file."""
+
+
+class _Loader(FileSystemLoader):
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        for file in (Path(folder, *split_template_path(template)) for folder in self.searchpath):
+            require_size(file.stat().st_size if file.is_file() else 0, str(file), "template")
+        return super().get_source(environment, template)
 
 
 class Templates:
@@ -66,13 +82,6 @@ def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
     return environment
 
 
-class _Loader(FileSystemLoader):
-    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
-        for file in (Path(folder, *split_template_path(template)) for folder in self.searchpath):
-            require_size(file.stat().st_size if file.is_file() else 0, str(file), "template")
-        return super().get_source(environment, template)
-
-
 class _Each:
     """The filter `rows | each(macro)`, for a macro that looks at nothing but its row.
 
@@ -114,3 +123,43 @@ def _short(identifier: str) -> str:
 
 def _yaml(text: str) -> Markdown:
     return Markdown(text if re.fullmatch(r"\w[\w./-]*", text) else json.dumps(text))
+
+
+class Pages:
+    def __init__(self, overrides: Path) -> None:
+        folders = overrides / "report", shipped("templates") / "report"
+        self._environment = sandbox(folders).overlay(autoescape=True, auto_reload=True, finalize=_printable)
+        self._environment.filters.update(anchor=anchor, duration=duration, prose=_prose)
+
+    def page(self, *, live: bool, **values: object) -> bytes:
+        """A `live` page asks its server for a newer copy of itself."""
+        style, script = self._render("style.css"), self._render("live.js") if live else Markup()
+        policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", f"style-src {_hash(style)}"]
+        policy += ["img-src data:", *([f"script-src {_hash(script)}", "connect-src 'self'"] if live else [])]
+        head = {"signature": Markup(SIGNATURE), "policy": "; ".join(policy), "style": style, "script": script}
+        return self._render("page.html", **head, **values).encode()
+
+    def _render(self, name: str, **values: object) -> Markup:
+        with explained(f"report/{name}.j2"):
+            return Markup(self._environment.get_template(f"{name}.j2").render(values))
+
+
+def anchor(task: str) -> str:
+    """An id for a task's part of the page, which needs no quoting in a link."""
+    return "task-" + "".join(char if char.isascii() and char.isalnum() else f"_{ord(char):x}_" for char in task)
+
+
+def _printable(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _prose(text: str) -> Markup:
+    """Text in which a pair of backticks marks code. Nothing else in it is markup."""
+    parts = printable(str(text)).split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape("`".join(parts))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -14,7 +14,7 @@ _TICKS = (0, 25, 50, 75, 100)
 _THINNEST = 0.15
 
 
-class Span(Struct, frozen=True):
+class Period(Struct, frozen=True):
     start: float
     end: float
     label: str
@@ -24,7 +24,7 @@ class Span(Struct, frozen=True):
 
 
 class Bar(Struct, frozen=True):
-    span: Span
+    span: Period
     left: float
     width: float
     """This and `left` are percentages."""
@@ -39,7 +39,7 @@ class Timeline(Struct, frozen=True):
     seconds: float
 
 
-def timeline(phases: Sequence[Span], calls: Sequence[Span], moments: Iterable[float]) -> Timeline:
+def timeline(phases: Sequence[Period], calls: Sequence[Period], moments: Iterable[float]) -> Timeline:
     """Nothing is known to have happened between `calls` and `moments`, of which there is at least one."""
     busy = _merged([*((call.start, call.end) for call in calls), *((moment, moment) for moment in moments)])
     axis = _Axis(busy)
@@ -60,7 +60,7 @@ class _Axis:
     def __init__(self, busy: Sequence[tuple[float, float]]) -> None:
         gaps = [(one[1], other[0]) for one, other in pairwise(busy)]
         longest = max(_SHORTEST_PAUSE, sum(end - start for start, end in busy) / 10)
-        self.pauses = [Span(start, end, duration(end - start)) for start, end in gaps if end - start > longest]
+        self.pauses = [Period(start, end, duration(end - start)) for start, end in gaps if end - start > longest]
         first, last = busy[0][0], max(busy[-1][1], busy[0][0] + 1)
         kept = max(last - first - sum(pause.end - pause.start for pause in self.pauses), 1)
         self._times = [first, *(edge for pause in self.pauses for edge in (pause.start, pause.end)), last]
@@ -69,7 +69,7 @@ class _Axis:
             places.append(places[-1] + (kept / 12 if number % 2 else end - start))
         self._places = [100 * place / places[-1] for place in places]
 
-    def bar(self, span: Span) -> Bar:
+    def bar(self, span: Period) -> Bar:
         left, right = (_between(self._times, self._places, moment) for moment in (span.start, span.end))
         return Bar(span, round(min(left, 100 - _THINNEST), 2), round(max(right - left, _THINNEST), 2))
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from orchestrator.errors import Paused
-from orchestrator.repo.cache import cache_folder
+from orchestrator.repo.folders import cache_folder
 from orchestrator.settings import LOCAL
 
 _LEAST_BYTES = 1 << 20

@@ -2,15 +2,18 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterable, Mapping
+import threading
+import weakref
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from orchestrator.errors import InputError, Paused
 from orchestrator.process.withheld import inherited
 
 if TYPE_CHECKING:
     from orchestrator.process.launcher import Launcher
+
 
 _IN_UTF_8 = ("-c", "i18n.logOutputEncoding=UTF-8")
 
@@ -31,8 +34,10 @@ _FALSE = "PHASEGATE_FALSE"
 Setting = tuple[str, str | None]
 """A key of git's config, and its value if it has one."""
 
+_Answer = TypeVar("_Answer")
 
-class Result(NamedTuple):
+
+class GitResult(NamedTuple):
     code: int
     out: str
     err: str
@@ -45,7 +50,7 @@ class Result(NamedTuple):
 
 
 class GitError(Paused):
-    def __init__(self, command: str, result: Result) -> None:
+    def __init__(self, command: str, result: GitResult) -> None:
         message = f"git {command} failed: {(result.err or result.out).strip()}"
         super().__init__("git-failed", message, hint="Clear what git complains of, then run the same command again.")
 
@@ -112,14 +117,14 @@ class Git:
 
     def try_run(
         self, *args: str, stdin: str = "", options: Iterable[str] = _HOUSEKEEPING, env: Mapping[str, str] = {}
-    ) -> Result:
+    ) -> GitResult:
         """With none of the user's hooks."""
         handle = self._start([*options, *self._without_hooks(), *args], {**inherited(), **env, _FALSE: "false"})
         return _finish(handle.proc, stdin)
 
     def as_user(
         self, launcher: "Launcher", *args: str, stdin: str = "", env: Mapping[str, str] = {}, hooks: bool = True
-    ) -> Result:
+    ) -> GitResult:
         """As if by hand, and within the launcher's time limit."""
         handles = []
 
@@ -129,7 +134,7 @@ class Git:
             return cast("subprocess.Popen[bytes]", handles[0].proc)
 
         done = launcher.run_hooks(self._folder, start, os.fsencode(stdin))
-        return Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+        return GitResult(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
 
     def _without_hooks(self) -> list[str]:
         # `core.hooksPath` does not stop those in the config. Unlike `-c`, this takes a name that has an equals sign.
@@ -147,7 +152,7 @@ class Git:
         env = {"LC_ALL": "", "LANGUAGE": "", **variables, **self._env}
         return git.Git(self._folder).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
 
-    def ask(self, *args: str) -> Result:
+    def ask(self, *args: str) -> GitResult:
         """A question, which changes nothing."""
         return _finish(self.open(*args), "")
 
@@ -156,6 +161,35 @@ class Git:
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=inherited(), start_new_session=True)
 
 
-def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> Result:
+def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> GitResult:
     out, err = process.communicate(os.fsencode(stdin))
-    return Result(process.returncode, os.fsdecode(out), os.fsdecode(err))
+    return GitResult(process.returncode, os.fsdecode(out), os.fsdecode(err))
+
+
+class BatchProcess:
+    def __init__(self, git: Git, *args: str) -> None:
+        self._git, self._args, self._lock = git, args, threading.Lock()
+        self._is_answering = False
+        self._begin()
+
+    def ask(self, request: bytes, read: Callable[[IO[bytes]], _Answer]) -> _Answer:
+        """`read` takes the whole answer, or raises EOFError."""
+        with self._lock:
+            # After Ctrl-C, what is left of the last answer would be taken for the next.
+            if self._is_answering:
+                self._process.kill()
+                self._begin()
+            process, self._is_answering = self._process, True
+            assert process.stdin and process.stdout and process.stderr
+            try:
+                process.stdin.write(request)
+                process.stdin.flush()
+                answer = read(process.stdout)
+            except (EOFError, BrokenPipeError):
+                raise GitError(self._args[0], GitResult(1, "", os.fsdecode(process.stderr.read()))) from None
+            self._is_answering = False
+            return answer
+
+    def _begin(self) -> None:
+        self._process = self._git.open(*self._args)
+        weakref.finalize(self, self._process.communicate)

@@ -1,10 +1,11 @@
 """Read-only questions about commits and what lies between them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.changes import parse_changes
 from orchestrator.repo.git import split
+from orchestrator.repo.objects import parse_changes
 from orchestrator.repo.repository import Repository
 
 _PATHS_AT_ONCE = 500
@@ -80,3 +81,13 @@ class History:
 
     def _ask(self, *args: str) -> str:
         return self._repo.git.ask(*args).output(args[0])
+
+
+def diffs_of(repo: Repository, commits: Iterable[str], without: Iterable[str]) -> dict[str, str]:
+    """By commit. One that changed nothing but the paths in `without` is left out."""
+    paths = (f":(exclude,literal){path}" for path in without)
+    command = ("diff-tree", "--stdin", "-p", "--find-renames", "--", *paths)
+    names = "".join(f"{commit}\n" for commit in dict.fromkeys(commits))
+    result = repo.git.try_run(*command, stdin=names, options=("-c", "core.quotePath=false"))
+    parts = re.split(r"(?m)^([0-9a-f]{40,64})\n", result.output("diff-tree"))
+    return dict(zip(parts[1::2], parts[2::2], strict=True))

@@ -1,4 +1,4 @@
-"""Reads commits, trees and blobs through one long-lived `git cat-file`."""
+"""Reads and compares commits, trees and blobs, through a `git cat-file` and a `git diff-tree` that stay."""
 
 import os
 import re
@@ -7,8 +7,8 @@ from typing import IO
 
 from msgspec import Struct
 
-from orchestrator.repo.dialogue import Dialogue
-from orchestrator.repo.git import Git
+from orchestrator.journal.evidence import Change
+from orchestrator.repo.git import BatchProcess, Git, split
 from orchestrator.text import sha256
 
 _PIPE_HOLDS = 4096
@@ -18,7 +18,7 @@ _Object = tuple[str, str, bytes]
 """Its id, kind and content, which are all empty if there is no such object."""
 
 
-class Entry(Struct, frozen=True, gc=False):
+class TreeEntry(Struct, frozen=True, gc=False):
     mode: str
     id: str
 
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True, gc=False):
 
 class Objects:
     def __init__(self, git: Git) -> None:
-        self._git = Dialogue(git, "cat-file", "--batch")
+        self._git = BatchProcess(git, "cat-file", "--batch")
 
     def id(self, name: str) -> str | None:
         return self._read(name)[0] or None
@@ -41,11 +41,11 @@ class Objects:
     def blobs(self, names: Iterable[str]) -> list[bytes | None]:
         return [data if kind == "blob" else None for _, kind, data in self._read_all(names)]
 
-    def tree(self, name: str) -> dict[str, Entry]:
+    def tree(self, name: str) -> dict[str, TreeEntry]:
         """A folder's entries; none where there is no such folder."""
         return next(self.trees([name]))
 
-    def trees(self, names: Iterable[str]) -> Iterator[dict[str, Entry]]:
+    def trees(self, names: Iterable[str]) -> Iterator[dict[str, TreeEntry]]:
         return map(_entries, self._read_all(names))
 
     def digest(self, revision: str, without: Collection[str]) -> str:
@@ -94,9 +94,39 @@ def _answer(out: IO[bytes]) -> _Object:
     return fields[0].decode(), fields[1].decode(), data[:-1]
 
 
-def _entries(tree: _Object) -> dict[str, Entry]:
+def _entries(tree: _Object) -> dict[str, TreeEntry]:
     tree_id, kind, data = tree
     if kind != "tree" or not (found := re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % (len(tree_id) // 2), data)):
         return {}
     names = os.fsdecode(b"\0".join([name for _, name, _ in found])).split("\0")
-    return dict(zip(names, [Entry(mode.decode(), id.hex()) for mode, _, id in found], strict=True))
+    return dict(zip(names, [TreeEntry(mode.decode(), id.hex()) for mode, _, id in found], strict=True))
+
+
+class Comparer:
+    def __init__(self, git: Git) -> None:
+        self._git = BatchProcess(git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
+
+    def changes(self, old_tree: str, new_tree: str) -> list[Change]:
+        # Git echoes a line that names no object, and so the empty one marks the end of its answer.
+        answer = self._git.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
+        return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
+
+
+def parse_changes(raw: str) -> list[Change]:
+    """Reads the raw `-z` output of git's diff commands."""
+    fields = split(raw)
+    changes = []
+    for summary, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new = (field if field.strip("0") else "" for field in summary[1:].split()[:4])
+        changes.append(Change(path, old, new, old_mode, new_mode))
+    return changes
+
+
+def _whole_answer(out: IO[bytes]) -> bytes:
+    answer = out.readline()
+    while line := out.readline():
+        answer += line
+        # A path may hold line breaks too, but it comes after an odd number of NULs.
+        if answer.count(0) % 2 == 0:
+            return answer
+    raise EOFError

@@ -7,9 +7,8 @@ from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.process.launcher import Launcher
 from orchestrator.process.secrets import Secrets
 from orchestrator.process.withheld import git_credentials
-from orchestrator.repo.git import Result
-from orchestrator.repo.locks import may_lock
-from orchestrator.repo.refs import deletion_locks
+from orchestrator.repo.git import GitResult
+from orchestrator.repo.refs import deletion_locks, may_lock
 from orchestrator.repo.repository import HEADS, Repository
 
 CLAIMS = "refs/phasegate/claims/"
@@ -102,14 +101,14 @@ class Remote:
         if refs := [f":{CLAIMS}{folder}/{name}" for name in self.claims(folder)]:
             self._talk("push", "--quiet", "--no-verify", "--", self.name, *refs)
 
-    def _talk(self, *args: str) -> Result:
+    def _talk(self, *args: str) -> GitResult:
         options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
         credentials, refs = git_credentials(), self._repo.common_dir / "refs"
         env = {"GIT_TERMINAL_PROMPT": "0", **credentials}
         with may_lock(self._repo, refs / "remotes" / self.name, refs / "phasegate", *deletion_locks(self._repo)):
             return self._repo.git.as_user(self._launcher, *options, *args, env=env, hooks=not credentials)
 
-    def _trouble(self, what: str, result: Result) -> Paused:
+    def _trouble(self, what: str, result: GitResult) -> Paused:
         said = self._launcher.secrets.excerpt(result.err + result.out, size=800)
         message = f"the remote {self.name} could not be {what}:\n{said}"
         return Paused(

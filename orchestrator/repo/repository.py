@@ -6,9 +6,8 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.changes import Comparer
-from orchestrator.repo.git import Config, Git, GitError, Result, prepare_environment, split
-from orchestrator.repo.objects import Objects
+from orchestrator.repo.git import Config, Git, GitError, GitResult, prepare_environment, split
+from orchestrator.repo.objects import Comparer, Objects
 from orchestrator.text import one_line
 
 HEADS = "refs/heads/"
@@ -112,7 +111,7 @@ class Repository:
     def tree_of(self, revision: str) -> str:
         if tree := self.objects.id(f"{revision}^{{tree}}"):
             return tree
-        raise GitError("cat-file", Result(1, "", f"this clone does not have {revision}"))
+        raise GitError("cat-file", GitResult(1, "", f"this clone does not have {revision}"))
 
     def merge_base(self, commit: str, *others: str) -> str:
         """The latest commit that it shares with any of the others; empty if there is none."""

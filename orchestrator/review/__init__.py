@@ -1,1 +1,1 @@
-"""Reviews as values: the checklist file, its findings, and the rules of a gate."""
+"""Reviews: the file, its findings, who must give a verdict, and the rounds."""

@@ -18,7 +18,7 @@ _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _OVERLONG_ENTITY = re.compile(r"&#[0-9]{100,};?")
 
 
-class Block(Struct, frozen=True):
+class Passage(Struct, frozen=True):
     kind: str
     """Item, Paragraph, Table, CodeBlock and so on."""
     line: int
@@ -34,7 +34,7 @@ class Section(Struct):
     title: str
     line: int
     level: int
-    blocks: list[Block]
+    blocks: list[Passage]
 
     @property
     def key(self) -> str:
@@ -84,8 +84,8 @@ def _top_level(text: str) -> Iterator[tuple[str, Any, Any]]:
             inside.append(kind)
 
 
-def _block(kind: str, line: int, source: str) -> Block | None:
+def _block(kind: str, line: int, source: str) -> Passage | None:
     text, ticked = source if kind == "CodeBlock" else _COMMENT.sub("", source), None
     if kind == "Item" and (item := _ITEM.match(text)):
         text, ticked = text[item.end() :], None if item[1] is None else "x" in item[1].lower()
-    return Block(kind, line, line + source.count("\n"), source, text.strip(), ticked) if text.strip() else None
+    return Passage(kind, line, line + source.count("\n"), source, text.strip(), ticked) if text.strip() else None

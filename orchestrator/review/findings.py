@@ -1,9 +1,9 @@
-"""Findings, as people and agents write them."""
+"""Findings, as people and agents write them, and the remarks that end an implementer's report."""
 
 import json
 import re
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -26,8 +26,16 @@ _ANY_PLACE = re.compile(rf"(?<![\w@./:+-]){_PLACE}")
 _NOTHING = {"", "none", "na", "nothing", "nofindings", "noneyet", "nonefound"}
 _LONGEST = 20_000
 
+_REMARK_LABEL = re.compile(
+    r"[\s#*_>-]*(?:(?P<deviations>deviations?(?: from (?:the )?plan)?)|(?:key )?(?:design )?decisions?)"
+    r"[*_]*\s*(?:[:：][*_]*\s*(?P<rest>.*))?",
+    re.IGNORECASE,
+)
+_QUESTION = re.compile(r"^[ #*_>-]*(?:BLOCKED|QUESTION)[*_]*:[*_]*\s*(?=(.*))", re.MULTILINE)
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+(.*)")
 
-class Report(msgspec.Struct, frozen=True):
+
+class AgentReview(msgspec.Struct, frozen=True):
     """What a reviewing agent answers."""
 
     verdict: Verdict
@@ -46,10 +54,15 @@ class NoVerdict(Exception):
     """Why a reviewing agent's call counts for nothing."""
 
 
-class _Answer(msgspec.Struct):
+class _Verdict(msgspec.Struct):
     verdict: str
     findings: list[_Found | str] | None = None
     back_to: str | None = None
+
+
+class Remarks(NamedTuple):
+    deviations: list[str]
+    decisions: list[str]
 
 
 def says_nothing(text: str) -> bool:
@@ -92,28 +105,28 @@ def _severity(text: str) -> tuple[str, str]:
     return word if word in ("critical", "blocker", "major", "minor") else "", text
 
 
-def read_report(output: str) -> Report:
+def read_report(output: str) -> AgentReview:
     """From the JSON object that ends a reviewer's output. One that prose goes on to discuss is not its answer."""
     text = output.strip().removesuffix("```").rstrip()
     for start in reversed([match.end() for match in re.finditer(r"^ *(?=\{)", text, re.MULTILINE)][-200:]):
         with suppress(ValueError, RecursionError):
-            return _report(json.loads(text[start:]))
+            return _review_of(json.loads(text[start:]))
     raise NoVerdict(f"it printed no verdict as JSON: {one_line(text[-200:]) or 'nothing at all'}")
 
 
-def _report(value: dict[str, object]) -> Report:
+def _review_of(value: dict[str, object]) -> AgentReview:
     try:
-        answer = msgspec.convert(value, _Answer, strict=False)
+        answer = msgspec.convert(value, _Verdict, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise NoVerdict(f"its JSON has another shape: {one_line(str(error), 200)}") from None
     if not (verdict := next((known for known in VERDICTS if known == answer.verdict.strip().upper()), None)):
         raise NoVerdict(f"its verdict {one_line(answer.verdict, 40)!r} is not PASS, WARN or FAIL")
     if answer.findings is None and any(isinstance(other, list) and other for other in value.values()):
         raise NoVerdict("its JSON has a list, and no `findings`")
-    return weighed(Report(verdict, tuple(map(_finding, answer.findings or ())), answer.back_to or ""))
+    return weighed(AgentReview(verdict, tuple(map(_finding, answer.findings or ())), answer.back_to or ""))
 
 
-def weighed(report: Report) -> Report:
+def weighed(report: AgentReview) -> AgentReview:
     is_overruled = report.verdict == "PASS" and any(map(is_grave, report.findings))
     return replace(report, verdict="WARN") if is_overruled else report
 
@@ -124,3 +137,30 @@ def _finding(found: _Found | str) -> Finding:
     text = printable(found.text).strip()[:_LONGEST]
     severity = one_line(found.severity or "", 20).lower() or read_finding(text).severity
     return Finding(text, severity, one_line(found.file or "", 300), max(found.line or 0, 0))
+
+
+def read_remarks(report: str) -> Remarks:
+    remarks = Remarks([], [])
+    entries: list[str] | None = None
+    is_open = False
+    for line in report.split("\n"):
+        if label := _REMARK_LABEL.fullmatch(line.rstrip()):
+            entries = remarks.deviations if label["deviations"] else remarks.decisions
+            entries += filter(None, [label["rest"]])
+            is_open = not label["rest"]
+        elif entries is None or not line.strip():
+            continue
+        elif (bullet := _BULLET.fullmatch(line)) or (is_open and not line.startswith("#")):
+            entries.append(bullet[1] if bullet else line.strip())
+            is_open = False
+        elif line[0].isspace() and entries:
+            entries[-1] += f" {line.strip()}"
+        else:
+            entries = None
+    return Remarks(*([text for text in entries if not says_nothing(text)] for entries in remarks))
+
+
+def read_question(report: str) -> str:
+    """What an agent needs from a person, with any options that it went on to list."""
+    asked = next((match for match in _QUESTION.finditer(report) if not says_nothing(match[1])), None)
+    return one_line(report[asked.end() :], 1000) if asked else ""

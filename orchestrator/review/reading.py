@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from orchestrator.errors import suggest
 from orchestrator.journal.evidence import Box
 from orchestrator.journal.records import Opened
-from orchestrator.review.blocks import Block, Section, gist, lines_of, parse, unescape
+from orchestrator.review.blocks import Passage, Section, gist, lines_of, parse, unescape
 from orchestrator.review.findings import VERDICTS, is_grave, read_finding, says_nothing
 from orchestrator.review.sheet import (
     BACK_TO,
@@ -27,7 +27,7 @@ from orchestrator.text import one_line
 _RESTORE = "`phasegate review` restores it, and keeps your comments"
 
 
-class Problem(NamedTuple):
+class SheetProblem(NamedTuple):
     line: int
     text: str
     damage: bool = False
@@ -36,11 +36,11 @@ class Problem(NamedTuple):
 
 class Reading(NamedTuple):
     answers: Answers
-    problems: list[Problem]
+    problems: list[SheetProblem]
     """The verdict counts only when there are none."""
 
 
-NO_HEADER = Problem(1, f"the header that names this item, round and code is missing or outdated; {_RESTORE}", True)
+NO_HEADER = SheetProblem(1, f"the header that names this item, round and code is missing or outdated; {_RESTORE}", True)
 
 
 def has_header(text: str, opened: Opened) -> bool:
@@ -48,7 +48,7 @@ def has_header(text: str, opened: Opened) -> bool:
 
 
 def read_sheet(text: str, opened: Opened, earlier_phases: Sequence[str] = ()) -> Reading:
-    reader = _Reader(opened)
+    reader = _SheetReader(opened)
     for section in parse(text):
         reader.take_section(section)
     answers = reader.answers
@@ -59,7 +59,7 @@ def read_sheet(text: str, opened: Opened, earlier_phases: Sequence[str] = ()) ->
     return Reading(answers, [*reader.damage(), *reader.unfinished(earlier_phases)])
 
 
-class _Reader:
+class _SheetReader:
     def __init__(self, opened: Opened) -> None:
         blank = parse(opened.sheet)
         self.answers = Answers()
@@ -77,7 +77,7 @@ class _Reader:
         self._under = blank[0]
         self._seen: dict[str, int] = {}
         self._lines: dict[str, int] = {}
-        self._intrusions: list[tuple[Section, Block]] = []
+        self._intrusions: list[tuple[Section, Passage]] = []
         self._prose: list[int] = []
         self._grave: list[int] = []
 
@@ -92,11 +92,11 @@ class _Reader:
             for block in section.blocks:
                 self.answers.add(self._under.title, block.source)
         else:
-            heading = Block("Paragraph", section.line, section.line, section.title, section.title)
+            heading = Passage("Paragraph", section.line, section.line, section.title, section.title)
             for block in section.blocks or ([heading] if self._under.key == gist(FINDINGS) else []):
                 self._take_stray(section, block)
 
-    def _take_stray(self, section: Section, block: Block) -> None:
+    def _take_stray(self, section: Section, block: Passage) -> None:
         if block.ticked is not None and (box := self._finder.take(block.text)):
             self._take_box(box, block)
         elif self._fixed[self._under.key, gist(block.text)] > 0:
@@ -105,7 +105,7 @@ class _Reader:
             text = block.text if block.text == section.title else f"{section.title}: {block.text}"
             self._take_finding(replace(block, text=text, source=as_item(text)), in_place=True)
 
-    def _take(self, section: Section, block: Block) -> None:
+    def _take(self, section: Section, block: Passage) -> None:
         in_findings = section.key == gist(FINDINGS)
         could_be_box = block.ticked is not None and section.key not in self._boxless
         if could_be_box and (box := self._finder.take(block.text)):
@@ -124,7 +124,7 @@ class _Reader:
         else:
             self.answers.add(self._sections[section.key].title, block.source)
 
-    def _take_box(self, box: Box, block: Block) -> None:
+    def _take_box(self, box: Box, block: Passage) -> None:
         self._lines[box.key] = block.line
         if block.ticked:
             self.answers.ticked.add(box.key)
@@ -135,7 +135,7 @@ class _Reader:
             elif any(map(is_grave, findings_in(comment))):
                 self._grave.append(block.line)
 
-    def _take_finding(self, block: Block, *, in_place: bool) -> None:
+    def _take_finding(self, block: Passage, *, in_place: bool) -> None:
         if says_nothing(block.text):
             return
         self.answers.add(FINDINGS, block.source if in_place else as_item(block.text))
@@ -144,52 +144,52 @@ class _Reader:
         elif is_grave(read_finding(block.text)):
             self._grave.append(block.line)
 
-    def damage(self) -> Iterator[Problem]:
+    def damage(self) -> Iterator[SheetProblem]:
         for section, block in self._intrusions:
             yield self._not_yours(section.key, block.line)
         for key, _ in +self._fixed:
             if key in self._owned:
                 yield self._not_yours(key, self._seen.get(key, self._sections[key].line))
 
-    def _not_yours(self, key: str, line: int) -> Problem:
+    def _not_yours(self, key: str, line: int) -> SheetProblem:
         title = self._sections[key].title or "The top of the file"
-        return Problem(line, f'"{title}" was changed, and it is phasegate\'s to write; {_RESTORE}', damage=True)
+        return SheetProblem(line, f'"{title}" was changed, and it is phasegate\'s to write; {_RESTORE}', damage=True)
 
-    def unfinished(self, earlier_phases: Sequence[str]) -> Iterator[Problem]:
+    def unfinished(self, earlier_phases: Sequence[str]) -> Iterator[SheetProblem]:
         answers = self.answers
         ticked = [verdict for verdict in VERDICTS if verdict in answers.ticked]
         if len(ticked) > 1:
-            yield Problem(self._lines[ticked[1]], f"{' and '.join(ticked)} are ticked; keep one verdict")
+            yield SheetProblem(self._lines[ticked[1]], f"{' and '.join(ticked)} are ticked; keep one verdict")
         elif not ticked:
             yield self._no_verdict()
         elif ticked == ["PASS"]:
             yield from self._against_pass()
         elif answers.back_to and answers.back_to not in earlier_phases:
             problem = f"there is no earlier phase {answers.back_to!r}. {suggest(answers.back_to, earlier_phases)}"
-            yield Problem(self._lines[BACK_TO], problem)
+            yield SheetProblem(self._lines[BACK_TO], problem)
 
-    def _no_verdict(self) -> Problem:
+    def _no_verdict(self) -> SheetProblem:
         line = self._lines.get("PASS") or self._seen.get(self._verdict_section, 1)
         if any(verdict not in self._lines for verdict in VERDICTS):
             problem = "a verdict's box is missing, is not written `- [x]`, or is inside an open fence"
-            return Problem(line, f"{problem}; {_RESTORE}", damage=True)
+            return SheetProblem(line, f"{problem}; {_RESTORE}", damage=True)
         if self._prose:
-            return Problem(self._prose[0], "words are not a verdict; tick PASS, WARN or FAIL")
-        return Problem(line, "tick one verdict: PASS, WARN or FAIL")
+            return SheetProblem(self._prose[0], "words are not a verdict; tick PASS, WARN or FAIL")
+        return SheetProblem(line, "tick one verdict: PASS, WARN or FAIL")
 
-    def _against_pass(self) -> Iterator[Problem]:
+    def _against_pass(self) -> Iterator[SheetProblem]:
         for box in self._boxes:
             label = one_line(box.label, 60)
             if box.required and box.key not in self._lines:
-                yield Problem(box.line, f'the required box "{label}" is gone; {_RESTORE}', damage=True)
+                yield SheetProblem(box.line, f'the required box "{label}" is gone; {_RESTORE}', damage=True)
             elif box.required and box.key not in self.answers.ticked:
-                yield Problem(self._lines[box.key], f'PASS needs this box ticked: "{label}"')
+                yield SheetProblem(self._lines[box.key], f'PASS needs this box ticked: "{label}"')
         for line in self._prose:
-            yield Problem(line, "PASS has words beside it; make them a list item under Findings, or remove them")
+            yield SheetProblem(line, "PASS has words beside it; make them a list item under Findings, or remove them")
         for line in self._grave:
-            yield Problem(line, "PASS cannot stand with a major finding; tick WARN or FAIL, or call it minor")
+            yield SheetProblem(line, "PASS cannot stand with a major finding; tick WARN or FAIL, or call it minor")
         if self.answers.back_to:
-            yield Problem(self._lines[BACK_TO], "PASS cannot send the item back; tick WARN or FAIL, or clear this")
+            yield SheetProblem(self._lines[BACK_TO], "PASS cannot send the item back; tick WARN or FAIL, or clear this")
 
 
 def _after_label(text: str, label: str) -> str:

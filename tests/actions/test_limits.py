@@ -6,12 +6,10 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.project import Project
-from orchestrator.github.annotations import Annotation, commands
-from orchestrator.github.log import defused, defusing
-from orchestrator.github.step import Step
-from orchestrator.github.summary import summary_of
+from orchestrator.ci.results import summary_of
+from orchestrator.ci.step import Annotation, JobStep, commands, defused, defusing
+from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_started
 from tests.sandbox import task
 
 PIECES = st.lists(st.sampled_from([":", "::", "#", "##[", "[", " ", "\u2003", "\n", "\r", "a", "\\"]), max_size=12)
@@ -45,7 +43,7 @@ def test_a_large_plan_is_cut_to_fit_each_limit(project):
     project.plan(task(1), *(task(number, "After: 1") for number in range(2, 601)))
     project.phasegate("run", "plan.md", "--no-agent", expect=3)
     project.phasegate("skip", "1", "--reason", "not needed")
-    page = summary_of(Step("unfinished", [resolve_started(Project(project.root), "plan")]), room=40_000).decode()
+    page = summary_of(JobStep("unfinished", [resolve_started(Project(project.root), "plan")]), room=40_000).decode()
     assert len(page) <= 40_000
     assert "tasks not drawn" in page
     assert "more tasks not shown" in page

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from orchestrator.engine.calls import calling
+from orchestrator.agents import calling
 from tests.sandbox import WORKS, task, until, wait_for
 
 COSTS = """echo '{"input_tokens": 900, "output_tokens": 100, "dollars": 0.5}' > $PHASEGATE_USAGE"""

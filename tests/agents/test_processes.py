@@ -8,8 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from orchestrator.process.family import is_alive
-from orchestrator.process.orphans import Recorded
+from orchestrator.process.tree import Recorded, is_alive
 from tests.sandbox import WORKS, task, until, wait_for
 
 ESCAPES = {

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from orchestrator.repo.checkout.index import held_index
+from orchestrator.repo.checkout import held_index
 from orchestrator.repo.repository import Repository
 from tests.sandbox import WORKS, task
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from orchestrator.process.family import is_alive, works_in
+from orchestrator.process.tree import is_alive, works_in
 from tests.crashes import scenes
 from tests.crashes.blows import KILL, effects_of, strike
 from tests.sandbox import Sandbox, wait_for

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from orchestrator.repo import locks
+from orchestrator.repo import refs as locks
 from tests.sandbox import WORKS, task, until, wait_for
 
 BRANCH = "refs/heads/phasegate/plan"

@@ -33,7 +33,7 @@ def test_work_that_an_agent_finishes_after_the_kill_is_used(project, sealed):
 
 def test_finished_work_is_put_on_top_of_what_has_landed_since(project, sealed):
     project.plan(task(1), task(2, "After: none"))
-    wait = until("git cat-file -e phasegate/plan:1.txt 2>/dev/null")
+    wait = until("git -C $PHASEGATE_CHECKOUT cat-file -e phasegate/plan:1.txt 2>/dev/null")
     script = f"{WORKS}; [ $PHASEGATE_TASK = 1 ] || {{ {wait}; {KILL}; }}"
     die_and_let_the_agent_finish(project, sealed, "--workflow", "quick", "--agent-cmd", project.agent(script))
     project.run(script)

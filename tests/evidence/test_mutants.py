@@ -2,9 +2,9 @@
 
 import pytest
 
+from orchestrator.checks.mutants import NotApplied, mutated, reversals
 from orchestrator.plan.model import Mutant
 from orchestrator.plan.reader import read_plan
-from orchestrator.proof.mutation import NotApplied, mutated, reversals
 from tests.evidence.suites import APP, PYTEST, agent_writing
 from tests.sandbox import plan_text, task
 

@@ -6,12 +6,11 @@ import subprocess
 
 import pytest
 
-from orchestrator.checks.junit import MOST_MEGABYTES, read_report
-from orchestrator.checks.runner import run_check
-from orchestrator.checks.steps import Steps
 from orchestrator.process.launcher import Launcher
 from orchestrator.process.secrets import Secrets
-from orchestrator.proof.verdicts import left_out, other_failure
+from orchestrator.runners.junit import MOST_MEGABYTES, read_report
+from orchestrator.runners.running import run_check
+from orchestrator.runners.steps import Steps, left_out, other_failure
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 from tests.sandbox import WORKS, task
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from orchestrator.checks.known_failures import may_fail
 from orchestrator.plan.model import Task
-from orchestrator.proof.red import licence_for
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 
 PLAN = """# Tasks: shapes
@@ -99,11 +99,11 @@ def test_a_red_task_with_node(project):
     ],
 )
 def test_with_code_changed_too_only_the_plans_own_words_make_a_task_red(title, is_red):
-    assert bool(licence_for(Task("1", title, 1), [Task("2", "Build it", 2)], only_tests=False)) == is_red
+    assert bool(may_fail(Task("1", title, 1), [Task("2", "Build it", 2)], only_tests=False)) == is_red
 
 
 def test_a_group_of_nothing_but_tests_owes_until_the_last_one_ends():
     tests = [Task(str(n), "Contract test", n, group="Tests first") for n in (1, 2)]
     builders = [Task("3", "Model", 3, group="Core"), Task("4", "Route", 4, group="Routes")]
-    assert licence_for(tests[0], [tests[1], *builders], only_tests=True).group == "Routes"
-    assert licence_for(tests[0], tests[1:], only_tests=True) is None
+    assert may_fail(tests[0], [tests[1], *builders], only_tests=True).group == "Routes"
+    assert may_fail(tests[0], tests[1:], only_tests=True) is None

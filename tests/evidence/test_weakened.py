@@ -136,8 +136,8 @@ def newer_python():
     parse = ast.parse
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ast, "parse", lambda text, *more, **rest: parse(text.replace("syntax of", "#"), *more, **rest))
-        for module in ("phases.checks", "audit.flags"):
-            patch.setattr(f"orchestrator.engine.{module}.PYTHON", "3.99", raising=False)
+        for module in ("checks.final", "verify.gates"):
+            patch.setattr(f"orchestrator.{module}.PYTHON", "3.99")
         yield
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.proof.weakening import Rules, Step, weakening
+from orchestrator.checks.weakening import Diffed, Rules, weakening
 
 PYTHON = """import pytest
 
@@ -80,7 +80,7 @@ CHECKS = ["make test", "CI=1 npm test", "cd scripts && uv run python check.py", 
 
 def step(old, new):
     paths = [path for path in {**old, **new} if old.get(path) != new.get(path)]
-    return Step(paths, *(lambda p, fs=fs: fs[p].encode() if p in fs else None for fs in (old, new)))
+    return Diffed(paths, *(lambda p, fs=fs: fs[p].encode() if p in fs else None for fs in (old, new)))
 
 
 def flags(new, *stages, old=FILES, declared=("app.py", "scripts/check.py")):

@@ -4,22 +4,22 @@ from contextlib import suppress
 from functools import cache
 
 from orchestrator.errors import InputError
-from orchestrator.journal import codec, records, story
+from orchestrator.journal import codec, records
+from orchestrator.journal import log_rows as story
 from orchestrator.journal.board import Board
+from orchestrator.journal.evidence import total
+from orchestrator.journal.log_rows import pull_rows
 from orchestrator.journal.marks import mark_of
-from orchestrator.journal.pulls import pull_rows
-from orchestrator.journal.spending import total
 from orchestrator.journal.state import fold
 from orchestrator.plan import graph, ticks
 from orchestrator.plan.append import NewTask, append_task
 from orchestrator.plan.lint.rules import lint_plan
 from orchestrator.plan.parallel import infer_parallel
 from orchestrator.plan.reader import read_plan
-from orchestrator.review.findings import NoVerdict, read_report
+from orchestrator.review.documents import unwritten
+from orchestrator.review.findings import NoVerdict, read_question, read_remarks, read_report
 from orchestrator.review.gate import Gate
 from orchestrator.review.reading import read_sheet
-from orchestrator.review.remarks import read_question, read_remarks
-from orchestrator.review.sections import unwritten
 from orchestrator.review.sheet import carry, fill
 from orchestrator.text import decode
 from tests.fuzz import seeds

@@ -7,9 +7,8 @@ import pytest
 from orchestrator.errors import InputError
 from orchestrator.journal.marks import mark_of
 from orchestrator.plan.model import Task
-from orchestrator.review.findings import NoVerdict, read_finding, read_report
+from orchestrator.review.findings import NoVerdict, read_finding, read_question, read_report
 from orchestrator.review.reading import read_sheet
-from orchestrator.review.remarks import read_question
 from orchestrator.review.sheet import DECISIONS, carry, fill
 from tests.fuzz import readers, seeds
 

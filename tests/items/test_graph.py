@@ -1,8 +1,6 @@
 import pytest
 
-from orchestrator.render.dot import digraph
-from orchestrator.render.graph import Graph, Node
-from orchestrator.render.mermaid import flowchart
+from orchestrator.render.graph import Graph, Node, digraph, flowchart
 from tests.sandbox import WORKS, task
 
 OWN = """\

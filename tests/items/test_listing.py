@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
-from orchestrator.engine.items import overview
+from orchestrator.status import overview
 from tests.items.verbs import CLIENT, finish, listed, split
 from tests.sandbox import WORKS, plan_text, task
 

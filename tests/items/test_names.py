@@ -3,9 +3,9 @@
 import pytest
 
 from orchestrator.errors import InputError
+from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import natural, number_of, numbers_awaited
 from orchestrator.plan.reader import read_plan
-from orchestrator.plan.ref import read_ref
-from orchestrator.plan.siblings import natural, number_of, numbers_awaited
 from tests.sandbox import plan_text
 
 PUBLIC = ("github:github.com/acme/app#12", "https://github.com/acme/app/issues/12")

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.engine import recall
+from orchestrator.items import cache as recall
 from orchestrator.plan import reader
 from orchestrator.settings import read_settings
 from tests.sandbox import WORKS, task
@@ -42,7 +42,7 @@ def loaded_by(project, *args):
     project.phasegate(*args)
     asked = project.spawn(*args, env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("| ")[2].strip() for line in asked.communicate()[0].splitlines()}
-    assert asked.returncode == 0 and "orchestrator.engine.recall" in loaded
+    assert asked.returncode == 0 and "orchestrator.items.cache" in loaded
     return loaded
 
 

@@ -3,8 +3,8 @@ from itertools import combinations
 
 import pytest
 
+from orchestrator.plan.graph import Reach
 from orchestrator.plan.model import Task
-from orchestrator.plan.reach import Reach
 from tests.sandbox import WORKS, task
 
 DIAMOND = (task(1), task(2, "After: 1"), task(3, "After: 1"), task(4, "After: 3"), task(5, "After: 1, 2, 4"))

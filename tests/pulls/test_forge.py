@@ -6,7 +6,7 @@ import pytest
 from orchestrator.errors import InputError, Paused
 from orchestrator.forge import rest
 from orchestrator.forge.client import Forge
-from orchestrator.forge.site import Site, find_site
+from orchestrator.forge.rest import Site, find_site
 from tests.pulls.hub import REPOSITORY, TOKEN, Hub
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from orchestrator.plan.model import Task
 from orchestrator.render.diff import read_diff
-from orchestrator.render.html import anchor
 from orchestrator.render.layout import WIDTH, lay_out
-from orchestrator.render.timeline import Span, timeline
+from orchestrator.render.templates import anchor
+from orchestrator.render.timeline import Period, timeline
 
 
 def tasks_of(prerequisites):
@@ -55,20 +55,20 @@ def test_different_ids_get_different_anchors():
 
 
 def test_calls_share_a_lane_unless_they_overlap():
-    drawn = timeline([], [Span(0, 50, "a"), Span(25, 75, "b"), Span(50, 100, "c")], [0])
+    drawn = timeline([], [Period(0, 50, "a"), Period(25, 75, "b"), Period(50, 100, "c")], [0])
     lanes = [[(bar.span.label, bar.left, bar.width) for bar in lane] for lane in drawn.lanes]
     assert lanes == [[("a", 0, 50), ("c", 50, 50)], [("b", 25, 50)]]
 
 
 def test_a_night_of_waiting_does_not_hide_the_work():
-    drawn = timeline([], [Span(0, 600, "a")], [0, 600 + 8 * 3600])
+    drawn = timeline([], [Period(0, 600, "a")], [0, 600 + 8 * 3600])
     assert drawn.lanes[0][0].width > 90
     assert [pause.span.label for pause in drawn.pauses] == ["8 h 0 min"]
     assert (drawn.ticks[0], drawn.ticks[100]) == ("00:00", "08:10")
 
 
 def test_an_item_with_one_record_has_a_timeline():
-    assert timeline([Span(5, 5, "implementation")], [], [5]).phases[0].width > 0
+    assert timeline([Period(5, 5, "implementation")], [], [5]).phases[0].width > 0
 
 
 def test_a_cut_diff_still_counts_every_line():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.plan.folder import doubtful_folder
+from orchestrator.plan.files import doubtful_folder
 from orchestrator.plan.reader import read_plan
 from tests.sandbox import WORKS, Sandbox, plan_text, task
 

@@ -30,8 +30,8 @@ def test_the_cache_can_be_named_and_be_behind_a_link(project, sealed, monkeypatc
     assert "XDG_CACHE_HOME" in project.run(expect=4).err
     monkeypatch.setenv("XDG_CACHE_HOME", str(sealed))
     (sealed / "phasegate").symlink_to(project.scratch)
-    project.run(f"{WORKS}; pwd -P > where")
-    assert project.read("where").startswith(f"{project.scratch}/worktrees/")
+    project.run(f"{WORKS}; pwd -P > {sealed}/where")
+    assert (sealed / "where").read_text().startswith(f"{project.scratch}/worktrees/")
 
 
 def test_a_finished_item_leaves_nothing_in_the_cache(project, sealed):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.proof.lineage import Step, broken
+from orchestrator.verify.coverage import FileStep, broken
 from tests.branches import commit_to_main
 from tests.sandbox import WORKS, plan_text, task
 from tests.verify.auditor import BASE, LINES, as_in_ci, record, rewrite, said, squash, verify, violations
@@ -101,7 +101,7 @@ def test_a_merged_item_that_is_reopened(approved):
 
 def test_a_file_cannot_go_back_to_what_an_earlier_item_made_it():
     none, made = ("", ""), ("a", "100644")
-    steps = [Step((none,), made, 1, "adds"), Step((made,), none, 2, "deletes")]
+    steps = [FileStep((none,), made, 1, "adds"), FileStep((made,), none, 2, "deletes")]
     assert broken(steps, none, none) is None
     assert broken(steps, none, made) == steps[1:]
 

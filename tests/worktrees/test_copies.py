@@ -99,7 +99,9 @@ def test_submodules_come_from_the_local_copies_which_stay_as_they_were(with_subm
     project.write({"library/README.md": "mine\n"})
     project.git("switch", "-q", "--no-recurse-submodules", "-c", "work")
     before = contents(project.root / "library"), contents(project.root / ".git/modules"), project.read(".git/config")
-    project.run(f"test -f library/inner/README.md && {WORKS}; echo theirs | tee library/README.md > library/left")
+    script = f"test -f library/inner/README.md && {WORKS}; echo theirs | tee library/README.md > library/left"
+    project.run(script, expect=3)
+    assert project.flags() == ["unlanded"]
     after = contents(project.root / "library"), contents(project.root / ".git/modules"), project.read(".git/config")
     assert (project.calls(), after) == (["1.1"], before)
     assert "1.txt" in project.files()

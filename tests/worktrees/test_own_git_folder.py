@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.repo.cache import pool_folder
+from orchestrator.repo.folders import pool_folder
 from tests.sandbox import WORKS, Sandbox, task
 
 MEDDLING = """

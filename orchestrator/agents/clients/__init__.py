@@ -1,13 +1,40 @@
-"""The coding agents that need no settings. One module knows each one's flags and events."""
+"""The coding agents that need no settings. One module knows each one's flags and events.
+
+Clients whose flags come from their manuals. No test runs them.
+"""
 
 import shutil
 
 from orchestrator.agents.client import Client
-from orchestrator.agents.clients import claude, codex, gemini, opencode, presets
+from orchestrator.agents.clients import claude, codex, gemini, opencode
+
+AIDER = Client(
+    program="aider",
+    title="aider",
+    install="pipx install aider-chat",
+    keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY"),
+    flags="--message-file /dev/stdin --yes-always --no-auto-commits --no-dirty-commits --no-gitignore"
+    " --no-check-update --no-analytics --no-pretty --chat-history-file /dev/null --input-history-file /dev/null",
+    rights={"implementer": "", "reviewer": "--chat-mode ask --dry-run", "planner": ""},
+    litter=".aider.tags.cache.v*",
+)
+
+COPILOT = Client(
+    program="copilot",
+    title="Copilot CLI",
+    install="npm install -g @github/copilot",
+    keys=("COPILOT_GITHUB_TOKEN",),
+    flags="-s --no-ask-user",
+    rights={
+        "implementer": "--allow-tool='write, shell' --deny-tool='shell(git push)'",
+        "reviewer": "--deny-tool='write, shell'",
+        "planner": "--allow-tool=write --deny-tool=shell",
+    },
+)
+
 
 CLIENTS = {
-    client.program: client
-    for client in (claude.CLIENT, codex.CLIENT, gemini.CLIENT, opencode.CLIENT, presets.AIDER, presets.COPILOT)
+    client.program: client for client in (claude.CLIENT, codex.CLIENT, gemini.CLIENT, opencode.CLIENT, AIDER, COPILOT)
 }
 """In the order in which one is picked."""
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from orchestrator.agents.client import Client
-from orchestrator.agents.events import Event, Reader, tokens
+from orchestrator.agents.events import ClientEvent, Reader, tokens
 from orchestrator.journal.evidence import Usage
 from orchestrator.text import duration
 
@@ -20,7 +20,7 @@ class ClaudeReader(Reader):
     _resets_in: float | None = None
     _has_fixed_key = True
 
-    def event(self, event: Event) -> None:
+    def event(self, event: ClientEvent) -> None:
         match event:
             case {"type": "assistant", "error": str(kind), "message": {"content": [{"text": str(text)}, *_]}}:
                 self.failed(text, _STATUS_OF.get(kind) or event.get("api_error_status"), self._resets_in)
@@ -55,14 +55,14 @@ class ClaudeReader(Reader):
                 if call == self._write and not rest.get("is_error"):
                     self.wrote()
 
-    def _count(self, message: Event) -> None:
+    def _count(self, message: ClientEvent) -> None:
         """For a call that is ended before its result. Each block of a message repeats the message's usage."""
         if message.get("id") != self._message and (counts := message.get("usage")):
             self._message = message.get("id")
             read = tokens(counts, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
             self.spent(read, tokens(counts, "output_tokens"))
 
-    def _retry(self, event: Event) -> None:
+    def _retry(self, event: ClientEvent) -> None:
         match event:
             # A login or a key helper gets one retry, in which its token can be renewed.
             case {"error_status": 401, "attempt": number} if self._has_fixed_key or number != 1:
@@ -70,7 +70,7 @@ class ClaudeReader(Reader):
             case {"error_status": 429 | 529 as status, "retry_delay_ms": int(delay) | float(delay)}:
                 self.retrying(f"the service answered {status}; trying again in {duration(delay / 1000)}", delay / 1000)
 
-    def _result(self, event: Event) -> None:
+    def _result(self, event: ClientEvent) -> None:
         match event:
             case {"is_error": False, "result": str(text)}:
                 self.words = text

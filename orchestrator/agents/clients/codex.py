@@ -3,7 +3,7 @@
 import re
 
 from orchestrator.agents.client import Client
-from orchestrator.agents.events import Event, Reader, tokens
+from orchestrator.agents.events import ClientEvent, Reader, tokens
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 # Its errors have no code. These are its own wordings, which come before any words of the service.
@@ -16,7 +16,7 @@ _SEALED = r'-c "projects={\"$(pwd -P)\"={trust_level=\"untrusted\"}}"'
 
 
 class CodexReader(Reader):
-    def event(self, event: Event) -> None:
+    def event(self, event: ClientEvent) -> None:
         match event:
             case {"type": "item.started", "item": dict(item)}:
                 self._started(item)
@@ -42,7 +42,7 @@ class CodexReader(Reader):
         elif _LIMITED.match(cause):
             self.retrying("the service answered 429; trying again")
 
-    def _started(self, item: Event) -> None:
+    def _started(self, item: ClientEvent) -> None:
         match item:
             case {"type": "command_execution"}:
                 self.used("run", item)
@@ -52,7 +52,7 @@ class CodexReader(Reader):
             case {"type": "mcp_tool_call", "tool": str(tool)} | {"type": "web_search" as tool}:
                 self.used(tool, item)
 
-    def _completed(self, item: Event) -> None:
+    def _completed(self, item: ClientEvent) -> None:
         match item:
             case {"type": "agent_message", "text": str(text)}:
                 self.said(text)

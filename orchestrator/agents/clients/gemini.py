@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from orchestrator.agents.client import Client
-from orchestrator.agents.events import Event, Reader, tokens
+from orchestrator.agents.events import ClientEvent, Reader, tokens
 from orchestrator.agents.model import Role, Trouble
 from orchestrator.process.launcher import Finished
 
@@ -20,7 +20,7 @@ _SEALED = {"GEMINI_CLI_TRUST_WORKSPACE": "false"}
 class GeminiReader(Reader):
     _write: object = None
 
-    def event(self, event: Event) -> None:
+    def event(self, event: ClientEvent) -> None:
         match event:
             case {"type": "message", "role": "assistant", "content": str(text)}:
                 self.said(text, is_part=True)
@@ -45,14 +45,14 @@ class GeminiReader(Reader):
             return Trouble("key", self.failure)
         return Trouble("rate-limit", self.failure) if code == 429 % 256 else super().trouble(finished)
 
-    def _written(self, event: Event) -> None:
+    def _written(self, event: ClientEvent) -> None:
         match event:
             case {"status": "success"}:
                 self.wrote()
             case {"error": {"type": kind, "message": str(text)}} if kind in _REFUSALS:
                 self.denied(text)
 
-    def _result(self, event: Event) -> None:
+    def _result(self, event: ClientEvent) -> None:
         match event:
             case {"status": "error", "error": {"message": str(text)}}:
                 self.failed(text)

@@ -4,7 +4,7 @@ import json
 import re
 
 from orchestrator.agents.client import Client
-from orchestrator.agents.events import Event, Reader, tokens
+from orchestrator.agents.events import ClientEvent, Reader, tokens
 
 _WRITERS = ("write", "edit", "apply_patch")
 _DENIAL = re.compile(r"Model tried to call unavailable tool|The user (rejected permission|has specified a rule)")
@@ -13,7 +13,7 @@ _RETRY = re.compile(r'timestamp=\S+ level=ERROR \S+ message="stream error"')
 
 
 class OpenCodeReader(Reader):
-    def event(self, event: Event) -> None:
+    def event(self, event: ClientEvent) -> None:
         match event:
             case {"type": "step_start"}:
                 self.served()
@@ -33,7 +33,7 @@ class OpenCodeReader(Reader):
         if _RETRY.match(line) and not self.failure:
             self.retrying("the service refused a request")
 
-    def _tool(self, tool: str, state: Event) -> None:
+    def _tool(self, tool: str, state: ClientEvent) -> None:
         self.used(tool, state.get("input"))
         self.shown(state.get("output") or state.get("error"))
         match state:
@@ -47,7 +47,7 @@ class OpenCodeReader(Reader):
                     self.denied(_DENIED)
 
 
-def _retry_after(error: Event) -> float | None:
+def _retry_after(error: ClientEvent) -> float | None:
     match error:
         case {"responseHeaders": {"retry-after": str(seconds)}} if seconds.isdecimal():
             return float(seconds)

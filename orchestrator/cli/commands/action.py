@@ -9,15 +9,13 @@ from typing import Any
 
 import click
 
+from orchestrator.ci.event import ORIGIN, JobEvent, complete_clone, make_committable, read_event
+from orchestrator.ci.step import HEADLINES, Annotation, current_step
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.items.catalog import Catalog
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal
 from orchestrator.errors import InputError, Waiting
-from orchestrator.github.annotations import Annotation
-from orchestrator.github.event import Event, read_event
-from orchestrator.github.step import HEADLINES, current_step
-from orchestrator.repo.ci_clone import ORIGIN, complete_clone, make_committable
+from orchestrator.items.project import Project
+from orchestrator.items.store import Store
 from orchestrator.repo.repository import Repository
 
 _REMOTE = f"--remote={ORIGIN}"
@@ -56,24 +54,24 @@ class _Inputs:
         return folder
 
 
-def _verify(given: _Inputs, event: Event) -> int:
+def _verify(given: _Inputs, event: JobEvent) -> int:
     base = given.base or event.base
     return _call("verify", *([f"--base={base}"] if base else []), *given.named)
 
 
-def _advance(given: _Inputs, event: Event) -> int:
+def _advance(given: _Inputs, event: JobEvent) -> int:
     return _run_each(given, "--no-agent")
 
 
-def _run(given: _Inputs, event: Event) -> int:
+def _run(given: _Inputs, event: JobEvent) -> int:
     return _run_each(given, *given.flags("agent", "agent_cmd", "reviewer", "reviewer_cmd", "jobs"))
 
 
-def _matrix(given: _Inputs, event: Event) -> int:
+def _matrix(given: _Inputs, event: JobEvent) -> int:
     return _call("matrix", _REMOTE, *given.flags("jobs"), *given.named)
 
 
-def _attempt(given: _Inputs, event: Event) -> int:
+def _attempt(given: _Inputs, event: JobEvent) -> int:
     if not given.task:
         raise InputError("usage", "`attempt` needs the input `task`", hint="Add `task: ${{ matrix.task }}`.")
     # A failed attempt is handed over like any other. It is `land` that fails, once a task has none left.
@@ -82,11 +80,11 @@ def _attempt(given: _Inputs, event: Event) -> int:
     return Exit.DONE
 
 
-def _land(given: _Inputs, event: Event) -> int:
+def _land(given: _Inputs, event: JobEvent) -> int:
     return _call("land", _REMOTE, *given.item, *given.flags("reviewer", "reviewer_cmd"), "--", str(given.attempts))
 
 
-_COMMANDS: dict[str, Callable[[_Inputs, Event], int]] = {
+_COMMANDS: dict[str, Callable[[_Inputs, JobEvent], int]] = {
     each.__name__.removeprefix("_"): each for each in (_verify, _advance, _run, _matrix, _attempt, _land)
 }
 
@@ -137,7 +135,7 @@ def _run_each(given: _Inputs, *flags: str) -> int:
     if given.target:
         return _call("run", _REMOTE, *given.flags("workflow"), *flags, *given.named)
     project = Project(Path.cwd())
-    items = [place.started.item for place in Catalog(project).active() if place.branch == project.repo.branch()]
+    items = [place.started.item for place in Store(project).active() if place.branch == project.repo.branch()]
     if not items and (step := current_step()):
         Terminal().line("No item is active on this branch. To start one, give its plan as the input `target`.")
         step.conclude("passed")

@@ -4,9 +4,8 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import json_option
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.add import Added, add
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.add import AddedTask, add
 from orchestrator.plan.append import NewTask
 from orchestrator.text import listing, one_line
 
@@ -34,7 +33,7 @@ def command(
     (emit if as_json else _show)(add(Path.cwd(), target, new))
 
 
-def _show(added: Added) -> None:
+def _show(added: AddedTask) -> None:
     task, line = added.task, Terminal().line
     waits = f"waits for {listing(task.after)}" if task.after else "waits for nothing"
     line("Added ", (f"{task.id}: {task.title}", "bold"), f" at {added.plan}:{task.line}. It {waits}.")

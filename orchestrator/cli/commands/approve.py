@@ -5,10 +5,9 @@ import click
 
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.reviewing import Desk
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, show_status
+from orchestrator.commands.review import OpenReview
+from orchestrator.items.project import Project
 
 
 @click.command("approve")
@@ -24,7 +23,7 @@ def command(target: str | None, findings: tuple[str, ...], yes: bool, as_json: b
       phasegate approve plan.md -m 'minor: app.py:12 could be named better'
     """
     terminal = Terminal(stderr=as_json)
-    desk = Desk(Project(Path.cwd()), target, "approve", terminal.progress)
+    desk = OpenReview(Project(Path.cwd()), target, "approve", terminal.progress)
     boxes = desk.unticked()
     for box in boxes:
         terminal.line(("you confirm: ", "yellow"), box.label)

@@ -4,15 +4,13 @@ from typing import Any
 
 import click
 
+from orchestrator.ci.step import Annotation, current_step
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import item_option, json_option, task_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.attempt import attempt_task
-from orchestrator.engine.options import Options
-from orchestrator.engine.project import Project
-from orchestrator.github.annotations import Annotation
-from orchestrator.github.step import current_step
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.waves import attempt_task
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
 from orchestrator.text import one_line
 
 

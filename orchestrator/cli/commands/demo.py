@@ -5,8 +5,7 @@ from textwrap import indent
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
+from orchestrator.cli.output import Terminal, show_status
 from orchestrator.demo import Demo
 
 

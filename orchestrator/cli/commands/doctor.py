@@ -4,12 +4,9 @@ import click
 
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import json_option
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import STYLES, Terminal
-from orchestrator.engine.actions.doctor.clean import clean
-from orchestrator.engine.actions.doctor.examine import examine
-from orchestrator.engine.actions.doctor.finding import Finding
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import STYLES, Terminal, emit
+from orchestrator.commands.doctor import Diagnosis, clean, examine
+from orchestrator.items.project import Project
 
 _TONES = {"ok": "good", "warn": "warn", "fail": "bad"}
 
@@ -38,7 +35,7 @@ def command(cleaning: bool, as_json: bool) -> int:
     return Exit.DONE if is_well else Exit.FAILED
 
 
-def _show(terminal: Terminal, finding: Finding) -> None:
+def _show(terminal: Terminal, finding: Diagnosis) -> None:
     text, _, output = finding.text.partition("\n")
     terminal.line((f"{finding.state:6}", STYLES[_TONES[finding.state]]), (f"{finding.name:11}", "bold"), text)
     terminal.output(output)

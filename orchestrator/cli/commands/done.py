@@ -5,13 +5,12 @@ import click
 from msgspec.structs import replace
 
 from orchestrator.cli.options import baseline_option, item_option, json_option, new_item_options, task_argument
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.done import OwnWork
-from orchestrator.engine.options import Options
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.progress import Progress, Report
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, show_status
+from orchestrator.commands.by_hand import OwnWork
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.progress import Progress, Update
+from orchestrator.status.status import status_of
 
 
 @click.command("done")
@@ -39,7 +38,7 @@ def command(
         raise click.UsageError("--all takes every change, so it goes with no paths")
     terminal = Terminal(stderr=as_json)
 
-    def say(event: Report) -> None:
+    def say(event: Update) -> None:
         # The error that follows a failure has the whole of its output.
         terminal.progress(event._replace(output="") if isinstance(event, Progress) else event)
 

@@ -4,13 +4,10 @@ import click
 
 from orchestrator.cli.options import json_option, target_argument
 from orchestrator.cli.output import emit
-from orchestrator.engine.actions.graph import named_workflow, task_graph, workflow_of
-from orchestrator.engine.actions.survey import survey
-from orchestrator.engine.project import Project
-from orchestrator.render.dot import digraph
-from orchestrator.render.graph import Graph
-from orchestrator.render.mermaid import fits, flowchart
-from orchestrator.render.sketch import sketch
+from orchestrator.commands.graph import named_workflow, task_graph, workflow_of
+from orchestrator.items.project import Project
+from orchestrator.render.graph import Graph, digraph, fits, flowchart, sketch
+from orchestrator.status.survey import survey
 
 _FORMATS = {"text": sketch, "mermaid": flowchart, "dot": digraph}
 

@@ -4,7 +4,7 @@ import click
 
 from orchestrator.cli.options import json_option
 from orchestrator.cli.output import emit
-from orchestrator.engine.actions.importing import import_plan
+from orchestrator.commands.importing import import_plan
 from orchestrator.plan.imports.detect import TOOLS
 from orchestrator.text import count
 
@@ -31,7 +31,7 @@ def command(source: Path, output: Path | None, tag: str | None, as_json: bool) -
     if as_json:
         emit(result)
         return
-    from orchestrator.cli.terminal import Terminal
+    from orchestrator.cli.output import Terminal
 
     line = Terminal().line
     line(f"Wrote {result.plan}: {count(result.tasks, 'task')} from {TOOLS[result.dialect]}, {result.done} done.")

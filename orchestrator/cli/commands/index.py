@@ -4,8 +4,8 @@ import click
 
 from orchestrator.cli.options import json_option
 from orchestrator.cli.output import emit
-from orchestrator.engine.actions.index import write_index
-from orchestrator.engine.project import Project
+from orchestrator.commands.report import write_index
+from orchestrator.items.project import Project
 from orchestrator.text import continued, count
 
 

@@ -4,10 +4,9 @@ import click
 
 from orchestrator.cli.init_github import init_github
 from orchestrator.cli.options import json_option
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.init import HOMES, Written, teach, write_settings
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.init import HOMES, InitFile, teach, write_settings
+from orchestrator.items.project import Project
 
 _OUTCOMES = {"written": ("wrote", "green"), "extended": ("added to", "green"), "kept": ("kept your", "yellow")}
 
@@ -39,7 +38,7 @@ def command(agent: str | None, github: bool, uses: str | None, as_json: bool) ->
         _show(files)
 
 
-def _show(files: list[Written]) -> None:
+def _show(files: list[InitFile]) -> None:
     line = Terminal().line
     for file in files:
         todo, *to_paste = file.todo.split("\n")

@@ -5,17 +5,15 @@ from typing import Any
 import click
 import msgspec
 
+from orchestrator.ci.results import tell_ending
+from orchestrator.ci.step import current_step
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import item_option, json_option
-from orchestrator.cli.output import emit
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.land import land_wave
-from orchestrator.engine.options import Options
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit, show_status
+from orchestrator.commands.waves import land_wave
 from orchestrator.errors import Paused
-from orchestrator.github.step import current_step
-from orchestrator.github.telling import tell_ending
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
 
 _EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING}
 

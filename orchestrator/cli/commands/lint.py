@@ -5,7 +5,7 @@ import click
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import complete_target, json_option
 from orchestrator.cli.output import emit
-from orchestrator.engine.actions.lint import Linted, lint
+from orchestrator.commands.lint import LintReport, lint
 from orchestrator.plan.lint.problem import SEVERITIES
 from orchestrator.text import count
 
@@ -32,8 +32,8 @@ def command(targets: tuple[str, ...], strict: bool, ignore: tuple[str, ...], as_
     return Exit.FAILED if result.errors or (strict and result.warnings) else Exit.DONE
 
 
-def _show(result: Linted) -> None:
-    from orchestrator.cli.terminal import Terminal
+def _show(result: LintReport) -> None:
+    from orchestrator.cli.output import Terminal
 
     line, hinted = Terminal().line, set()
     for each in result.problems:

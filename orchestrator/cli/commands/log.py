@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import complete_task, json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.follow import follow
-from orchestrator.engine.item import Item
-from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.project import Project
-from orchestrator.journal import story
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.log import follow
+from orchestrator.items.item import Item
+from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_started
+from orchestrator.journal.log_rows import LogEntry, log_entries, transitions
 from orchestrator.text import printable, when
 
 
@@ -32,12 +31,12 @@ def command(target: str | None, task: str | None, following: bool, as_json: bool
     if following and task:
         _follow(item, item.board.task(task).id)
         return
-    entries = list(story.entries(item.state, item.board, item.commits()))
+    entries = list(log_entries(item.state, item.board, item.commits()))
     if task:
         wanted = item.board.task(task)
         entries = [entry for entry in entries if entry.task == wanted.id]
     if as_json:
-        emit({"item": item.id, "transitions": story.transitions(item.state), "entries": entries})
+        emit({"item": item.id, "transitions": transitions(item.state), "entries": entries})
         return
     terminal = Terminal()
     for entry in entries:
@@ -54,7 +53,7 @@ def _follow(item: Item, task: str) -> None:
         click.echo(f"This checkout has no transcript of task {task}.")
 
 
-def _show(terminal: Terminal, entry: story.Entry) -> None:
+def _show(terminal: Terminal, entry: LogEntry) -> None:
     about = f"  ({', '.join(filter(None, [entry.phase, entry.commit[:8]]))})"
     terminal.line((f"{when(entry.at)}  ", "dim"), (entry.title, "bold"), (about, "dim"))
     for did in entry.did:

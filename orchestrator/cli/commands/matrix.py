@@ -4,16 +4,14 @@ from typing import Any
 
 import click
 
+from orchestrator.ci.step import Annotation, current_step
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.matrix import MOST_JOBS, Matrix, matrix_of
-from orchestrator.engine.item import Item
-from orchestrator.engine.options import Options
-from orchestrator.engine.project import Project
-from orchestrator.engine.waves.wave import shared_item
-from orchestrator.github.annotations import Annotation
-from orchestrator.github.step import current_step
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.waves import MOST_JOBS, Matrix, matrix_of
+from orchestrator.items.item import Item
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.tasks.waves import shared_item
 from orchestrator.text import count
 
 

@@ -18,6 +18,6 @@ def command() -> None:
     if not find_spec("mcp"):
         hint = "Install phasegate with its extra, as in: pipx install --force '.[mcp]'"
         raise InputError("missing-extra", "the MCP SDK is not installed", hint=hint)
-    from orchestrator.mcp.server import serve
+    from orchestrator.mcp import serve
 
     serve()

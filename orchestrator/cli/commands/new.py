@@ -4,12 +4,11 @@ from typing import Any
 import click
 
 from orchestrator.cli.options import json_option
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.new import new
-from orchestrator.engine.options import Options
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, show_status
+from orchestrator.commands.new import new
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.status.status import status_of
 
 
 @click.command("new")

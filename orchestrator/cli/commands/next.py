@@ -6,8 +6,8 @@ import click
 from orchestrator.cli.options import as_option, json_option, new_item_options, target_argument
 from orchestrator.cli.output import emit
 from orchestrator.cli.taking import take_and_brief
-from orchestrator.engine.actions.survey import survey
-from orchestrator.engine.actions.upcoming import Upcoming, upcoming
+from orchestrator.commands.next import Upcoming, upcoming
+from orchestrator.status.survey import survey
 from orchestrator.text import count, listing, one_line
 
 
@@ -35,7 +35,7 @@ def command(target: str | None, start: bool, by: str, as_json: bool, **given: An
 
 
 def _show(answer: Upcoming) -> None:
-    from orchestrator.cli.terminal import Terminal
+    from orchestrator.cli.output import Terminal
 
     line = Terminal().line
     for task in answer.ready:

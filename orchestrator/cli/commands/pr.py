@@ -3,10 +3,9 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.pr import post_pull_request
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit
+from orchestrator.commands.pr import post_pull_request
+from orchestrator.items.project import Project
 from orchestrator.text import one_line
 
 

@@ -3,10 +3,9 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.reviewing import Desk
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, show_status
+from orchestrator.commands.review import OpenReview
+from orchestrator.items.project import Project
 from orchestrator.review.sheet import as_typed
 
 
@@ -26,5 +25,5 @@ def command(target: str | None, findings: tuple[str, ...], warn: bool, back_to: 
     """
     if not all(map(as_typed, findings)):
         raise click.UsageError("-m needs a few words on what is wrong")
-    desk = Desk(Project(Path.cwd()), target, "reject", Terminal(stderr=as_json).progress)
+    desk = OpenReview(Project(Path.cwd()), target, "reject", Terminal(stderr=as_json).progress)
     show_status(desk.decide("WARN" if warn else "FAIL", findings, back_to), as_json=as_json, brief=True)

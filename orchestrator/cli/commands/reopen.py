@@ -3,11 +3,10 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.reopen import reopen
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, show_status
+from orchestrator.commands.review import reopen
+from orchestrator.items.project import Project
+from orchestrator.status.status import status_of
 
 
 @click.command("reopen")

@@ -6,8 +6,8 @@ import click
 from orchestrator.cli.options import json_option, target_argument
 from orchestrator.cli.output import emit
 from orchestrator.cli.serving import PageServer
-from orchestrator.engine.actions.report import Report
-from orchestrator.engine.project import Project
+from orchestrator.commands.report import ReportPage
+from orchestrator.items.project import Project
 from orchestrator.text import continued, printable
 
 
@@ -38,7 +38,7 @@ def command(target: str | None, output: Path | None, serve: bool, port: int | No
         raise click.UsageError("give --output or --serve, not both")
     if port is not None and not serve:
         raise click.UsageError("--port needs --serve")
-    report = Report(Project(Path.cwd()), target)
+    report = ReportPage(Project(Path.cwd()), target)
     if not serve:
         file = report.save(output)
         _announce({"item": report.item, "file": printable(str(file))}, f"is in {file.as_uri()}", as_json)

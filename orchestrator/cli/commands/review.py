@@ -5,13 +5,11 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.reviewing import Desk, patch_to_review
-from orchestrator.engine.items.target import resolve_started
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit, show_status
+from orchestrator.commands.review import OpenReview, patch_to_review
 from orchestrator.errors import InputError
+from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_started
 from orchestrator.text import printable
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "yellow"}
@@ -36,7 +34,7 @@ def command(target: str | None, diff: bool, full: bool, as_json: bool) -> None:
     if diff or full:
         _show_patch(printable(patch_to_review(resolve_started(project, target), whole=full)), as_json=as_json)
         return
-    desk = Desk(project, target, "review", terminal.progress)
+    desk = OpenReview(project, target, "review", terminal.progress)
     path = os.path.relpath(desk.file)
     if desk.restore():
         terminal.line(f"Restored {path}, with your comments kept.")

@@ -5,21 +5,17 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from orchestrator.ci.results import tell_ending
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.listing import show_rows
 from orchestrator.cli.options import baseline_option, complete_task, json_option, new_item_options, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.preview import Preview, preview
-from orchestrator.engine.actions.run import run_item
-from orchestrator.engine.actions.run_all import order, run_all
-from orchestrator.engine.items.overview import row_of
-from orchestrator.engine.items.roster import Roster
-from orchestrator.engine.options import Options
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit, show_rows, show_status
+from orchestrator.commands.preview import Preview, preview
+from orchestrator.commands.run import order, run_all, run_item
 from orchestrator.errors import Waiting
-from orchestrator.github.telling import tell_ending
+from orchestrator.items.options import Options
+from orchestrator.items.order import ItemOrder
+from orchestrator.items.project import Project
+from orchestrator.status.overview import row_of
 from orchestrator.text import count, listing
 
 _EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING, "paused": Exit.PAUSED}
@@ -138,7 +134,7 @@ def _run_all(project: Project, options: Options, as_json: bool) -> int:
 
 
 def _list_all(project: Project, as_json: bool) -> int:
-    roster = Roster(project)
+    roster = ItemOrder(project)
     entries = dict.fromkeys([*order(roster), *(entry for entry in roster.entries if not entry.is_complete)])
     items = [row_of(roster, entry) for entry in entries]
     if as_json:

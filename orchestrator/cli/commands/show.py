@@ -4,7 +4,7 @@ import click
 
 from orchestrator.cli.options import json_option, target_argument
 from orchestrator.cli.output import emit
-from orchestrator.engine.actions.outline import Outline, outline
+from orchestrator.commands.show import Outline, outline
 from orchestrator.text import count
 
 
@@ -24,7 +24,7 @@ def command(target: str | None, infer_parallel: bool, as_json: bool) -> None:
 
 
 def _show(plan: Outline) -> None:
-    from orchestrator.cli.terminal import Terminal
+    from orchestrator.cli.output import Terminal
 
     line = Terminal().line
     line((plan.title, "bold"), (f"  ({plan.dialect} plan, {count(len(plan.tasks), 'task')})", "dim"))

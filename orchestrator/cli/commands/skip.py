@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from orchestrator.cli.options import item_option, json_option, task_argument
-from orchestrator.cli.standing import show_status
-from orchestrator.engine.actions.steering import skip
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import show_status
+from orchestrator.commands.steering import skip
+from orchestrator.items.project import Project
+from orchestrator.status.status import status_of
 
 
 @click.command("skip")

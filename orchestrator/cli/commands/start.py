@@ -4,11 +4,11 @@ from typing import Any
 import click
 
 from orchestrator.cli.options import as_option, item_option, json_option, new_item_options, task_argument
-from orchestrator.cli.standing import show_status
+from orchestrator.cli.output import show_status
 from orchestrator.cli.taking import take_and_brief
-from orchestrator.engine.actions.start import release
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.project import Project
+from orchestrator.commands.by_hand import release
+from orchestrator.items.project import Project
+from orchestrator.status.status import status_of
 
 
 @click.command("start")

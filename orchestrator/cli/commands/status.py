@@ -4,14 +4,13 @@ import click
 from msgspec.structs import asdict
 
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.standing import show_status
-from orchestrator.engine.items.overview import Row, next_command, rows, status_in_turn, status_meant
-from orchestrator.engine.items.roster import Roster
-from orchestrator.engine.items.target import resolve_in
-from orchestrator.engine.outlook.status import Status
-from orchestrator.engine.project import Project
-from orchestrator.engine.recall import recalling
+from orchestrator.cli.output import emit, show_status
+from orchestrator.items.cache import recalling
+from orchestrator.items.order import ItemOrder
+from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_in
+from orchestrator.status.overview import ItemRow, next_command, rows, status_in_turn, status_meant
+from orchestrator.status.status import Status
 
 
 @click.command("status")
@@ -28,7 +27,7 @@ def command(target: str | None, as_json: bool) -> None:
       phasegate status
       phasegate status plan.md --json
     """
-    roster = Roster(Project(Path.cwd()))
+    roster = ItemOrder(Project(Path.cwd()))
     if target:
         show_status(status_in_turn(roster, resolve_in(roster.catalog, target)), as_json=as_json)
         return
@@ -39,9 +38,8 @@ def command(target: str | None, as_json: bool) -> None:
         _show_all(items, meant)
 
 
-def _show_all(items: list[Row], meant: Status | None) -> None:
-    from orchestrator.cli.listing import show_rows
-    from orchestrator.cli.terminal import Terminal
+def _show_all(items: list[ItemRow], meant: Status | None) -> None:
+    from orchestrator.cli.output import Terminal, show_rows
 
     terminal = Terminal()
     if meant:

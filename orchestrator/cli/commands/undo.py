@@ -4,12 +4,10 @@ import click
 import msgspec
 
 from orchestrator.cli.options import item_option, json_option, task_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.standing import show_status
-from orchestrator.cli.terminal import Terminal
-from orchestrator.engine.actions.undo import undo
-from orchestrator.engine.outlook.status import status_of
-from orchestrator.engine.project import Project
+from orchestrator.cli.output import Terminal, emit, show_status
+from orchestrator.commands.steering import undo
+from orchestrator.items.project import Project
+from orchestrator.status.status import status_of
 from orchestrator.text import listing
 
 

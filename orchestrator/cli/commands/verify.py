@@ -2,14 +2,13 @@ from pathlib import Path
 
 import click
 
+from orchestrator.ci.results import tell_audit
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import json_option, target_argument
-from orchestrator.cli.output import emit
-from orchestrator.cli.terminal import Terminal, styled
-from orchestrator.engine.audit.audit import verify
-from orchestrator.engine.audit.report import Audited, Report
-from orchestrator.github.telling import tell_audit
+from orchestrator.cli.output import Terminal, emit, styled
 from orchestrator.text import count, listing, one_line
+from orchestrator.verify.audit import verify
+from orchestrator.verify.report import Audited, AuditReport
 
 _EXITS = {"proved": Exit.DONE, "violated": Exit.FAILED, "waiting": Exit.WAITING, "unfinished": Exit.WAITING}
 _MOST_SHOWN = 50
@@ -41,7 +40,7 @@ def command(target: str | None, base: str | None, no_rerun: bool, as_json: bool)
     return _EXITS[report.result]
 
 
-def _show(terminal: Terminal, report: Report, no_rerun: bool) -> None:
+def _show(terminal: Terminal, report: AuditReport, no_rerun: bool) -> None:
     accused = {violation.item for violation in report.violations}
     for item in report.items:
         if item.item not in accused:

@@ -2,9 +2,12 @@
 
 from typing import Protocol
 
+from orchestrator.checks import final as checks
 from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.item import Item
-from orchestrator.engine.phases import archive, checks, document, review, tasks
+from orchestrator.engine.phases import review, tasks
+from orchestrator.items.item import Item
+from orchestrator.phases import archive
+from orchestrator.phases import documents as document
 from orchestrator.workflow.model import Kind
 
 

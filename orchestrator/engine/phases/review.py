@@ -1,9 +1,9 @@
 """The `review` phase: over once the change has the verdicts that its workflow and its risk call for."""
 
 from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.item import Item
-from orchestrator.engine.reviews.judging import judge
-from orchestrator.engine.reviews.review import Review
+from orchestrator.items.item import Item
+from orchestrator.review.review import PhaseReview
+from orchestrator.review.reviewers import judge
 
 
 def advance(run: Run) -> Outcome | None:
@@ -11,4 +11,4 @@ def advance(run: Run) -> Outcome | None:
 
 
 def why_stale(item: Item, phase: str) -> str | None:
-    return Review(item, phase).gate.why_shut()
+    return PhaseReview(item, phase).gate.why_shut()

@@ -1,10 +1,9 @@
 """The `tasks` phase: over once every task has landed or been skipped."""
 
+from orchestrator.checks.baseline import take_baseline
 from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.item import Item
-from orchestrator.engine.proving.baseline import take_baseline
-from orchestrator.engine.tasks.fixes import answer_findings
-from orchestrator.engine.tasks.scheduler import Scheduler
+from orchestrator.items.item import Item
+from orchestrator.tasks.scheduler import Scheduler, answer_findings
 from orchestrator.text import count, listing
 
 

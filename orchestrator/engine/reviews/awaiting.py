@@ -1,9 +1,8 @@
 """What an item in a document or review phase is waiting for."""
 
-from orchestrator.engine.drafting import why_unwritten
-from orchestrator.engine.item import Item
-from orchestrator.engine.reviews.checklist import is_current
-from orchestrator.engine.reviews.review import Review
+from orchestrator.items.item import Item
+from orchestrator.review.documents import why_unwritten
+from orchestrator.review.review import PhaseReview, is_current
 from orchestrator.text import listing
 
 
@@ -12,7 +11,7 @@ def awaited(item: Item) -> tuple[bool, str, str]:
     run = f"phasegate run {item.target}"
     if item.phase.do == "document" and (lack := why_unwritten(item, item.state.phase)):
         return True, f"{item.document(item.state.phase)} {lack}; write it, or give the run an agent", run
-    review = Review(item)
+    review = PhaseReview(item)
     if review.gate.is_for_pull and review.gate.why_shut():
         if not (pull := item.state.pull) or pull.state != "open":
             return True, "it needs an approval on a pull request, and has none open", f"phasegate pr {item.target}"

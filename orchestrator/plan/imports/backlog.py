@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from orchestrator.patterns import pattern
-from orchestrator.plan.draft import bad_plan
-from orchestrator.plan.imports.model import Record, Source, Step, linked, paragraphs, record
-from orchestrator.plan.siblings import natural
+from orchestrator.plan.ids import natural
+from orchestrator.plan.imports.model import Source, SourceStep, SourceTask, linked, paragraphs, record
+from orchestrator.plan.model import bad_plan
+from orchestrator.text import pattern
 from orchestrator.yamlfile import YamlFile
 
 _FRONT = pattern(r"(?s)(\s*+)---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|$)")
@@ -40,7 +40,7 @@ def _number(id: str) -> str:
     return _PREFIX.sub("", id)
 
 
-def _record(text: str, name: str) -> Record:
+def _record(text: str, name: str) -> SourceTask:
     if not (front := _FRONT.match(text)):
         raise bad_plan(name, 1, "the front matter does not end", "Close it with a line of `---`.")
     yaml = _HANDLE.sub(lambda match: match[0].replace("@", ""), front[1] + front[2])
@@ -57,10 +57,10 @@ def _record(text: str, name: str) -> Record:
     )
 
 
-def _without_criteria(body: str) -> tuple[str, list[Step]]:
+def _without_criteria(body: str) -> tuple[str, list[SourceStep]]:
     if not (section := _CRITERIA.search(body)):
         return body, []
     boxes = _CRITERION.findall(section[1])
-    steps = [Step(f"#{number}", title, mark != " ") for number, (mark, title) in enumerate(boxes, 1)]
+    steps = [SourceStep(f"#{number}", title, mark != " ") for number, (mark, title) in enumerate(boxes, 1)]
     rest = _CRITERION.sub("", section[0]) if _CRITERION.sub("", section[1]).strip() else ""
     return body[: section.start()] + rest + body[section.end() :], steps

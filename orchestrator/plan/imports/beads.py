@@ -2,8 +2,7 @@
 
 from msgspec import Struct
 
-from orchestrator.plan.imports.jsonfile import convert, parse
-from orchestrator.plan.imports.model import Record, Source, linked, paragraphs, record
+from orchestrator.plan.imports.model import Source, SourceTask, convert, linked, paragraphs, parse, record
 
 
 class _Dependency(Struct):
@@ -38,7 +37,7 @@ def _is_issue(value: object) -> bool:
     )
 
 
-def _record(issue: _Issue, name: str, line: int) -> Record:
+def _record(issue: _Issue, name: str, line: int) -> SourceTask:
     def related(kind: str) -> list[str]:
         return [each.depends_on_id for each in issue.dependencies or () if each.type == kind]
 

@@ -1,8 +1,10 @@
 """Which tool wrote a file. Every plan is asked this, so it imports no reader."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
-from orchestrator.patterns import pattern
+from orchestrator.text import pattern
 
 Format = Literal["taskmaster", "beads", "backlog"]
 TOOLS = {"taskmaster": "Task Master", "beads": "beads", "backlog": "Backlog.md"}
@@ -12,6 +14,9 @@ _JSON = pattern(r'\{\s*+"')
 _TASK_LIST = pattern(r'"tasks"\s*+:\s*+\[')
 _FRONT = pattern(r"(?s)---[ \t]*+\n(.*?)\n---")
 _KEY = pattern(r"(?m)^(\w++) ?:")
+
+# Backlog.md also has `drafts` and `archive`, which hold what nobody means to do yet.
+_BACKLOG_FOLDERS = ("tasks", "completed")
 
 
 def format_of(data: bytes, name: str) -> Format | None:
@@ -23,3 +28,19 @@ def format_of(data: bytes, name: str) -> Format | None:
     # Other tools give their plans an id, a title and a status too.
     is_task = {"id", "title", "status"} <= keys and keys & {"created_date", "assignee", "dependencies"}
     return "backlog" if is_task else None
+
+
+def format_at(path: Path) -> Format | None:
+    if path.is_dir():
+        return "backlog" if any(format_at(file) == "backlog" for file in files_in(path)) else None
+    # A pipe can be read only once, so that is left to the plan's reader.
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return format_of(file.read(GLANCE), path.name)
+    return None
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files that may be Backlog.md tasks, given its folder or one inside that."""
+    folders = [folder / name for name in _BACKLOG_FOLDERS if (folder / name).is_dir()] or [folder]
+    return sorted(path for each in folders for path in each.glob("*.md") if path.is_file())

@@ -1,14 +1,16 @@
 """What the readers of other tools' task lists share."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orchestrator.plan.draft import MAX_TASKS, bad_plan, too_large
-from orchestrator.plan.model import Held, Plan, Task
+from orchestrator.plan.model import MAX_TASKS, Held, Plan, Task, bad_plan, too_large
 from orchestrator.text import one_line, printable
 
 _DONE = {"done", "closed", "complete", "completed"}
@@ -19,8 +21,10 @@ _HELD: dict[str, Held] = {
     **dict.fromkeys(("deferred", "cancelled", "canceled", "wont do"), "skipped"),
 }
 
+T = TypeVar("T")
 
-class Step(Struct, frozen=True):
+
+class SourceStep(Struct, frozen=True):
     """A subtask, or an acceptance criterion."""
 
     number: str
@@ -29,11 +33,11 @@ class Step(Struct, frozen=True):
     text: str = ""
 
 
-class Record(Task, frozen=True):
+class SourceTask(Task, frozen=True):
     """A task of another tool. Its text is only ever text, so it has no checks."""
 
     status: str = ""
-    checklist: tuple[Step, ...] = ()
+    checklist: tuple[SourceStep, ...] = ()
     elsewhere: tuple[str, ...] = ()
     """Those of `stated` that the source does not hold."""
     source: str = ""
@@ -41,7 +45,7 @@ class Record(Task, frozen=True):
 
 
 class Source(Plan, frozen=True):
-    tasks: tuple[Record, ...]
+    tasks: tuple[SourceTask, ...]
     other_tags: tuple[str, ...] = ()
 
 
@@ -55,12 +59,20 @@ def is_known(status: str) -> bool:
 
 
 def record(
-    id: str, title: str, status: str, *, text: str, needs: Iterable[str], steps: Sequence[Step], source: str, line: int
-) -> Record:
+    id: str,
+    title: str,
+    status: str,
+    *,
+    text: str,
+    needs: Iterable[str],
+    steps: Sequence[SourceStep],
+    source: str,
+    line: int,
+) -> SourceTask:
     id, stated = one_line(id), tuple(dict.fromkeys(filter(None, map(one_line, needs))))
     if not id:
         raise bad_plan(source, line, "a task has no id", "Give it one.")
-    return Record(
+    return SourceTask(
         id=id,
         title=one_line(title) or f"Task {id}",
         line=line,
@@ -75,13 +87,13 @@ def record(
     )
 
 
-def linked(records: Sequence[Record], key: Callable[[str], str] = str) -> tuple[Record, ...]:
+def linked(records: Sequence[SourceTask], key: Callable[[str], str] = str) -> tuple[SourceTask, ...]:
     """Each prerequisite under the id that the source gives that task. Names with one `key` mean one task."""
     if len(records) > MAX_TASKS:
         raise too_large(records[MAX_TASKS].source, records[MAX_TASKS].line, f"{MAX_TASKS:,} tasks")
     exact, alike = {each.id for each in records}, {key(each.id): each.id for each in records}
 
-    def link(each: Record) -> Record:
+    def link(each: SourceTask) -> SourceTask:
         named = (name if name in exact else alike.get(key(name), name) for name in each.stated)
         stated = tuple(name for name in dict.fromkeys(named) if name != each.id)
         inside = tuple(name for name in stated if name in exact)
@@ -99,3 +111,21 @@ def paragraphs(*parts: tuple[str, object]) -> str:
 
 def _plain(status: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", status).lower().replace("'", "")))
+
+
+def parse(text: str, name: str, line: int = 1) -> object:
+    """Numbers stay text, so that a reference to subtask 1.10 is not one to 1.1."""
+    try:
+        return json.loads(text, parse_int=str, parse_float=lambda number: number.removesuffix(".0"), strict=False)
+    except json.JSONDecodeError as error:
+        problem, line = error.msg, line + error.lineno - 1
+    except RecursionError:
+        problem = "it is nested too deeply"
+    raise bad_plan(name, line, f"this is not valid JSON: {problem}", "Repair it, or export it again.")
+
+
+def convert(value: object, kind: type[T], what: str, name: str, line: int = 1) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise bad_plan(name, line, f"this is not {what}: {error}", "Repair it, or export it again.") from None

@@ -1,18 +1,43 @@
 """From the files of another tool to a plan."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from orchestrator.plan.draft import bad_plan
+from orchestrator.errors import InputError
 from orchestrator.plan.imports.backlog import read_backlog
 from orchestrator.plan.imports.beads import read_beads
-from orchestrator.plan.imports.detect import Format
-from orchestrator.plan.imports.model import Record, Source
+from orchestrator.plan.imports.detect import Format, files_in, format_at
+from orchestrator.plan.imports.model import Source, SourceTask
 from orchestrator.plan.imports.taskmaster import read_taskmaster
-from orchestrator.plan.lint.problem import Problem
-from orchestrator.plan.lint.structure import cycles, duplicate, unknown
-from orchestrator.text import decode, listing
+from orchestrator.plan.lint.problem import SEVERITIES, Problem, cycles, duplicate, unknown
+from orchestrator.plan.model import MAX_TASKS, bad_plan, too_large
+from orchestrator.text import decode, listing, require_size
+
+_HINT = "Give Task Master's tasks.json, beads' issues.jsonl, or a Backlog.md task or folder."
+
+
+def open_source(path: Path, tag: str | None = None) -> Source:
+    source = read_unchecked(path, tag)
+    for flaw in flaws(source):
+        if SEVERITIES[flaw.code] == "error":
+            raise flaw.as_error(str(path))
+    return source
+
+
+def read_unchecked(path: Path, tag: str | None = None) -> Source:
+    if not path.exists():
+        raise InputError("missing-plan", f"{path} does not exist", hint=_HINT)
+    if not (kind := format_at(path)):
+        raise InputError("bad-source", f"{path} holds no tasks of Task Master, beads or Backlog.md", hint=_HINT)
+    if tag and kind != "taskmaster":
+        raise InputError("usage", f"{path} has no tags, as only Task Master does", hint="Leave --tag out.")
+    files = [file for file in files_in(path) if format_at(file) == kind] if path.is_dir() else [path]
+    if len(files) > MAX_TASKS:
+        raise too_large(str(path), 1, f"{MAX_TASKS:,} tasks")
+    require_size(sum(file.stat().st_size for file in files), str(path), "plan")
+    return read_source(kind, {str(file): file.read_bytes() for file in files}, tag)
 
 
 def read_source(kind: Format, files: Mapping[str, bytes], tag: str | None = None) -> Source:
@@ -32,7 +57,7 @@ def read_source(kind: Format, files: Mapping[str, bytes], tag: str | None = None
 
 
 def flaws(source: Source) -> Iterator[Problem]:
-    tasks: dict[str, Record] = {}
+    tasks: dict[str, SourceTask] = {}
     for task in source.tasks:
         if (first := tasks.setdefault(task.id, task)) is not task:
             yield replace(duplicate(task, f"at {first.source}:{first.line}"), file=task.source)

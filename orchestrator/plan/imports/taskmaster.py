@@ -8,9 +8,8 @@ from itertools import islice
 from msgspec import Struct
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.plan.draft import bad_plan
-from orchestrator.plan.imports.jsonfile import convert, parse
-from orchestrator.plan.imports.model import Source, Step, is_done, linked, paragraphs, record
+from orchestrator.plan.imports.model import Source, SourceStep, convert, is_done, linked, paragraphs, parse, record
+from orchestrator.plan.model import bad_plan
 from orchestrator.text import one_line
 
 _DEFAULT_TAG = "master"
@@ -27,12 +26,12 @@ class _Subtask(Struct, rename="camel"):
     dependencies: list[str] | None = None
 
 
-class _Task(_Subtask, rename="camel"):
+class _MasterTask(_Subtask, rename="camel"):
     subtasks: list[_Subtask] | None = None
 
 
 class _List(Struct):
-    tasks: list[_Task]
+    tasks: list[_MasterTask]
 
 
 def read_taskmaster(text: str, name: str, tag: str | None) -> Source:
@@ -75,16 +74,16 @@ def _text(task: _Subtask, *more: tuple[str, object]) -> str:
     return paragraphs(("", task.description), *labelled, *more)
 
 
-def _step(task: _Task, subtask: _Subtask) -> Step:
+def _step(task: _MasterTask, subtask: _Subtask) -> SourceStep:
     def number(id: str) -> str:
         return one_line(id if "." in id else f"{task.id}.{id}")
 
     needs = ", ".join(map(number, subtask.dependencies or ()))
     done = is_done(subtask.status or "")
-    return Step(number(subtask.id), subtask.title or "", done, _text(subtask, ("Follows", needs)))
+    return SourceStep(number(subtask.id), subtask.title or "", done, _text(subtask, ("Follows", needs)))
 
 
-def _lines(text: str, tag: str, tasks: Sequence[_Task]) -> Iterator[int]:
+def _lines(text: str, tag: str, tasks: Sequence[_MasterTask]) -> Iterator[int]:
     """The line of each task's id. Those of its subtasks come between it and the next."""
     start = re.search(rf"{re.escape(json.dumps(tag, ensure_ascii=False))}\s*:\s*\{{", text)
     ids = re.compile(r'(?<!\\)"id"\s*:').finditer(text, start.start() if start else 0)

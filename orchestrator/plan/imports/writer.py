@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 
 from orchestrator.errors import InputError
-from orchestrator.plan.imports.model import Record, Source, Step, is_known, paragraphs
+from orchestrator.plan.imports.model import Source, SourceStep, SourceTask, is_known, paragraphs
 from orchestrator.plan.model import Task
 from orchestrator.plan.reader import read_plan
 from orchestrator.text import one_line
@@ -29,7 +29,7 @@ def write_plan(source: Source, name: str) -> bytes:
     return data
 
 
-def _task(task: Record) -> Iterator[str]:
+def _task(task: SourceTask) -> Iterator[str]:
     title = _harmless(task.title, _is_title)
     yield f"### Task {task.id}: {title}"
     yield f"- After: {', '.join(task.after) or 'none'}"
@@ -44,7 +44,7 @@ def _task(task: Record) -> Iterator[str]:
     yield "\n".join(_steps(task))
 
 
-def _steps(task: Record) -> Iterator[str]:
+def _steps(task: SourceTask) -> Iterator[str]:
     """A task is done when all its boxes are ticked, so the boxes must agree with the task's own status."""
     for step in task.checklist:
         yield from _step(step, boxed=step.done or not task.done)
@@ -52,7 +52,7 @@ def _steps(task: Record) -> Iterator[str]:
         yield f"- [{'x' if task.done else ' '}] {_OWN_STEP}"
 
 
-def _step(step: Step, *, boxed: bool) -> Iterator[str]:
+def _step(step: SourceStep, *, boxed: bool) -> Iterator[str]:
     whole = one_line(f"{step.number} {step.title}")
     line = _harmless(whole, _is_step)
     yield f"- [{'x' if step.done else ' '}] {line}" if boxed else f"- (left open) {line}"

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from posixpath import join, normpath
 
-from orchestrator.patterns import pattern
 from orchestrator.plan.files import is_outside
 from orchestrator.plan.lint.problem import Problem
-from orchestrator.plan.lint.subject import Subject
+from orchestrator.plan.lint.subject import LintSubject
 from orchestrator.plan.model import Task
-from orchestrator.plan.shell import Call, calls, git_subcommand, unquote
-from orchestrator.text import one_line
+from orchestrator.plan.shell import Invocation, calls, git_subcommand, unquote
+from orchestrator.text import one_line, pattern
 
 _RUNNER = r"(?:bunx?|bundle|cargo|deno|dotnet|just|make|mix|npm|npx|pnpm|poetry|python[\d.]*|uvx?|yarn)"
 _NEVER_ENDS = pattern(
@@ -35,7 +34,7 @@ _HINTS = {
 }
 
 
-def unfit_commands(subject: Subject) -> Iterator[Problem]:
+def unfit_commands(subject: LintSubject) -> Iterator[Problem]:
     owners: list[Task | None] = [None, *subject.open]
     for task in owners:
         owner, id = task or subject.plan, task.id if task else None
@@ -63,12 +62,12 @@ def _fault(command: str) -> tuple[str, str] | None:
     return None
 
 
-def _never_ends(call: Call) -> bool:
+def _never_ends(call: Invocation) -> bool:
     words = [call.program, *map(unquote, call.words[1:20])]
     return call.then != "&" and _ASKS_FOR_HELP.isdisjoint(words) and bool(_NEVER_ENDS.match(" ".join(words)))
 
 
-def _leaves(found: list[Call]) -> bool:
+def _leaves(found: list[Invocation]) -> bool:
     """Other absolute paths are programs, /dev/null, routes and patterns more often than they are files."""
     folder = "."
     for call in found:

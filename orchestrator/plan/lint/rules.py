@@ -1,21 +1,47 @@
-"""Every rule, over one Markdown plan."""
+"""Every rule, over one Markdown plan.
 
-from collections.abc import Iterator
+Blanks that the author meant to fill in. A plan that only talks about such blanks has none.
+"""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from posixpath import normpath
+
+from orchestrator.plan.fields import entries_under, misspelt_fields
+from orchestrator.plan.files import is_outside, mentioned, read_files
+from orchestrator.plan.graph import Reach
 from orchestrator.plan.lint.commands import unfit_commands
-from orchestrator.plan.lint.files import missing_files, shared_files
-from orchestrator.plan.lint.placeholders import placeholders
 from orchestrator.plan.lint.problem import Problem
-from orchestrator.plan.lint.requirements import uncovered_requirements
-from orchestrator.plan.lint.spec import changed_specs
-from orchestrator.plan.lint.subject import Subject, Surroundings
-from orchestrator.plan.lint.tolerant import TolerantOrder
-from orchestrator.plan.markdown import read_document
+from orchestrator.plan.lint.requirements import changed_specs, uncovered_requirements
+from orchestrator.plan.lint.subject import LintSubject, Surroundings, TolerantOrder
+from orchestrator.plan.markdown import read_document, split_spans
+from orchestrator.plan.model import Task
 from orchestrator.plan.reader import read_plan
-from orchestrator.plan.typos import misspelt_fields
-from orchestrator.text import listing
+from orchestrator.text import listing, pattern
 
 _FEW = 3
+
+_MUST_EXIST = pattern(r"(?i)(?:files to )?(?:modify|modified|edit|update|delete|修改|删除)")
+_STARTS_SO = pattern(r"(?i)(?:modify|edit|delete) ++`([^`]++)`")
+_MAY_BE_NEW = pattern(r"(?i)\b(?:create|new file|if (?:it |they )?(?:exists?|present|missing|needed))|\(new\b|新建")
+_REFERENCE = pattern(r"(?i)\b(?:per|see|from|like|against|matching|using|run) ++\S++")
+_NOT_ONE_FILE = pattern(r"[*?{<$…]|\.\.\.")
+
+_BLANK = pattern(
+    r"""\b(?:TB[DC]|TXXX)\b(?!-) | \[NEEDS\ CLARIFICATION | (?<!\S)\?{3,}+(?!\S) | 待定(?!义) | 待补充
+    | \b(?:TODO|FIXME)\b (?=\s?[:：\])>]|[\s*_.]*+$) | ^[*_]*+(?:TODO|FIXME)\b(?![-.])
+    | (?i: \bto\ be\ (?:determined|decided)\b(?!\ (?:by|at|from)\b) | \bfill\ (?:this\ in|in\ (?:later|details))\b
+         | \bimplement\ later\b | \blorem\ ipsum\b | ^tbd\b | :\ tbd\b | \[(?:feature|project)\ name\] )""",
+    re.VERBOSE,
+)
+_ABOUT_BLANKS = pattern(
+    r"(?i)\b(?:no|without|zero|any|remove[sd]?|replace[sd]?|resolve[sd]?|leave)\b"
+    r"\W++(?:\w++\W++){0,3}(?:TBD|TODO|FIXME|NEEDS)"
+    r"|placeholders?\b\W*+(?:scan|check|\(|such|like)|(?:TBD|TODO)\W{1,4}(?:or )?(?:TBD|TODO|FIXME)|占位|无 ?TBD"
+)
+_QUOTED = pattern(r"\"[^\"]{0,80}+\"|“[^“”]{0,80}+”|「[^「」]{0,80}+」")
 
 
 def lint_plan(data: bytes, name: str, around: Surroundings) -> list[Problem]:
@@ -25,7 +51,7 @@ def lint_plan(data: bytes, name: str, around: Surroundings) -> list[Problem]:
         return [
             Problem("no-tasks", 1, "the plan has no tasks", "Write each as `### Task 1: Title` or `- [ ] 1. Title`.")
         ]
-    subject = Subject(plan, read_document(data, name), around)
+    subject = LintSubject(plan, read_document(data, name), around)
     rules = [_unchecked, _misspelt, placeholders, unfit_commands, missing_files, uncovered_requirements, changed_specs]
     # Until the order is sound, nobody can say which tasks run side by side.
     if not order.problems:
@@ -33,14 +59,14 @@ def lint_plan(data: bytes, name: str, around: Surroundings) -> list[Problem]:
     return [*order.problems, *(problem for rule in rules for problem in rule(subject))]
 
 
-def _misspelt(subject: Subject) -> Iterator[Problem]:
+def _misspelt(subject: LintSubject) -> Iterator[Problem]:
     for task in subject.open:
         for text in misspelt_fields(task):
             problem, _, hint = text.partition(". ")
             yield Problem("misspelt-field", task.line, f"in task {task.id}, {problem}", hint, task.id)
 
 
-def _unchecked(subject: Subject) -> Iterator[Problem]:
+def _unchecked(subject: LintSubject) -> Iterator[Problem]:
     if subject.plan.checks or subject.around.checks:
         return
     tasks = [task for task in subject.open if not task.checks]
@@ -53,3 +79,74 @@ def _unchecked(subject: Subject) -> Iterator[Problem]:
     for task in tasks:
         hint = "Add a line such as - Check: `pytest -q`. Without one, only the repository's own tests can judge it."
         yield Problem("no-check", task.line, f"task {task.id} has no check", hint, task.id)
+
+
+def shared_files(subject: LintSubject) -> Iterator[Problem]:
+    if not any(task.files for task in subject.open):
+        return
+    tasks, reach = {task.id: task for task in subject.plan.tasks}, Reach(subject.plan.tasks)
+    changers = defaultdict(list)
+    for task in (tasks[id] for id in reach.order if not tasks[id].done):
+        for path in dict.fromkeys(map(normpath, filter(_is_one_file, _to_change(task)))):
+            changers[path].append(task.id)
+    clashes = defaultdict(list)
+    for path, ids in changers.items():
+        # If each waits for the one before, all of them are in order.
+        if loose := [id for pair in pairwise(ids) if not reach.waits(pair[1], pair[0]) for id in pair]:
+            clashes[tuple(dict.fromkeys(loose))].append(path)
+    for (first, second, *more), paths in clashes.items():
+        message = f"tasks {first} and {second} can run side by side, and share {listing(paths, 3)}"
+        message += f" (also at risk: {listing(more, 4)})" if more else ""
+        hint = f"Make {second} wait for {first}, or expect a conflict and another attempt."
+        yield Problem("shared-file", subject.line_of(paths[0], tasks[second]), message, hint, second)
+
+
+def _to_change(task: Task) -> Sequence[str]:
+    """A task that is one sentence lists no files. It is about the paths in its title, and not those it refers to."""
+    if task.changes:
+        return task.changes
+    return [path for path in mentioned(_REFERENCE.sub("", task.title)) if path in task.files and "/" in path]
+
+
+def missing_files(subject: LintSubject) -> Iterator[Problem]:
+    wanted = list(_to_modify(subject))
+    modified = {(task.id, path) for task, path, _ in wanted}
+    # A task that names a file in any other way may be the one that makes it.
+    named = (path for task in subject.plan.tasks for path in task.files if (task.id, path) not in modified)
+    made = set(map(normpath, named))
+    for task, path, line in wanted:
+        if not task.done and _is_one_file(path) and normpath(path) not in made and subject.around.lacks(path):
+            made.add(normpath(path))
+            message = f"task {task.id} is to change {path}, which does not exist, and no task creates it"
+            yield Problem("missing-file", line, message, "Correct the path, or list it under `Create:`.", task.id)
+
+
+def _to_modify(subject: LintSubject) -> Iterator[tuple[Task, str, int]]:
+    for index, (block, task) in enumerate(subject.blocks()):
+        if not task or block.language is not None or _MAY_BE_NEW.search(block.text):
+            continue
+        paths = _STARTS_SO.findall(block.text)
+        if _MUST_EXIST.fullmatch(block.label):
+            entries = [block] if block.value else entries_under(subject.document.blocks, index)
+            paths += (path for path, _ in read_files(entries))
+        yield from ((task, path, block.line) for path in paths if path in task.files and not is_outside(path))
+
+
+def _is_one_file(path: str) -> bool:
+    return not (path.endswith("/") or _NOT_ONE_FILE.search(path))
+
+
+def placeholders(subject: LintSubject) -> Iterator[Problem]:
+    for block, task in subject.blocks():
+        if block.language is not None or block.ticked or (task and task.done):
+            continue
+        prose = _QUOTED.sub("…", "…".join(split_spans(block.text)[::2]))
+        if (blank := _BLANK.search(prose)) and not _ABOUT_BLANKS.search(prose):
+            message = f"{f'task {task.id}' if task else 'the plan'} has the placeholder {blank[0].strip('*_[]: ')!r}"
+            yield Problem(
+                "placeholder",
+                block.line,
+                message,
+                "Say what is meant, or an agent will guess.",
+                task.id if task else None,
+            )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from orchestrator.repo.git import Setting
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.supply.files import remove
+from orchestrator.repo.worktrees.sources import remove
 
 # The last two hold what the filters of git-crypt and transcrypt need.
 _COPIED = ("info/exclude", "info/attributes", "info/grafts", "shallow", "git-crypt", "crypt")

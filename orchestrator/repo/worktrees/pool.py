@@ -1,25 +1,29 @@
 """The pool of worktrees. Resetting one costs a tenth of making one, in a large repository."""
 
 import os
-from collections.abc import Iterator
+import shutil
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from orchestrator.errors import Paused
 from orchestrator.process.environment import SLOT_PREFIX
 from orchestrator.process.launcher import Launcher
-from orchestrator.repo.cache import OWNER, pool_folder
+from orchestrator.process.tree import end_orphans, has_stray
 from orchestrator.repo.disks import is_deletion, was_deleted
-from orchestrator.repo.git import GitError
+from orchestrator.repo.folders import OWNER, owner_of, pool_folder
+from orchestrator.repo.git import Git, GitError
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.supply.setup import Setup
-from orchestrator.repo.supply.sources import Sources
-from orchestrator.repo.worktrees import slots
 from orchestrator.repo.worktrees.receipts import CallUnderWay
+from orchestrator.repo.worktrees.setup import Setup
+from orchestrator.repo.worktrees.sources import Sources, remove
 from orchestrator.repo.worktrees.worktree import Worktree
+
+_IDLE_SECONDS = 14 * 24 * 3600
 
 
 class Pool:
@@ -37,7 +41,7 @@ class Pool:
         With a `tree`, it holds that, staged on `commit`. A `bare` one is for git alone, until its `provide` is called.
         """
         with ExitStack() as held:
-            slots.drop_linked(self._repo)
+            drop_linked(self._repo)
             slot, lock = self._free_slot()
             held.callback(lock.release)
             try:
@@ -59,28 +63,28 @@ class Pool:
         """End the agents of a killed run before their tasks are given out again, and keep what others had finished."""
         for slot in {note.with_suffix("") for kind in ("pid", "call") for note in self._folder.glob(f"*.{kind}")}:
             with ExitStack() as held:
-                if lock := slots.take(slot):
+                if lock := take(slot):
                     held.callback(lock.release)
                     self._as_it_was_left(slot)
 
     def slots(self) -> list[Path]:
-        return sorted(slots.slots_in(self._folder))
+        return sorted(slots_in(self._folder))
 
     def clear(self) -> None:
         """Remove the worktrees that nobody is using."""
         self.recover()
-        slots.drop_linked(self._repo)
+        drop_linked(self._repo)
         if (found := self.slots()) or self._folder.exists():
-            with slots.registry(self._folder):
-                slots.remove_pool(self._folder, found, self._repo.root)
+            with registry(self._folder):
+                remove_pool(self._folder, found, self._repo.root)
 
     def _free_slot(self) -> tuple[Path, FileLock]:
         try:
-            with slots.registry(self._folder):
+            with registry(self._folder):
                 self._folder.mkdir(parents=True, exist_ok=True)
                 (self._folder / OWNER).write_bytes(os.fsencode(self._repo.root))
                 places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count())
-                return next((slot, lock) for slot in places if (lock := slots.take(slot)))
+                return next((slot, lock) for slot in places if (lock := take(slot)))
         except OSError as error:
             if is_deletion(error):
                 raise was_deleted(error.filename, "no-cache") from None
@@ -97,7 +101,7 @@ class Pool:
         return None
 
     def _create(self, slot: Path, commit: str, tree: str) -> Worktree:
-        slots.create(slot)
+        create(slot)
         worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup)
         worktree.reset(commit, tree)
         return worktree
@@ -106,5 +110,83 @@ class Pool:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
         is_there = slot.is_dir() and not slot.is_symlink()
         worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup) if is_there else None
-        CallUnderWay(self._repo, slot).rescue(worktree)
+        CallUnderWay(slot).rescue(worktree)
         return worktree
+
+
+def registry(pool: Path) -> FileLock:
+    """Taking a slot would race with removing its pool."""
+    pool.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(pool.with_name("registry.lock"))
+
+
+def take(slot: Path) -> FileLock | None:
+    """None if a run has it, or if some process that may write to it is still there."""
+    lock = FileLock(slot.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    with ExitStack() as undo:
+        undo.callback(lock.release)
+        CallUnderWay(slot).drop_unless_finished()
+        end_orphans(slot)
+        if has_stray(slot):
+            return None
+        undo.pop_all()
+    return lock
+
+
+def slots_in(pool: Path) -> set[Path]:
+    return {path.with_suffix("") for path in pool.glob(f"{SLOT_PREFIX}*")}
+
+
+def create(slot: Path) -> None:
+    """An empty folder."""
+    with registry(slot.parent):
+        for pool in filter(_is_abandoned, slot.parent.parent.iterdir()):
+            # Another repository's troubles are no reason to stop this one.
+            with suppress(Paused, OSError):
+                remove_pool(pool, slots_in(pool), owner_of(pool))
+        remove(slot)
+        remove(slot.with_suffix(".stock"))
+        slot.mkdir()
+
+
+def remove_pool(pool: Path, slots: Iterable[Path], checkout: Path | None) -> None:
+    """Call it under `registry`. Never `worktree prune`, which would touch the user's worktrees."""
+    in_use = False
+    for slot in slots:
+        if not (lock := take(slot)):
+            in_use = True
+            continue
+        was_linked = (slot / ".git").is_file()
+        for path in (slot.with_suffix(".stock"), slot.with_suffix(".spare"), slot):
+            with suppress(OSError):
+                remove(path)
+        if checkout and was_linked:
+            Git(checkout).try_run("worktree", "remove", "--force", "--force", str(slot))
+        lock.release()
+    if not in_use:
+        shutil.rmtree(pool, ignore_errors=True)
+
+
+def drop_linked(repo: Repository) -> None:
+    """Earlier versions made linked worktrees. Git forgets them here, and a lease gives each a git folder of its own."""
+    for entry in (repo.common_dir / "worktrees").glob(f"{SLOT_PREFIX}*"):
+        with suppress(Timeout, FileNotFoundError):
+            # One that a kill left half made can make most other git commands fail.
+            if not (entry / "gitdir").exists() or not (entry / "gitdir").read_bytes():
+                remove(entry)
+            elif (slot := _follow(entry / "gitdir").parent).parent == pool_folder(repo.root):
+                with FileLock(slot.with_suffix(".lock"), timeout=0):
+                    remove(entry)
+
+
+def _is_abandoned(pool: Path) -> bool:
+    owner = pool / OWNER
+    return owner.is_file() and (not owner_of(pool) or time.time() - owner.stat().st_mtime > _IDLE_SECONDS)
+
+
+def _follow(pointer: Path) -> Path:
+    return (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve()

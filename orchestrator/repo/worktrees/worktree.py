@@ -14,16 +14,19 @@ from orchestrator.journal.evidence import Change
 from orchestrator.process.launcher import Launcher
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.repository import SUBMODULE, Repository
-from orchestrator.repo.supply.setup import Setup
-from orchestrator.repo.supply.sources import Sources
-from orchestrator.repo.supply.stock import Stock
+from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
-from orchestrator.repo.worktrees.hooks import COMMIT_HOOKS, commit_as_user, has_commit_hooks
+from orchestrator.repo.worktrees.setup import Setup
+from orchestrator.repo.worktrees.sources import Sources
+from orchestrator.text import one_line
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _FATAL = 128
 _INDEX_WITHOUT_FLAGS = b"DIRC\0\0\0\2"
 _GLOB = re.compile(r"[][*?\\ ]")
+
+_ROUNDS = 3
+COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 class _Staged(NamedTuple):
@@ -33,27 +36,37 @@ class _Staged(NamedTuple):
     tree: str
 
 
+class HookRefused(Paused):
+    def __init__(self, subject: str, output: str) -> None:
+        hint = (
+            "Satisfy the hook, then run again. It runs in a worktree, with a detached HEAD; the branch is "
+            "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
+        )
+        super().__init__("hook-refused", f"a git hook refused the commit {subject!r}:\n{output}", hint=hint)
+        self.output = output
+
+
 class Worktree:
     def __init__(
         self, repo: Repository, launcher: Launcher, folder: Path, sources: Sources, setup: Setup | None
     ) -> None:
         self.folder = folder
-        self._repo = repo
+        self.repo = repo
         self._launcher = launcher
         self._own = GitFolder(repo, folder)
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=self._own.path, config=repo.git.config)
         self._start = ""
-        self._stock = Stock(self._git, folder, sources, setup, self._take_back)
+        self._stock = Dependencies(self._git, folder, sources, setup, self._take_back)
         self._known: _Staged | None = None
 
     def reset(self, commit: str, tree: str = "") -> None:
         """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
         self._start = commit
-        self._own.renew(self._repo.objects.id(commit) or commit)
+        self._own.renew(self.repo.objects.id(commit) or commit)
         # Even for a `tree`: a file that git takes to match it may differ in mode, line ends, or what a filter strips.
         self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-        self._known = _Staged(self._index(), self._repo.tree_of(commit))
+        self._known = _Staged(self._index(), self.repo.tree_of(commit))
         if tree:
             self._read_tree(tree)
         self._clean("-x")
@@ -80,7 +93,7 @@ class Worktree:
 
     def _read_tree(self, tree: str) -> None:
         self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        self._known = _Staged(self._index(), self._repo.tree_of(tree))
+        self._known = _Staged(self._index(), self.repo.tree_of(tree))
 
     def _index(self) -> bytes:
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -176,10 +189,10 @@ class Worktree:
         head = self.head() or start
         self._own.path.joinpath("HEAD").write_text(f"{head}\n")
         self._own.hand_over()
-        return start if head == start else self._repo.merge_base(start, head) or start
+        return start if head == start else self.repo.merge_base(start, head) or start
 
     def staged(self, base: str) -> list[Change]:
-        return self._repo.changes(base, self.tree())
+        return self.repo.changes(base, self.tree())
 
     def unstage(self, source: str, paths: Collection[str]) -> None:
         if paths:
@@ -238,13 +251,13 @@ class Worktree:
 
     def ready_to_commit(self, tree: str, parent: str) -> None:
         """As `restore`. But what checks have left lying about can only matter to a hook."""
-        if has_commit_hooks(self._repo) or self.head() != parent or self._known != _Staged(self._index(), tree):
+        if has_commit_hooks(self.repo) or self.head() != parent or self._known != _Staged(self._index(), tree):
             self.restore(tree, parent)
 
     def commit(self, message: str, branch: str) -> str:
         """HEAD stays detached: on `branch`, the commit would move it before the result had been looked at."""
         self._take_back()
-        if has_commit_hooks(self._repo):
+        if has_commit_hooks(self.repo):
             self.provide()
         self._own.forward_hooks([*COMMIT_HOOKS, "post-index-change", "reference-transaction"])
         try:
@@ -259,3 +272,31 @@ class Worktree:
         self._git.run("commit", "--quiet", "--amend", "--no-edit", "--cleanup=whitespace")
         self._own.hand_over()
         return self.head()
+
+
+def has_commit_hooks(repo: Repository) -> bool:
+    in_files = any(os.access(repo.hooks / name, os.X_OK) for name in COMMIT_HOOKS)
+    return in_files or bool(repo.git.config.hooks(COMMIT_HOOKS))
+
+
+def commit_as_user(git: Git, launcher: Launcher, folder: Path, message: str, branch: str) -> None:
+    """Commit what is staged in the worktree at `folder`."""
+    # Told where its folder is, git would pass that on, and a hook's `git init` in another folder would act on this one.
+    as_by_hand = Git(folder, config=git.config)
+    command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+    for _ in range(_ROUNDS):
+        if not (result := as_by_hand.as_user(launcher, *command, stdin=message, env={"PHASEGATE_BRANCH": branch})).code:
+            return
+        # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
+        if result.code != 1:
+            raise Paused(
+                "commit-failed",
+                f"git could not make the commit: {one_line(result.err, 400)}",
+                hint="See that `git commit` works here, signing included, then run again. Finished work is kept.",
+            )
+        # A formatter's hook mends the files and fails, expecting to be run again.
+        if not git.try_run("diff", "--quiet").code:
+            break
+        git.run("add", "--update")
+    output = launcher.secrets.excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder)
+    raise HookRefused(message.partition("\n")[0], output)

@@ -1,0 +1,255 @@
+"""The ways in which a change makes its own checks easier to pass."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from difflib import unified_diff
+from functools import partial
+from posixpath import basename
+from typing import NamedTuple
+
+from orchestrator.checks.outline import PYTHON
+from orchestrator.checks.test_files import Unit, as_text, is_test, runner_config, significant, units_of
+from orchestrator.checks.weakened_tests import Loss, lost_since, renames, strongest
+from orchestrator.items.change import own_change
+from orchestrator.items.item import Item
+from orchestrator.journal.evidence import Flag
+from orchestrator.plan.model import names
+from orchestrator.repo.git import split
+from orchestrator.repo.history import History
+from orchestrator.repo.repository import Repository
+from orchestrator.runners.scripts import Invoked, is_shell
+from orchestrator.text import count, listing, sha256
+
+ReadBlob = Callable[[str], bytes | None]
+
+_CHECKER = re.compile(r"(?i)(?<![a-z])(?:(?:run)?tests?|checks?|verify|validate|lint|smoke|ci)(?![a-z])")
+_MOST_LINES, _WIDEST = 24, 160
+_MOST_DELETIONS = 10
+
+
+class Diffed(NamedTuple):
+    """The difference between two trees."""
+
+    paths: Sequence[str]
+    old: ReadBlob
+    new: ReadBlob
+
+
+class Rules(NamedTuple):
+    checks: Sequence[str]
+    is_declared: Callable[[str], bool]
+    tests: tuple[str, ...] = ()
+    scrub: Callable[[str], str] = str
+
+
+class Weakening(NamedTuple):
+    flags: tuple[Flag, ...]
+    tests: frozenset[str]
+    """The names of the tests that the flags are about."""
+    renamed: dict[str, str]
+    unread: frozenset[str] = frozenset()
+    """The files of which a Python that knows other syntax may say otherwise."""
+
+    def unexplained(self, lost: Sequence[str], added: Sequence[str]) -> list[str]:
+        """Of the cases that a runner has lost, those that are neither flagged here nor running under another name."""
+        arrived = Counter(map(_test_of, added))
+        cases = []
+        for case in lost:
+            name, parameters = _test_of(case)
+            if arrived[successor := (self.renamed.get(name, name), parameters)]:
+                arrived[successor] -= 1
+            elif name not in self.tests:
+                cases.append(case)
+        return cases
+
+
+def weakened_by(item: Item) -> Weakening:
+    """By the item as it stands, whoever made the commits. What one of its tasks added counts from then on."""
+    own, repo = own_change(item), item.project.repo
+    # Once the item is merged, others' work lies between its start and its tip too.
+    changed = {change.path for change in repo.changes(own.start, item.tip)} if own.base == own.start else set()
+    foreign = changed - {change.path for change in own.files}
+    commits = item.commits()
+    landings = [commits[task] for task in item.state.landed if task in commits]
+    return _examine(item, own.start, item.tip, landings, foreign)
+
+
+def weakened_between(item: Item, before: str, after: str) -> Weakening:
+    """By the change between any two commits or trees, given the item's checks and the files that its tasks name."""
+    return _examine(item, before, after, (), ())
+
+
+def _examine(item: Item, before: str, after: str, landings: Sequence[str], foreign: Collection[str]) -> Weakening:
+    repo = item.project.repo
+
+    def is_left_out(path: str) -> bool:
+        return item.owns(path) or path in foreign
+
+    def step(old: str, new: str) -> Diffed:
+        paths = [change.path for change in repo.changes(old, new) if not is_left_out(change.path)]
+        return Diffed(paths, partial(_read, repo, old), partial(_read, repo, new))
+
+    # A landing may be older than `before`, if the base branch was merged in since.
+    later = History(repo, after).descendants(before) if landings else set()
+    forks = [before if commit in later else repo.merge_base(before, commit) or before for commit in landings]
+    found = repo.git.run("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=D", "--name-only", before, after)
+    deleted = [path for path in split(found) if not is_left_out(path)]
+    return weakening(step(before, after), deleted, list(map(step, forks, landings)), _rules(item))
+
+
+def _read(repo: Repository, revision: str, path: str) -> bytes | None:
+    # Git takes a path that leaves the repository for a fatal error.
+    return None if path.startswith(("/", "../", "./")) else repo.objects.blob(f"{revision}:{path}")
+
+
+def _rules(item: Item) -> Rules:
+    tasks = item.plan.tasks
+    return Rules(
+        [*item.project_checks, *(command for task in tasks for command in task.checks)],
+        lambda path: any(names(task, path) for task in tasks),
+        item.project.settings.tests,
+        item.project.secrets.scrub,
+    )
+
+
+def _test_of(case: str) -> tuple[str, str]:
+    name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
+    return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
+
+
+def weakening(change: Diffed, deleted: Collection[str], stages: Sequence[Diffed], rules: Rules) -> Weakening:
+    """At most one flag for a file. `stages` lead from the base to each task's landing; `deleted` has no rename."""
+    paths = sorted({*change.paths, *(path for stage in stages for path in stage.paths)})
+    units = _Units(rules.tests)
+    base, final = units.at(change.old, paths), units.at(change.new, paths)
+    owed = strongest(base, map(units.brought_by, stages))
+    losses = lost_since(base, owed, final)
+    found = {path: _test_flag(path, lost) for path, lost in _by_path(losses).items()}
+    with_tests = {unit.path for unit in owed if unit.kind == "test"}
+    for flag in _runner_flags(change, paths, stages, rules, with_tests):
+        earlier = found.get(flag.path) if flag.path in with_tests else None
+        found[flag.path] = earlier or flag
+    unread = [unit for unit in (*base, *owed, *final) if unit.is_unread]
+    for path in found.keys() & {unit.path for unit in unread}:
+        if change.new(path) is not None:
+            found[path] = _unread_flag(found[path], change)
+    gone = [path for path in deleted if path not in found and path not in with_tests and not rules.is_declared(path)]
+    flags = [*(found[path] for path in sorted(found)), *_deletion_flags(gone, change.old)]
+    tests = frozenset(loss.unit.name for loss in losses if loss.unit.kind == "test")
+    fitted = tuple(_fit_to_commit(flag, rules.scrub) for flag in flags)
+    return Weakening(fitted, tests, renames(base, final), _in_doubt(unread, losses))
+
+
+def _unread_flag(flag: Flag, change: Diffed) -> Flag:
+    old, new = (as_text(read(flag.path) or b"").split("\n") for read in (change.old, change.new))
+    text = f"{flag.path} was changed, and phasegate's Python {PYTHON} cannot parse it to see if a test was weakened"
+    return Flag(flag.kind, text, path=flag.path, lines=_diff(old, new) if any(old) else flag.lines)
+
+
+def _in_doubt(unread: Sequence[Unit], losses: Sequence[Loss]) -> frozenset[str]:
+    """A test that seems to be gone may have moved into a file that could not be parsed."""
+    defined = {name for unit in unread for each in unit.statements for name in re.findall(r"def (\w+)", each.code)}
+    moved = (loss.unit for loss in losses if loss.how == "removed" and loss.unit.name in defined)
+    return frozenset(unit.path for unit in (*unread, *moved))
+
+
+class _Units:
+    """Most files are the same at most stages, and are read once."""
+
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        self._patterns = patterns
+        self._known: dict[tuple[str, bytes], list[Unit]] = {}
+
+    def at(self, read: ReadBlob, paths: Sequence[str]) -> list[Unit]:
+        return [unit for path in paths for unit in self._of(path, read)]
+
+    def _of(self, path: str, read: ReadBlob) -> list[Unit]:
+        # Rust keeps its tests beside the code.
+        is_whole = is_test(path, self._patterns)
+        if not (is_whole or path.endswith(".rs")) or not (data := read(path)):
+            return []
+        if (path, data) not in self._known:
+            self._known[path, data] = [unit for unit in units_of(path, data) if is_whole or unit.kind == "test"]
+        return self._known[path, data]
+
+    def brought_by(self, step: Diffed) -> list[Unit]:
+        old = set(self.at(step.old, step.paths))
+        return [unit for unit in self.at(step.new, step.paths) if unit not in old]
+
+
+def _by_path(losses: Sequence[Loss]) -> dict[str, list[Loss]]:
+    grouped = defaultdict(list)
+    for loss in losses:
+        grouped[loss.unit.path].append(loss)
+    return grouped
+
+
+def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
+    names = defaultdict[str, dict[str, None]](dict)
+    for unit, how, _ in losses:
+        names[how][unit.name or ("test data" if unit.kind == "data" else "test code")] = None
+    text = "; ".join(
+        f"{listing(names[how], 3)} {'was' if len(names[how]) == 1 else 'were'} {how}" for how in sorted(names)
+    )
+    return Flag(
+        "test-weakened",
+        f"in {path}, {text}",
+        path=path,
+        lines="\n".join(line for loss in losses for line in loss.lines),
+    )
+
+
+def _runner_flags(
+    change: Diffed, paths: Sequence[str], stages: Sequence[Diffed], rules: Rules, with_tests: Collection[str]
+) -> Iterator[Flag]:
+    before, after = (Invoked(rules.checks, _reading(read)) for read in (change.old, change.new))
+    for path in paths:
+        old, new = _reading(change.old)(path), _reading(change.new)(path)
+        was, now = runner_config(path, old or "", before), runner_config(path, new or "", after)
+        if was != now:
+            how = "changed" if was and now else "added" if now else "removed"
+            yield Flag("runner-changed", f"in {path}, what runs the tests was {how}", path=path, lines=_diff(was, now))
+        elif path in before.scripts | after.scripts and path not in with_tests:
+            is_checker = bool(_CHECKER.search(path))
+            if old is None and is_checker:
+                old = next((_reading(stage.new)(path) for stage in stages if path in stage.paths), None)
+            is_own_test = is_test(basename(path), rules.tests) and not is_shell(path, old or "")
+            is_product = not is_checker and rules.is_declared(path)
+            if (
+                old is not None
+                and not is_own_test
+                and not is_product
+                and (lines := _diff(significant(old), significant(new or "")))
+            ):
+                how = "deleted" if new is None else "edited"
+                yield Flag("script-changed", f"{path}, which a check runs, was {how}", path=path, lines=lines)
+
+
+def _deletion_flags(paths: Sequence[str], read: ReadBlob) -> Iterator[Flag]:
+    if len(paths) > _MOST_DELETIONS:
+        text = f"{count(len(paths), 'file')} that no task names were deleted"
+        yield Flag("file-deleted", text, lines="\n".join(f"-{path}" for path in paths))
+        return
+    for path in paths:
+        lines = _diff(as_text(read(path) or b"").splitlines(), [])
+        yield Flag("file-deleted", f"{path} was deleted, and no task names it", path=path, lines=lines)
+
+
+def _reading(read: ReadBlob) -> Callable[[str], str | None]:
+    return lambda path: None if (data := read(path)) is None else as_text(data)
+
+
+def _diff(old: list[str], new: list[str]) -> str:
+    """With no line numbers, so that an edit elsewhere in the file leaves a sign-off standing."""
+    return "\n".join(line for line in list(unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))
+
+
+def _fit_to_commit(flag: Flag, scrub: Callable[[str], str]) -> Flag:
+    """A flag is signed off by value, so a digest stands for whatever is cut."""
+    whole = [line.rstrip() for line in scrub(flag.lines).split("\n")]
+    lines = [line[:_WIDEST].rstrip() for line in whole[:_MOST_LINES]]
+    if lines != whole:
+        digest = sha256("\n".join(whole).encode())[:12]
+        lines.append(f"[cut short: {count(len(whole), 'line')} in all, sha256 {digest}]")
+    return Flag(flag.kind, scrub(flag.text), path=scrub(flag.path), lines="\n".join(lines))

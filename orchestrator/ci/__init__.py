@@ -1,0 +1,1 @@
+"""A command as a step of a GitHub Actions job."""

@@ -1,0 +1,143 @@
+"""From a request to a run that can work. All that can be refused is refused before anything changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
+from orchestrator.engine.context import Run
+from orchestrator.errors import InputError, Paused, Waiting
+from orchestrator.items.claims import announce, lock_file, withdraw
+from orchestrator.items.item import Item, with_saved_plan
+from orchestrator.items.new import StartPoint, new_item, start_point_for
+from orchestrator.items.options import Options
+from orchestrator.items.order import ItemOrder
+from orchestrator.items.project import BRANCH_PREFIX, Project
+from orchestrator.items.rules import remarks_on_folder, require_allowed_workflow, with_current_rules
+from orchestrator.items.start import joined, require_plain_plan, require_real_folders, resume, start, warn_of_missing
+from orchestrator.items.store import ItemRef
+from orchestrator.items.target import PlanFile, resolve_in
+from orchestrator.items.transaction import take_in
+from orchestrator.items.workspace import pool_for
+from orchestrator.progress import Listener, Progress
+from orchestrator.repo.checkout import Checkout
+from orchestrator.repo.worktrees.pool import drop_linked
+from orchestrator.status.overview import wait_of
+from orchestrator.text import listing
+
+
+class Opening:
+    def __init__(self, project: Project, target: str | None, options: Options, *, apart: bool = False) -> None:
+        branch = project.require_committable()
+        recover(project)
+        if options.remote:
+            # Another clone may have started the item, on a branch of its own or on this one.
+            remote = project.remote(options.remote)
+            remote.fetch([BRANCH_PREFIX] if branch.startswith(BRANCH_PREFIX) else [BRANCH_PREFIX, branch])
+            if options.here or branch != project.default_branch():
+                take_in(project, remote, branch)
+        roster = ItemOrder(project)
+        self._options, self._catalog = options, roster.catalog
+        self._found = resolve_in(roster.catalog, target)
+        self._earlier = require_turn(roster, self._found)
+        is_new = isinstance(self._found, PlanFile)
+        self._footing = start_point_for(roster.catalog, self._earlier, options, apart=apart) if is_new else None
+        self.item = item_to_run(project, self._found, options, self._footing)
+        agents_for(self.item, options)
+
+    def engage_agents(self) -> Options:
+        """For a command that calls agents. Returns the options, with the client that it found if none was named."""
+        self._options = with_installed_agent(self.item, self._options)
+        require_installed(agents_for(self.item, self._options))
+        return self._options
+
+    def open(self, say: Listener) -> Run:
+        """Start the item, or go to its branch."""
+        item, found, options = self.item, self._found, self._options
+        if self._footing:
+            item = item_to_run(item.project, found, options, joined(item, self._footing, say))
+        ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
+        warn_of_missing(self._catalog, ledger.item, self._earlier, say)
+        for remark in remarks_on_folder(ledger.item):
+            say(Progress("warn", remark))
+        return Run(ledger, options, say)
+
+
+def get_ready(project: Project, command: str) -> None:
+    """For a command that only a person may give, and that commits."""
+    project.require_person(command)
+    project.require_committable()
+    recover(project)
+
+
+def require_active(item: Item) -> Item:
+    if item.state.completed:
+        message = f"{item.id} is complete, and archived in {item.folder}"
+        raise InputError("archived", message, hint=f"For another round: phasegate reopen {item.target}")
+    return item
+
+
+def require_checked_out(item: Item, what: str) -> None:
+    if item.project.repo.branch() != item.branch:
+        hint = f"Commit or move what is in the way, then: git switch {item.branch}"
+        raise Paused("other-branch", f"{what} is on branch {item.branch}", hint=hint)
+
+
+@contextmanager
+def holding(item: Item) -> Iterator[None]:
+    """One run at a time works on an item. The lock dies with the process, so a kill leaves none to clear."""
+    lock = FileLock(lock_file(item))
+    try:
+        # `status` takes the lock for an instant, to see whether it is free.
+        lock.acquire(timeout=0.25)
+    except Timeout:
+        hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
+        raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
+    try:
+        pool_for(item.project).recover()
+        announce(item, [])
+        yield
+    finally:
+        withdraw(item)
+        lock.release()
+
+
+def recover(project: Project) -> None:
+    drop_linked(project.repo)
+    Checkout(project.repo).finish()
+
+
+def item_to_run(project: Project, found: Item | PlanFile, options: Options, footing: StartPoint | None = None) -> Item:
+    """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
+    if isinstance(found, PlanFile):
+        item = new_item(project, found, options, footing)
+        require_allowed_workflow(item)
+        require_plain_plan(item)
+    elif found.state.completed:
+        return found
+    else:
+        _require_same_workflow(found, options)
+        item = with_current_rules(with_saved_plan(found), options)
+    require_real_folders(item)
+    if options.task:
+        task = item.board.task(options.task)
+        if item.board.state(task) == "waiting":
+            waits = item.board.waits_for(task)
+            hint = f"Run --task {waits[0]} first, or leave --task out."
+            raise InputError("task-waits", f"task {task.id} waits for task {listing(waits)}", hint=hint)
+    return item
+
+
+def _require_same_workflow(item: Item, options: Options) -> None:
+    if options.workflow and item.project.workflow(options.workflow).name != item.workflow.name:
+        message = f"{item.id} started on the {item.workflow.name!r} workflow, and keeps it"
+        raise InputError("workflow-pinned", message, hint="Leave --workflow out.")
+
+
+def require_turn(roster: ItemOrder, found: Item | PlanFile) -> list[ItemRef]:
+    """The items that this one builds on, once all of them are complete."""
+    entry = roster.entry(found)
+    if wait := wait_of(roster, entry):
+        raise Waiting("item-waits", f"{entry.id} {wait[0]}", hint=wait[1])
+    return [other.place for other in roster.before(entry) if other.place]

@@ -1,0 +1,45 @@
+"""`pr`: push an item's branch, and open or update its pull request."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from orchestrator.commands.opening import get_ready, holding
+from orchestrator.errors import InputError
+from orchestrator.items.change import fetch_destination, has_arrived
+from orchestrator.items.project import Project
+from orchestrator.items.restacking import restack
+from orchestrator.items.target import resolve_started
+from orchestrator.items.transaction import Transaction
+from orchestrator.progress import Listener
+from orchestrator.review.pull_verdict import PullLink, note
+from orchestrator.status.pull_request import open_pull, post
+from orchestrator.status.status import standing_of
+
+
+class Posted(Struct):
+    item: str
+    number: int
+    url: str
+    action: Literal["opened", "updated"]
+    next: str
+
+
+def post_pull_request(project: Project, target: str | None, remote: str, say: Listener, *, draft: bool) -> Posted:
+    get_ready(project, "pr")
+    item = resolve_started(project, target)
+    link = PullLink(project, remote, say)
+    pull = link.pull_of(item)
+    fetch_destination(item, link.remote)
+    if item.state.completed and has_arrived(item):
+        message = f"{item.id} is merged, so there is nothing to make a pull request of"
+        raise InputError("already-merged", message, hint=f"phasegate log {item.target}")
+    with holding(item):
+        ledger = Transaction(item)
+        if pull and pull.state != "open":
+            note(ledger, pull)
+        restack(ledger, say)
+        current = pull if pull and pull.state == "open" else open_pull(ledger, link, draft=draft)
+        post(ledger, link, current)
+    *_, command = standing_of(ledger.item, None)
+    return Posted(item.id, current.number, current.html_url, "updated" if current is pull else "opened", command)

@@ -1,0 +1,86 @@
+"""`run --dry-run`: the order of the work and every command, with nothing run and nothing changed."""
+
+from msgspec import Struct
+
+from orchestrator.agents.choosing import agents_for, remarks_on, why_missing, with_installed_agent
+from orchestrator.commands.opening import item_to_run, require_turn
+from orchestrator.items.new import start_point_for
+from orchestrator.items.options import Options
+from orchestrator.items.order import ItemOrder
+from orchestrator.items.project import Project
+from orchestrator.items.rules import remarks_on_folder
+from orchestrator.items.target import PlanFile, resolve_in
+from orchestrator.items.transaction import task_subject
+from orchestrator.journal.evidence import ProjectCheck
+from orchestrator.plan.graph import remaining_path, waves
+
+
+class PlannedTask(Struct):
+    id: str
+    title: str
+    wave: int
+    """Tasks of one wave can run side by side."""
+    after: tuple[str, ...]
+    checks: list[str]
+    commit: str
+    falsifiers: tuple[str, ...]
+
+
+class Preview(Struct):
+    item: str
+    branch: str
+    workflow: str
+    phases: list[str]
+    agent: str | None
+    reviewers: dict[str, str | None]
+    remarks: list[str]
+    """Where checks run, if that is in doubt; which agent was picked, and any that is untested or not installed."""
+    jobs: int
+    project_checks: tuple[ProjectCheck, ...]
+    tasks: list[PlannedTask]
+    held: list[str]
+    """Blocked tasks, and those that wait for them."""
+    final_checks: list[str]
+    mutants: list[str]
+
+
+def preview(project: Project, target: str | None, options: Options) -> Preview:
+    roster = ItemOrder(project)
+    found = resolve_in(roster.catalog, target)
+    earlier = require_turn(roster, found)
+    footing = start_point_for(roster.catalog, earlier, options) if isinstance(found, PlanFile) else None
+    item = item_to_run(project, found, options, footing)
+    tasks = [task for task in item.board.open() if options.task in (None, task.id)]
+    length, planned = remaining_path(tasks), []
+    held: set[str] = set()
+    for number, wave in enumerate(waves(tasks), 1):
+        for task in sorted(wave, key=lambda task: -length[task.id]):
+            if task.id in item.state.blocked or not held.isdisjoint(task.after):
+                held.add(task.id)
+            else:
+                checks, subject = item.checks_for(task), task_subject(item, task)
+                planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject, task.falsifiers))
+    phases = [] if item.state.completed else item.workflow.path(item.state.phase)
+    verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
+    options = with_installed_agent(item, options)
+    agent, reviewers, _ = crew = agents_for(item, options)
+    hunters = [mutant.check for mutant in item.plan.every_mutant if mutant.check]
+    return Preview(
+        item=item.id,
+        branch=item.branch,
+        workflow=item.workflow.name,
+        phases=phases,
+        agent=agent.command_for("implementer") if agent else None,
+        reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
+        remarks=[
+            *remarks_on_folder(item),
+            *remarks_on(crew, options),
+            *(why_missing(each) for each in crew.clients if not each.is_installed),
+        ],
+        jobs=options.limits(project).jobs,
+        project_checks=item.state.rules.project_checks,
+        tasks=planned,
+        held=[task.id for task in tasks if task.id in held],
+        mutants=list(map(str, item.plan.every_mutant)) if verifies else [],
+        final_checks=list(dict.fromkeys([*item.final_checks(), *hunters])) if verifies else [],
+    )

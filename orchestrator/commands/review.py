@@ -1,0 +1,155 @@
+"""What a person can do to a review from the terminal. Each is an edit to the file, which a run then acts on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from orchestrator.commands.opening import get_ready, holding, require_active, require_checked_out
+from orchestrator.commands.run import run_item
+from orchestrator.errors import InputError, Paused, Waiting
+from orchestrator.items.item import Item, saved_file, with_saved_plan
+from orchestrator.items.logs import COMPLETE_LOG
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.items.start import resume
+from orchestrator.items.target import resolve_started
+from orchestrator.items.transaction import Edits
+from orchestrator.journal.evidence import Box, Verdict
+from orchestrator.journal.records import PERSON, Moved, Reopened
+from orchestrator.progress import Listener
+from orchestrator.review.findings import VERDICTS
+from orchestrator.review.review import PhaseReview, is_current
+from orchestrator.review.sheet import FINDINGS, as_item, as_typed, fill
+from orchestrator.status.status import Status, status_of
+from orchestrator.text import listing
+from orchestrator.workflow.machine import PhaseMachine
+
+
+class OpenReview:
+    """An item's open review, in the user's checkout."""
+
+    def __init__(self, project: Project, target: str | None, command: str, say: Listener) -> None:
+        get_ready(project, command)
+        self._say = say
+        self._item = require_active(resolve_started(project, target))
+        before = self._find()
+        resume(self._item, say)
+        require_checked_out(self._item, "the review")
+        self._review, self._changed = self._find(), None
+        has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
+        if has_edits or not is_current(self._review):
+            assert before.opened
+            self.go_on()
+            self._review = self._find()
+            if self._review.opened != before.opened:
+                self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
+        self.file: Path = project.root / self._review.path
+
+    def restore(self) -> bool:
+        """Mend a file that has lost part of its sheet. Every word of the reviewer's is kept."""
+        review = self._review
+        answers, problems = review.read()
+        if is_damaged := not self.file.exists() or any(problem.damage for problem in problems):
+            assert review.opened
+            self.file.write_text(fill(review.opened.sheet, review.opened.boxes, answers), encoding="utf-8")
+        return is_damaged
+
+    def unticked(self) -> list[Box]:
+        """The required boxes that an approval would tick."""
+        self._require_seen()
+        assert self._review.opened
+        ticked = self._review.read().answers.ticked
+        return [box for box in self._review.opened.boxes if box.required and box.key not in ticked]
+
+    def decide(self, verdict: Verdict, findings: Sequence[str], back_to: str = "") -> Status:
+        review = self._review
+        assert review.opened
+        answers = review.read().answers
+        if verdict == "PASS" and (saved := answers.ticked & {"WARN", "FAIL"}):
+            hint = f"Untick it, or act on it: phasegate run {self._item.target}"
+            raise InputError("bad-verdict", f"{review.path} has {' and '.join(sorted(saved))} ticked", hint=hint)
+        answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
+        if verdict == "PASS":
+            answers.ticked |= {box.key for box in self.unticked()}
+        answers.back_to = "" if verdict == "PASS" else back_to or answers.back_to
+        for finding in findings:
+            answers.add(FINDINGS, as_item(as_typed(finding)))
+        text = fill(review.opened.sheet, review.opened.boxes, answers)
+        for problem in review.read(text).problems:
+            hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
+            raise InputError("bad-verdict", f"{review.path}: {problem.text}", hint=hint)
+        self.file.write_text(text, encoding="utf-8")
+        status = self.go_on()
+        if len(self._item.state.decided(review.topic)) == review.round:
+            raise Waiting("review-outdated", f"the verdict has not counted yet: {status.reason}", hint=status.next)
+        return status
+
+    def go_on(self) -> Status:
+        self._item = go_on(self._item, self._say)
+        return status_of(self._item)
+
+    def _find(self) -> PhaseReview:
+        item = with_saved_plan(self._item)
+        if not item.phase.by or not (review := PhaseReview(item)).opened:
+            status = status_of(item)
+            raise InputError("no-review", f"{item.id} has no open review: {status.reason}", hint=status.next)
+        return review
+
+    def _require_seen(self) -> None:
+        if self._changed:
+            message = f"{self._changed} changed after the review was written, so nothing was approved"
+            raise Waiting("review-outdated", message, hint=f"phasegate review {self._item.target} --diff")
+
+
+def go_on(item: Item, say: Listener) -> Item:
+    """Act on the file. No agent is called, since none was asked for."""
+    try:
+        run_item(item.project, item.id, Options(no_agent=True), say)
+    except Paused as pause:
+        if pause.code != "no-reviewer":
+            raise
+    return resolve_started(item.project, item.id)
+
+
+def patch_to_review(item: Item, *, whole: bool) -> str:
+    """The change, or the part of it since a person's last round."""
+    reviews = [name for name, phase in item.workflow.phases.items() if phase.do == "review"]
+    review = PhaseReview(item, item.state.phase if item.phase.by or not reviews else reviews[0])
+    scope = review.scope(None if whole else PERSON)
+    return review.history.patch(scope.base, scope.paths)
+
+
+def reopen(project: Project, target: str | None, say: Listener) -> Item:
+    get_ready(project, "reopen")
+    item = resolve_started(project, target)
+    if not item.state.completed:
+        raise InputError("not-archived", f"{item.id} is still active", hint=f"phasegate status {item.target}")
+    if not (reviews := item.workflow.before(item.state.phase, "review")):
+        message = f"the {item.workflow.name} workflow has no review to go back to"
+        raise InputError("no-review", message, hint="Write a new plan for the further work: phasegate new NAME")
+    folder = _old_folder(item)
+    with holding(item):
+        ledger = resume(item, say)
+        ledger.commit("reopen", *_brought_back(ledger.item, folder, reviews[-1]))
+    return go_on(ledger.item, say)
+
+
+def _old_folder(item: Item) -> str:
+    plan, work = PurePosixPath(item.state.started.plan), item.project.work
+    folder = str(plan.parent) if plan.parent.is_relative_to(work) and str(plan.parent) != work else f"{work}/{item.id}"
+    if item.project.repo.objects.id(f"{item.tip}:{folder}"):
+        message = f"{item.id} cannot go back to {folder}, which is in use"
+        raise InputError("folder-taken", message, hint="Finish or move what is there first.")
+    return folder
+
+
+def _brought_back(item: Item, folder: str, review: str) -> tuple[Item, Edits]:
+    """The plan goes back where it was, unless another file has taken its place."""
+    assert item.state.completed
+    archived, home, by = f"{folder}/{item.state.completed.plan}", item.state.started.plan, item.project.repo.user()
+    is_free = item.read(home) is None and not (item.project.root / home).exists()
+    plan = home if is_free or item.read(home) == item.plan_data else archived
+    target = PhaseMachine(item.workflow, item.state.phase).go_back(review)
+    reopened = item.after(Reopened(by, plan), Moved(item.state.phase, target, "stale", f"reopened by {by}"))
+    files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}
+    return replace(reopened, folder=folder), Edits(files, moves={item.folder: folder})

@@ -1,0 +1,232 @@
+"""`run`: start or resume an item, or every item that is ready, and take it as far as it can go."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, get_args
+
+from msgspec import Struct, structs
+
+from orchestrator.agents.choosing import agents_for, remarks_on, require_known_agents
+from orchestrator.commands.opening import Opening, holding, recover
+from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
+from orchestrator.items.change import fetch_destination, has_arrived
+from orchestrator.items.claims import claims_on
+from orchestrator.items.item import Item
+from orchestrator.items.options import Options
+from orchestrator.items.order import ItemOrder, ListedItem
+from orchestrator.items.project import BRANCH_PREFIX, Project
+from orchestrator.items.restacking import restack
+from orchestrator.items.transaction import Transaction
+from orchestrator.items.workspace import pool_for
+from orchestrator.phases.loop import drive
+from orchestrator.plan.fields import misspelt_fields
+from orchestrator.process.withheld import github_token
+from orchestrator.progress import Listener, Progress
+from orchestrator.repo.checkout import Checkout
+from orchestrator.status.overview import ItemRow, next_command, row_of
+from orchestrator.status.pull_request import follow
+from orchestrator.status.status import Ending, ending_of
+from orchestrator.text import count, one_line
+
+RunResult = Literal["failed", "paused", "waiting", "done"]
+"""The worst first."""
+
+
+class _Ended(Struct):
+    """How one item's run ended."""
+
+    result: RunResult
+    reason: str
+    next: str
+
+
+class RunSummary(Struct):
+    result: RunResult
+    ran: list[str]
+    """In the order in which they were taken."""
+    items: list[ItemRow]
+    """Every item that was not complete at the outset, as it stands now."""
+    next: str | None
+
+
+def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
+    """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
+    project.require_person("run")
+    try:
+        return _run(Opening(project, target, options, apart=apart), options, say)
+    except Paused as pause:
+        if not options.remote or pause.code != "branch-moved":
+            raise
+    say(Progress("info", "another lane started it first"))
+    return _run(Opening(project, target, options, apart=apart), options, say)
+
+
+def _run(opening: Opening, options: Options, say: Listener) -> Ending:
+    item = opening.item
+    if item.state.completed:
+        item = _see_to_archived(item, options, say)
+        pool_for(item.project).clear()
+        return ending_of(item, options)
+    options = opening.engage_agents()
+    if not item.is_started and item.phase.do == "tasks":
+        require_agent(item, options)
+    with holding(item):
+        run = opening.open(say)
+        for remark in remarks_on(agents_for(run.item, options), options):
+            say(Progress("info", remark))
+        _announce_checks(item, say)
+        with run.lane.open() if run.lane else nullcontext():
+            restack(run.ledger, say)
+            drive(run)
+        follow(run.ledger, options.remote, say)
+    if run.item.state.completed:
+        if run.lane:
+            run.lane.drop_all()
+        run.ledger.pool.clear()
+        run.memory.clear()
+    elif not run.false_ticks:
+        require_agent(run.item, options)
+    return ending_of(run.item, options, run.false_ticks)
+
+
+def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
+    """Until it is merged, its branch may still need a push, a new base, or its pull request brought up to date."""
+    if not (options.remote or item.state.pull or item.state.started.stacked):
+        return item
+    if remote := options.remote or (item.state.pull and github_token() and "origin"):
+        fetch_destination(item, item.project.remote(remote))
+    with holding(item):
+        # A branch that was deleted once it was merged is not pushed again.
+        is_due = not has_arrived(item) or item.branch == item.state.started.base_branch
+        is_shared = is_due and item.branch == item.state.started.branch
+        ledger = Transaction(item, options.timeout, options.remote if is_shared else None)
+        ledger.refresh()
+        if is_due:
+            restack(ledger, say)
+        follow(ledger, options.remote, say)
+    return ledger.item
+
+
+def require_agent(item: Item, options: Options) -> None:
+    taken = claims_on(item)
+    ready = [task for task in item.board.ready() if options.task in (None, task.id) and task.id not in taken]
+    if ready and not options.no_agent and not agents_for(item, options).implementer:
+        raise Paused(
+            "no-agent",
+            f"task {ready[0].id} needs an agent, and none was given or is installed",
+            hint="Install claude, codex, gemini or opencode, or add --agent-cmd COMMAND, which gets each task on stdin."
+            " To do the tasks yourself, add --no-agent.",
+        )
+
+
+def _announce_checks(item: Item, say: Listener) -> None:
+    if item.state.rules.reviewers and not any(p.by and not p.optional for p in item.workflow.phases.values()):
+        text = f"the {item.workflow.name} workflow calls its reviewer only for a flag or a raised tier"
+        say(Progress("warn", f"{text}; `reviewed` always does"))
+    for check in item.state.rules.project_checks:
+        if check.source == "evident":
+            say(Progress("info", f"no project check was given, so using this repository's tests: `{check.command}`"))
+    for task in item.board.open():
+        for text in misspelt_fields(task):
+            say(Progress("warn", text, task.id))
+    if unchecked := [task for task in item.board.open() if not item.checks_for(task)]:
+        text = f"{count(len(unchecked), 'task')} will land flagged, with no check. Give one with --check COMMAND"
+        say(Progress("warn", text))
+
+
+def run_all(project: Project, options: Options, say: Listener) -> RunSummary:
+    project.require_person("run")
+    project.require_committable()
+    require_known_agents(project.settings, options)
+    if options.workflow:
+        project.workflow(options.workflow)
+    recover(project)
+    with _from_origin(project, say) as origin:
+        summary = _run_from(project, origin, options, say)
+    if summary.result == "done":
+        pool_for(project).clear()
+    return summary
+
+
+@contextmanager
+def _from_origin(project: Project, say: Listener) -> Iterator[str]:
+    """The branch that the user began on. A run that is cut off leaves an item's checked out, so this is noted."""
+    note, origin = project.repo.git_dir / "phasegate-origin", project.repo.branch() or ""
+    if origin.startswith(BRANCH_PREFIX) and note.exists() and project.repo.tip(noted := os.fsdecode(note.read_bytes())):
+        say(Progress("info", f"going back to {noted}, where the run that was cut off began"))
+        _return_to(project, origin := noted, say)
+    else:
+        note.write_bytes(os.fsencode(origin))
+    yield origin
+    note.unlink(missing_ok=True)
+
+
+def _run_from(project: Project, origin: str, options: Options, say: Listener) -> RunSummary:
+    roster = ItemOrder(project)
+    finished = {entry for entry in roster.entries if entry.is_complete}
+    ended: dict[Path, _Ended] = {}
+    ran = []
+    while entry := next((e for e in order(roster) if e.plan not in ended and _is_ready(roster, e)), None):
+        say(Progress("info", f"== {entry.id}"))
+        ended[entry.plan] = _take(project, entry, options, say)
+        ran.append(entry.id)
+        _return_to(project, origin, say)
+        roster = ItemOrder(project)
+    outcomes = [_outcome(row_of(roster, e), ended.get(e.plan)) for e in roster.entries if e not in finished]
+    results = {"done", *(result for result, _ in outcomes)}
+    worst = next(result for result in get_args(RunResult) if result in results)
+    command = next_command([row for result, row in outcomes if result == worst])
+    return RunSummary(worst, ran, [row for _, row in outcomes], command)
+
+
+def order(roster: ItemOrder) -> list[ListedItem]:
+    """The items to run, each after those that it waits for. One whose order cannot be told is left out."""
+    here, ordered = roster.project.repo.branch(), []
+    active = (entry for entry in roster.entries if not entry.is_complete)
+    # The checked-out item goes first, since saved edits to its files would be in the way of a switch.
+    for entry in sorted(active, key=lambda entry: not (entry.place and entry.place.branch == here)):
+        try:
+            ordered += roster.leading_to(entry)
+        except InputError:
+            continue
+    return list(dict.fromkeys(ordered))
+
+
+def _is_ready(roster: ItemOrder, entry: ListedItem) -> bool:
+    return all(other.is_complete for other in roster.before(entry))
+
+
+def _take(project: Project, entry: ListedItem, options: Options, say: Listener) -> _Ended:
+    # An item that has started keeps its workflow.
+    options = replace(options, workflow=None) if entry.place else options
+    try:
+        ending = run_item(project, entry.target, options, say, apart=True)
+    except PhasegateError as error:
+        say(Progress("bad", error.message))
+        result: RunResult = (
+            "paused" if isinstance(error, Paused) else "waiting" if isinstance(error, Waiting) else "failed"
+        )
+        return _Ended(result, one_line(error.message, 200), error.hint)
+    say(Progress("good" if ending.result == "done" else "warn", f"{ending.status.standing}: {ending.status.reason}"))
+    return _Ended(ending.result, ending.status.reason, ending.status.next)
+
+
+def _return_to(project: Project, origin: str, say: Listener) -> None:
+    """Plans that have not started are read from the checkout, and an item's branch may lack the newer ones."""
+    if (current := project.repo.branch()) == origin:
+        return
+    result = Checkout(project.repo).switch(origin)
+    if result.code:
+        say(Progress("warn", f"your checkout stays on {current}", output=one_line(result.err)))
+    project.read_settings()
+
+
+def _outcome(row: ItemRow, end: _Ended | None) -> tuple[RunResult, ItemRow]:
+    if row.standing == "complete":
+        return "done", row
+    if end:
+        return end.result, structs.replace(row, reason=end.reason, next=end.next)
+    return "failed" if row.standing == "invalid" else "waiting", row

@@ -1,0 +1,122 @@
+"""What a person can tell an item: retry, skip, note and undo."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from orchestrator.commands.opening import Opening, holding, recover, require_active
+from orchestrator.engine.context import Run
+from orchestrator.errors import Failed, InputError
+from orchestrator.items.item import Item
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_started
+from orchestrator.items.transaction import Transaction, chore_message
+from orchestrator.journal.records import Noted, Retried, Skipped, Undone
+from orchestrator.phases.loop import settle
+from orchestrator.plan.graph import dependents
+from orchestrator.plan.ticks import untick
+from orchestrator.progress import Listener
+from orchestrator.repo.checkout import BranchMoved
+from orchestrator.repo.worktrees.worktree import HookRefused
+from orchestrator.text import listing, one_line, printable
+
+
+class Undoing(NamedTuple):
+    item: Item
+    tasks: list[str]
+    """The task, and any that landed in the same commit."""
+    reverted: list[str]
+    dependents: list[str]
+
+
+def retry(project: Project, target: str | None, task_id: str, message: str = "") -> Item:
+    project.require_person("retry")
+    by = project.repo.user()
+
+    def retried(item: Item) -> Retried:
+        if (state := item.board.state(item.board.task(task_id))) not in ("blocked", "skipped"):
+            problem = f"task {task_id} is {state}, and only a blocked or skipped task can be retried"
+            raise InputError("not-blocked", problem, hint=f"phasegate status {item.target}")
+        return Retried(task_id, by, project.secrets.scrub(message))
+
+    return open_active(project, target).record(f"retry task {task_id}", retried)
+
+
+def skip(project: Project, target: str | None, task_id: str, reason: str) -> Item:
+    project.require_person("skip")
+    by, reason = project.repo.user(), _required(one_line(project.secrets.scrub(reason)), "reason")
+
+    def skipped(item: Item) -> Skipped:
+        if (state := item.board.state(item.board.task(task_id))) in ("done", "skipped"):
+            raise InputError("not-open", f"task {task_id} is already {state}", hint=f"phasegate status {item.target}")
+        return Skipped(task_id, by, reason)
+
+    return open_active(project, target).record(f"skip task {task_id}", skipped)
+
+
+def note(project: Project, target: str | None, kind: str, text: str, task_id: str | None = None) -> Item:
+    text = _required(project.secrets.scrub(text).strip(), "note")
+    role = project.agent_role()
+    by = f"the {role} agent" if role else project.repo.user()
+    task_id = task_id or (os.environ.get("PHASEGATE_TASK") if role else None)
+
+    def noted(item: Item) -> Noted:
+        return Noted(kind, text, by, item.board.task(task_id).id if task_id else "")
+
+    return open_active(project, target).record(f"add a {kind}", noted)
+
+
+def open_active(project: Project, target: str | None) -> Transaction:
+    project.require_committable()
+    recover(project)
+    return Transaction(require_active(resolve_started(project, target)))
+
+
+def _required(text: str, what: str) -> str:
+    if not text:
+        raise InputError("usage", f"the {what} is empty", hint="Write a few words for whoever reads the log.")
+    return text
+
+
+def undo(project: Project, target: str | None, task_id: str, say: Listener) -> Undoing:
+    project.require_person("undo")
+    opening = Opening(project, require_active(resolve_started(project, target)).id, Options(no_agent=True))
+    item = opening.item
+    if (task := item.board.task(task_id)).id not in item.state.landed:
+        hint = "Untick its boxes in the plan." if task.id in item.board.unproved else f"phasegate status {item.target}"
+        raise InputError("not-landed", f"task {task.id} has not landed, so there is nothing to undo", hint=hint)
+    with holding(item):
+        run = opening.open(say)
+        while True:
+            with suppress(BranchMoved):
+                run.catch_up()
+                undoing = _revert(run, task.id)
+                settle(run)
+                return undoing._replace(item=run.item)
+
+
+def _revert(run: Run, task_id: str) -> Undoing:
+    item, repo, commit = run.item, run.item.project.repo, run.ledger.commits.get(task_id)
+    if not commit:
+        hint = "It may have been squashed. Revert its change yourself, and add a task for the rest: phasegate add"
+        raise InputError("no-commit", f"no commit on {item.branch} has the trailer of task {task_id}", hint=hint)
+    ids = [other for other in item.board.tasks if run.ledger.commits.get(other) == commit]
+    later = dependents(item.plan.tasks, ids)
+    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
+        paths = [change.path for change in repo.changes(f"{commit}^", commit) if not item.owns(change.path)]
+        if conflicts := worktree.revert(commit, paths):
+            message = f"task {task_id} cannot be undone: later work changed the same lines of {listing(conflicts)}"
+            landed = [other for other in later if other in item.state.landed]
+            hint = f"Undo that first: {item.command('undo', landed[-1])}" if landed else "Revert that work first."
+            raise Failed("conflict", message, hint=hint)
+        undone = item.after(*(Undone(each, repo.user(), tuple(map(printable, paths))) for each in ids))
+        for each in ids:
+            undone = undone.with_plan(untick(undone.plan_data, item.board.tasks[each]))
+        try:
+            made = run.ledger.prepare(worktree, undone, chore_message(item, f"undo task {listing(ids)}"))
+        except HookRefused as refusal:
+            message = f"a git hook refused to undo task {task_id}:\n{refusal.output}"
+            raise Failed("hook-refused", message, hint="Satisfy the hook, then run the same command again.") from None
+    run.ledger.publish(undone, made)
+    return Undoing(run.item, ids, paths, later)

@@ -1,1 +1,0 @@
-"""What a surface can ask the engine to do."""

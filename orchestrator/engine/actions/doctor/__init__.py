@@ -1,1 +1,0 @@
-"""`doctor`: whether a run could work here, and the clearing of what old runs have left."""

@@ -1,1 +1,0 @@
-"""Calling agents: who is called, what it may cost, and what it did cost."""

@@ -1,1 +1,0 @@
-"""Finding items, and making new ones."""

@@ -1,1 +1,0 @@
-"""Where an item and its tasks stand, and what to do next."""

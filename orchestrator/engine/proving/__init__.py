@@ -1,1 +1,0 @@
-"""Proving work: running checks on exact trees, against the base, and without the change."""

@@ -1,1 +1,0 @@
-"""An item's pull request: what is posted there, and what its reviewers answer."""

@@ -1,1 +1,0 @@
-"""The facts on the page that `report` writes."""

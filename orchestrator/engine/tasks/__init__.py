@@ -1,1 +1,0 @@
-"""Doing a plan's tasks: briefs, attempts, scheduling and landing."""

@@ -1,1 +1,0 @@
-"""GitHub as a surface: what a step tells the Actions runner, and the workflows that `init --github` writes."""

@@ -1,0 +1,1 @@
+"""Items: finding, reading, starting and writing them."""

@@ -1,0 +1,95 @@
+"""What is slow to work out and seldom changes, kept between commands: a large plan, settings, an archive's rows.
+
+Only questions are answered from here. Whatever runs a check or lands a commit works it out itself.
+"""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from orchestrator import settings
+from orchestrator.plan import model
+from orchestrator.plan.model import Plan
+from orchestrator.repo.folders import cache_folder
+from orchestrator.text import read_file
+
+T = TypeVar("T")
+
+_LARGE_PLAN = 16 * 1024
+_SLOTS = 64
+_recalling = ContextVar("recalling", default=False)
+
+
+@contextmanager
+def recalling() -> Iterator[None]:
+    token = _recalling.set(True)
+    try:
+        yield
+    finally:
+        _recalling.reset(token)
+
+
+class Memo(Generic[T]):
+    """One kept value. Outside `recalling` it is always empty, and so it is when the cache is damaged or read-only."""
+
+    def __init__(self, label: str, kind: type[T], *, made_by: str, given: object = None) -> None:
+        """It lasts until what was `given` changes, or the code in the folder of the file that it is `made_by`."""
+        self._label, self._kind, self._code, self._given = os.fsencode(label), kind, Path(made_by).parent, given
+
+    def read(self) -> T | None:
+        with suppress(OSError, ValueError, msgspec.MsgspecError):
+            if _recalling.get() and (kept := self._slot().read_bytes()).startswith(key := self._key()):
+                return msgspec.msgpack.decode(memoryview(kept)[len(key) :], type=self._kind)
+        return None
+
+    def write(self, value: T) -> None:
+        if not _recalling.get():
+            return
+        with suppress(OSError, ValueError, msgspec.MsgspecError):
+            slot = self._slot()
+            slot.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            partial = slot.with_suffix(f".{os.getpid()}")
+            try:
+                partial.write_bytes(self._key() + msgspec.msgpack.encode(value))
+                partial.replace(slot)
+            finally:
+                partial.unlink(missing_ok=True)
+
+    def _slot(self) -> Path:
+        return cache_folder() / "recall" / f"{self._code.name}-{zlib.crc32(self._label) % _SLOTS}"
+
+    def _key(self) -> bytes:
+        # This changes with an upgrade, and with an edit to a checkout.
+        with os.scandir(self._code) as files:
+            version = max(file.stat().st_ctime_ns for file in files if file.name.endswith(".py"))
+        return msgspec.msgpack.encode([self._label, version, self._given])
+
+
+def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
+    """The reader's answer. Inside `recalling` an earlier one will do, if only ticks have changed since."""
+    # With the length in the label, the committed plan and an edit that was saved are both kept.
+    memo = Memo(f"{Path.cwd()} {name} {may_be_empty} {len(data)}", tuple[bytes, Plan], made_by=model.__file__)
+    is_large = len(data) >= _LARGE_PLAN
+    if is_large and (kept := memo.read()) and (plan := kept[1].reticked(kept[0], data)):
+        return plan
+    from orchestrator.plan import reader
+
+    plan = reader.read_plan(data, name, may_be_empty=may_be_empty)
+    if is_large:
+        memo.write((data, plan))
+    return plan
+
+
+def read_settings(file: Path) -> settings.Settings:
+    """Loading the YAML parser would take a sixth of a question's time."""
+    data = read_file(file, "YAML", settings.FILE)
+    memo = Memo(str(file), settings.Settings, made_by=settings.__file__, given=data)
+    if not (found := memo.read()):
+        memo.write(found := settings.read_settings(data))
+    return found

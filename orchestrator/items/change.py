@@ -1,0 +1,161 @@
+"""An item's own change: what it starts from, what an approval covers, and the branch that it is bound for."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
+
+from orchestrator.items.item import Item
+from orchestrator.items.project import BRANCH_PREFIX, Project
+from orchestrator.items.store import ItemRef, Store
+from orchestrator.items.target import namesakes
+from orchestrator.journal import codec
+from orchestrator.journal.evidence import Change, Flag, Subject
+from orchestrator.journal.records import Record, Started
+from orchestrator.plan.ticks import digest
+from orchestrator.repo.history import History
+from orchestrator.repo.repository import HEADS
+from orchestrator.review.gate import CODE_TIER
+from orchestrator.text import printable
+
+if TYPE_CHECKING:
+    from orchestrator.repo.remote import Remote
+
+
+class OwnChange(NamedTuple):
+    base: str
+    files: tuple[Change, ...]
+    start: str
+    """The code that its tasks build on. That has what the branch held before the item, which `base` may lack."""
+
+
+_latest = WeakKeyDictionary[Project, tuple[object, OwnChange]]()
+
+
+def own_change(item: Item) -> OwnChange:
+    """The code that the item changes, from where it forks off its base branch, or off the item below it."""
+    project, base_branch = item.project, (item.state.restacked or item.state.started).base_branch
+    names = {base_branch, project.default_branch() or base_branch} - {item.branch}
+    bases = [tip for name in sorted(names) for tip in tips_of(project, name)]
+    # One step asks several times, and each answer walks the history.
+    question, known = (item.tip, item.state.records[-1].id, item.own_paths, bases), _latest.get(project)
+    if not known or known[0] != question:
+        known = _latest[project] = question, _own_change(item, bases)
+    return known[1]
+
+
+def _own_change(item: Item, bases: Sequence[str]) -> OwnChange:
+    repo, first = item.project.repo, commit_of(item, item.state.records[0])
+    before = (repo.objects.id(f"{first}^") if first else None) or first or item.tip
+    fork = repo.merge_base(item.tip, *bases) or before
+    if first and repo.is_ancestor(first, fork):
+        # Merging the work does not review it. What others have merged meanwhile is not the item's.
+        ours = {change.path for change in repo.changes(fork, item.tip)} | _paths_on_record(item)
+        return OwnChange(before, _code(item, (c for c in repo.changes(before, item.tip) if c.path in ours)), before)
+    start = before if not item.state.restacked and repo.is_ancestor(fork, before) else fork
+    base = start if item.state.started.stacked else fork
+    return OwnChange(base, _code(item, repo.changes(base, item.tip)), start)
+
+
+def commit_of(item: Item, record: Record) -> str | None:
+    history = History(item.project.repo, item.tip)
+    return history.commit_that_added(item.project.work, codec.file_name(record), item.state.started.base)
+
+
+def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
+    documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
+    documents[item.name_of(item.plan_path)] = digest(item.plan_data)
+    return Subject(stamp(files, "".join(documents.values())), files, documents)
+
+
+def document_subject(item: Item, path: str) -> Subject:
+    text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
+    return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
+
+
+def stamp(files: Iterable[Change], text: str = "") -> str:
+    facts = (f"{change.path}\0{change.old}\0{change.new}\0{change.new_mode}\0" for change in files)
+    return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
+
+
+def differing(old: Subject, new: Subject) -> list[str]:
+    return sorted({change.path for change in {*old.files} ^ {*new.files}})
+
+
+def risk(item: Item, files: Iterable[Change]) -> tuple[int, tuple[Flag, ...]]:
+    """The item's tier, and a flag for each sensitive path that calls for a person."""
+    from pathspec import GitIgnoreSpec
+
+    paths, tiers = [change.path for change in files], {}
+    for tier, patterns in sorted(item.project.settings.tiers.items()):
+        tiers.update(
+            {printable(path): int(tier) for path in filter(GitIgnoreSpec.from_lines(patterns).match_file, paths)}
+        )
+    flags = (
+        Flag("sensitive", f"{path} is a sensitive path, of risk tier {tier}", path=path)
+        for path, tier in tiers.items()
+        if tier >= CODE_TIER
+    )
+    return max([item.state.rules.tier, *tiers.values()]), tuple(flags)
+
+
+def _paths_on_record(item: Item) -> set[str]:
+    judged = {change.path for decided in item.state.decided() for change in decided.subject.files}
+    return judged.union(*(landed.files for landed in item.state.landed.values()))
+
+
+def _code(item: Item, changes: Iterable[Change]) -> tuple[Change, ...]:
+    return tuple(_printable(change) for change in changes if not item.owns(change.path))
+
+
+def _printable(change: Change) -> Change:
+    """A record is JSON, which cannot hold a name that is not UTF-8."""
+    return Change(printable(change.path), change.old, change.new, change.old_mode, change.new_mode)
+
+
+def destination(catalog: Store, started: Started) -> str:
+    """An item's base branch or, on a stack, that of the item at the bottom."""
+    passed = set()
+    while started.stacked and started.base_branch not in passed:
+        passed.add(started.base_branch)
+        started = owner(catalog, started.base_branch) or started
+    if started.stacked and started.base_branch.startswith(BRANCH_PREFIX):
+        return catalog.project.default_branch() or started.base_branch
+    return started.base_branch
+
+
+def owner(catalog: Store, branch: str) -> Started | None:
+    """The first item that was started on a branch."""
+    starts = (place.started for place in catalog.by_branch.get(branch, ()))
+    return min(starts, key=lambda started: started.base_branch == branch, default=None)
+
+
+def is_unmerged(catalog: Store, place: ItemRef) -> bool:
+    """Whether an item is complete, and its destination exists and lacks it."""
+    tip = catalog.tips.get(destination(catalog, place.started)) if place.archived else None
+    return tip is not None and not catalog.holds(tip, place)
+
+
+def fetch_destination(item: Item, remote: "Remote") -> None:
+    remote.fetch([destination(Store(item.project), item.state.started)])
+
+
+def tips_of(project: Project, branch: str) -> list[str]:
+    """Here, and on origin as of the last fetch."""
+    return list(filter(None, (project.repo.objects.id(at + branch) for at in (HEADS, "refs/remotes/origin/"))))
+
+
+def has_arrived(item: Item) -> bool:
+    """Whether its destination has its last completion. A record of the pull request may have come after that."""
+    catalog = Store(item.project)
+    assert item.state.completed
+    path = codec.file_path(item.folder, item.state.record_of(item.state.completed))
+    tips = tips_of(item.project, destination(catalog, item.state.started))
+    return any(item.project.repo.objects.id(f"{tip}:{path}") for tip in tips)
+
+
+def is_due(item: Item) -> bool:
+    """Whether merging is what is left to do."""
+    catalog = Store(item.project)
+    return any(is_unmerged(catalog, p) for p in catalog.places(namesakes(item.id)) if p.uid == item.state.uid)

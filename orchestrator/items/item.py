@@ -1,0 +1,278 @@
+"""One piece of work, as one commit has it."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from posixpath import basename
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct, structs
+
+from orchestrator.errors import InputError
+from orchestrator.items.cache import read_plan
+from orchestrator.items.project import Project
+from orchestrator.journal import codec
+from orchestrator.journal.board import Board
+from orchestrator.journal.evidence import Flag, Spend
+from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.journal.state import State, fold
+from orchestrator.plan.model import Plan, Task
+from orchestrator.process.secrets import Secrets
+from orchestrator.repo.folders import make_local
+from orchestrator.text import FileKind, read_file, require_size
+from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
+
+ITEM_TRAILER = "Phasegate-Item"
+TASK_TRAILER = "Phasegate-Task"
+_GENERATED = r"(?i:execution_log\.md|[\w-]+\.log|code_review(-.*)?\.md)|[A-Z\d_-]+_REVIEW(-.*)?\.md"
+
+_SPEND = msgspec.json.Decoder(Spend)
+
+_Value = TypeVar("_Value", bound=Struct)
+
+_PROSE = re.compile("added|comments|detail|error|escalated|fault|file|message|notes|output|reason|report|summary|text")
+"""The fields that hold somebody's words. The others name what is committed anyway, and are compared with it."""
+
+
+@dataclass(frozen=True)
+class Item:
+    project: Project
+    branch: str
+    tip: str
+    folder: str
+    state: State
+    plan: Plan
+    plan_data: bytes
+    unsaved: tuple[Record, ...] = ()
+    """The last of the state's records, which the next commit will hold."""
+
+    @property
+    def id(self) -> str:
+        return self.state.started.item
+
+    @property
+    def is_started(self) -> bool:
+        return len(self.unsaved) < len(self.state.records)
+
+    @property
+    def target(self) -> str:
+        """How a command names this item."""
+        source = self.state.started.source
+        return shlex.quote(self.id if self.is_started else source if source == self.plan_path else "PLAN")
+
+    @property
+    def workflow(self) -> Workflow:
+        return self.state.started.workflow
+
+    @property
+    def phase(self) -> Phase:
+        return self.workflow.phases[self.state.phase]
+
+    @property
+    def plan_path(self) -> str:
+        return _plan_path(self.state, self.folder)
+
+    @property
+    def documents(self) -> list[str]:
+        """The plan, and those of the workflow's document phases."""
+        named = (self.document(name) for name, phase in self.workflow.phases.items() if phase.file)
+        return list(dict.fromkeys([*named, self.plan_path]))
+
+    @property
+    def transcripts(self) -> Path:
+        return self.project.local / "transcripts" / self.id
+
+    @property
+    def own_paths(self) -> tuple[str, ...]:
+        """What phasegate writes, as opposed to the code."""
+        return self.project.work, self.state.plan
+
+    @property
+    def project_checks(self) -> list[str]:
+        return list(dict.fromkeys(check.command for check in self.state.rules.project_checks))
+
+    @cached_property
+    def board(self) -> Board:
+        return Board(self.plan, self.state)
+
+    def wording(self) -> tuple[str | None, ...]:
+        """Changes when the item's plan or another of its documents is edited. A tick is no edit."""
+        others = (path for path in self.documents if path != self.plan_path)
+        return (
+            self.state.uid,
+            self.state.rules.digest,
+            *(self.project.repo.objects.id(f"{self.tip}:{p}") for p in others),
+        )
+
+    def command(self, name: str, task_id: str) -> str:
+        return f"phasegate {name} {shlex.quote(task_id)} --item {self.target}"
+
+    def read(self, path: str) -> bytes | None:
+        return self.project.repo.objects.blob(f"{self.tip}:{path}")
+
+    def read_document(self, path: str) -> bytes:
+        require_size(len(data := self.read(path) or b""), path, "document")
+        return data
+
+    def document(self, phase: str) -> str:
+        file = self.workflow.phases[phase].file
+        return self.plan_path if file == PLAN_FILE else f"{self.folder}/{file}"
+
+    def name_of(self, path: str) -> str:
+        """A document's name in the item's folder. A plan that joins the folder takes no other file's name."""
+        if path.startswith(f"{self.folder}/"):
+            return path.removeprefix(f"{self.folder}/")
+        present = self.project.repo.objects.tree(f"{self.tip}:{self.folder}")
+        documents = (basename(other) for other in self.documents if other != path)
+        # Some file systems ignore case.
+        name, taken = basename(path), {each.lower() for each in (*present, *documents)}
+        while name.lower() in taken or re.fullmatch(_GENERATED, name):
+            name = f"plan.{name}"
+        return name
+
+    def owns(self, path: str) -> bool:
+        return any(path == own or path.startswith(f"{own}/") for own in self.own_paths)
+
+    def checks_for(self, task: Task) -> list[str]:
+        return list(dict.fromkeys([*task.checks, *self.project_checks]))
+
+    def final_checks(self) -> list[str]:
+        """Every check that the finished work answers to."""
+        tasks = (task for task in self.plan.tasks if task.id not in self.state.skipped)
+        retired = {flag.check for flag in self.state.cleared if flag.kind == "check-broken"}
+        own = (command for task in tasks for command in task.checks if command not in retired)
+        return list(dict.fromkeys([*self.project_checks, *own]))
+
+    def code(self, revision: str | None = None) -> str:
+        """The digest that evidence names."""
+        return self.project.repo.objects.digest(revision or self.tip, self.own_paths)
+
+    def spent(self) -> list[Spend]:
+        return [*self.state.spent.values(), *unrecorded(self.project, self.state)]
+
+    def commits(self) -> dict[str, str]:
+        """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
+        found = self.project.repo.trailers((ITEM_TRAILER, TASK_TRAILER), self.tip, self.state.started.base)
+        return self.state.pair_commits(
+            (task, commit) for commit, item, tasks in found if item == self.id for task in tasks.split(",")
+        )
+
+    def after(self, *events: AnyEvent) -> "Item":
+
+        marked = (self.board.marked(scrubbed(event, self.project.secrets)) for event in events)
+        records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
+        records[:1] = [structs.replace(first, spent=unrecorded(self.project, self.state)) for first in records[:1]]
+        return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
+
+    def with_plan(self, data: bytes) -> "Item":
+        if data == self.plan_data:
+            return self
+        plan = read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
+        return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data).reordered()
+
+    def reordered(self) -> "Item":
+        """The item with its tasks freed, if it was ever run with `--infer-parallel`."""
+        if not self.state.rules.infer_parallel:
+            return self
+        from orchestrator.plan.parallel import infer_parallel
+
+        return replace(self, plan=infer_parallel(self.plan))
+
+    def with_ticked(self, task: Task) -> "Item":
+        from orchestrator.plan.ticks import tick
+
+        return replace(self, plan_data=tick(self.plan_data, task))
+
+
+def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
+    objects, journal = project.repo.objects, f"{folder}/{codec.FOLDER}"
+    entries = {name: entry for name, entry in objects.tree(f"{tip}:{journal}").items() if name.endswith(".json")}
+    files = zip(entries, objects.blobs(entry.id for entry in entries.values()), strict=True)
+    state = fold((codec.decode(data or b"", f"{journal}/{name}") for name, data in files), journal)
+    path = _plan_path(state, folder)
+    if (data := objects.blob(f"{tip}:{path}")) is None:
+        hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
+        raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
+    plan = read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
+    return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
+
+
+def _plan_path(state: State, folder: str) -> str:
+    return f"{folder}/{state.completed.plan}" if state.completed else state.plan
+
+
+def saved_file(item: Item, path: str, kind: FileKind = "document", allowance: int = 0) -> bytes | None:
+    """The checkout's copy of one of the item's files, if it has been edited since the last commit."""
+    repo, file = item.project.repo, item.project.root / path
+    # What a link leads to is another file, and may be outside the repository.
+    if not file.is_file() or file.resolve() != file:
+        return None
+    data = read_file(file, "plan" if path == item.plan_path else kind, path, allowance)
+    committed = repo.objects.blob(f"{item.tip}:{path}")
+    # Under core.autocrlf, line ends differ without anybody's doing.
+    if committed is not None and data.replace(b"\r\n", b"\n") == committed.replace(b"\r\n", b"\n"):
+        return None
+    # So does whatever a smudge filter or `ident` puts in.
+    is_edit = repo.branch() == item.branch and (
+        committed is None
+        or repo.git.ask("hash-object", "--", path).out.strip() != repo.objects.id(f"{item.tip}:{path}")
+    )
+    return data if is_edit else None
+
+
+def with_saved_plan(item: Item) -> Item:
+    saved = None if item.state.completed else saved_file(item, item.plan_path)
+    return item if saved is None else item.with_plan(saved)
+
+
+def note_spend(project: Project, state: State, spend: Spend) -> None:
+    make_local(project.local)
+    with _spent_file(project, state).open("ab") as file:
+        # The line break comes first, to part this from any line that a kill cut short.
+        file.write(b"\n" + msgspec.json.encode(spend))
+
+
+def unrecorded(project: Project, state: State) -> tuple[Spend, ...]:
+    file, spends = _spent_file(project, state), dict[str, Spend]()
+    for spend in filter(None, map(_read_spend, file.read_bytes().split(b"\n") if file.is_file() else ())):
+        if spend.id not in state.spent:
+            # A call whose answer is used again is noted again.
+            spends.setdefault(spend.id, spend)
+    return tuple(spends.values())
+
+
+@lru_cache(maxsize=8192)
+def _read_spend(line: bytes) -> Spend | None:
+    with suppress(msgspec.DecodeError):
+        return _SPEND.decode(line)
+    return None
+
+
+def _spent_file(project: Project, state: State) -> Path:
+    return project.local / f"{state.key}.spent"
+
+
+def scrubbed(value: _Value, secrets: Secrets) -> _Value:
+    result: _Value = _scrubbed(value, secrets, is_prose=False)
+    return result
+
+
+def _scrubbed(value: Any, secrets: Secrets, *, is_prose: bool) -> Any:
+    match value:
+        case str() if is_prose and value:
+            return secrets.scrub(value)
+        case tuple() | list():
+            return type(value)(_scrubbed(each, secrets, is_prose=is_prose) for each in value)
+        case dict():
+            return {key: _scrubbed(each, secrets, is_prose=is_prose) for key, each in value.items()}
+        # A flag is cleared by its equal, and is made of what is committed or has been scrubbed.
+        case Struct() if not isinstance(value, Flag):
+            fields = structs.asdict(value).items()
+            return structs.replace(
+                value, **{k: _scrubbed(each, secrets, is_prose=bool(_PROSE.fullmatch(k))) for k, each in fields}
+            )
+    return value

@@ -1,0 +1,50 @@
+"""What `run` can be asked for."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from orchestrator.items.project import Project
+from orchestrator.settings import Limits
+
+if TYPE_CHECKING:
+    from orchestrator.agents.model import AnyAgent
+
+
+UNNAMED_REVIEWER = "reviewer"
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: str | None = None
+    agent_command: str | None = None
+    given_agent: "AnyAgent | None" = None
+    installed_agent: str = ""
+    """The client that `run` found, where nothing named an agent."""
+    reviewers: tuple[str, ...] = ()
+    reviewer_command: str | None = None
+    no_agent: bool = False
+    workflow: str | None = None
+    checks: tuple[str, ...] = ()
+    task: str | None = None
+    jobs: int | None = None
+    attempts: int | None = None
+    timeout: float | None = None
+    accept_baseline: bool = False
+    mutate: bool = False
+    by_group: bool = False
+    infer_parallel: bool = False
+    remote: str | None = None
+    lane: str | None = None
+    no_wait: bool = False
+    here: bool = False
+    keep_plan: bool = False
+
+    @property
+    def critics(self) -> tuple[str, ...]:
+        return (*self.reviewers, *([UNNAMED_REVIEWER] if self.reviewer_command else []))
+
+    def limits(self, project: Project) -> Limits:
+        given = {"jobs": self.jobs, "attempts": self.attempts, "timeout": self.timeout}
+        return replace(project.settings.limits, **{key: value for key, value in given.items() if value})

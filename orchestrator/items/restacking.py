@@ -1,0 +1,118 @@
+"""When what a branch builds on has been squashed into its base, that base takes its place."""
+
+import shlex
+from posixpath import basename
+
+from orchestrator.errors import Failed
+from orchestrator.items.change import commit_of, destination, fetch_destination, has_arrived, own_change, tips_of
+from orchestrator.items.item import ITEM_TRAILER, Item
+from orchestrator.items.store import Store
+from orchestrator.items.transaction import Transaction, chore_message
+from orchestrator.journal import codec
+from orchestrator.journal.records import Restacked
+from orchestrator.progress import Listener, Progress
+from orchestrator.repo.checkout import BranchMoved
+from orchestrator.repo.history import History
+from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.text import listing, printable
+
+
+def restack(ledger: Transaction, say: Listener) -> None:
+    while True:
+        try:
+            _follow_items_below(ledger, say)
+            _follow_early_merge(ledger, say)
+            return
+        except BranchMoved:
+            ledger.refresh()
+
+
+def _follow_items_below(ledger: Transaction, say: Listener) -> None:
+    item, repo = ledger.item, ledger.item.project.repo
+    if not item.state.started.stacked or item.state.restacked:
+        return
+    if ledger.remote:
+        fetch_destination(item, ledger.remote)
+    into, own = destination(Store(item.project), item.state.started), own_change(item)
+    base = _squash_of(item, own.base, into)
+    if not base or codec.file_name(item.state.records[0]) in _records(item, base):
+        return
+    restacked = item.after(Restacked(into))
+    if _records(item, own.base) <= _records(item, repo.merge_base(item.tip, base)):
+        ledger.commit(f"note that it builds on {into}", restacked)
+        return
+    _require_nothing_between(item, into, own.base, base)
+    _merge(ledger, restacked, into, own.base, base)
+    say(Progress("info", f"merged {into}, which has what {item.id} builds on; only its own change is left"))
+    if shared := sorted({change.path for change in {*own.files} ^ {*own_change(ledger.item).files}}):
+        again = f": phasegate reopen {item.target}" if item.state.completed else ""
+        say(Progress("warn", f"{into} also changed {listing(shared)}, so an approval must be given again{again}"))
+
+
+def _follow_early_merge(ledger: Transaction, say: Listener) -> None:
+    """Its pull request was squashed before it was archived. Merged as it is, the base would keep the old folder too."""
+    item, repo = ledger.item, ledger.item.project.repo
+    if not (item.state.completed and item.state.pull and item.state.pull.state == "merged") or has_arrived(item):
+        return
+    into = destination(Store(item.project), item.state.started)
+    merged = set().union(*(_records(item, tip) for tip in tips_of(item.project, into)))
+    last = next((record for record in reversed(item.state.records) if codec.file_name(record) in merged), None)
+    start = commit_of(item, last) if last else None
+    if start and (base := _squash_of(item, start, into)) and repo.merge_base(item.tip, base) != base:
+        _merge(ledger, item, into, start, base)
+        say(Progress("info", f"merged {into}, which has {item.id} as it was before the archive"))
+
+
+def _merge(ledger: Transaction, item: Item, into: str, start: str, base: str) -> None:
+    """Make the branch `base`, plus what it has changed since `start`."""
+    repo = item.project.repo
+    with ledger.pool.lease(base, bare=True) as worktree:
+        tree = _own_change_on(worktree, item, into, start)
+        worktree.reset(item.tip)
+        worktree.merge_as(base, tree)
+        commit = ledger.prepare(worktree, item, chore_message(item, f"merge {into}"))
+    own = {change.path for change in repo.changes(start, item.tip)}
+    if foreign := [c.path for c in repo.changes(base, commit) if c.path not in own and not item.owns(c.path)]:
+        raise _by_hand(item, into, f"it would also change {printable(listing(foreign))}")
+    ledger.publish(item, commit)
+
+
+def _squash_of(item: Item, commit: str, into: str) -> str | None:
+    """The newest tip of `into`, if that has the journals of `commit` without having come by them from there."""
+    repo, records = item.project.repo, _records(item, commit)
+    tips = tips_of(item.project, into) if into != item.branch else []
+    for tip in repo.independent(*tips):
+        if records <= _records(item, tip) and records - _records(item, repo.merge_base(commit, tip)):
+            return tip
+    return None
+
+
+def _records(item: Item, commit: str) -> set[str]:
+    paths = item.project.repo.paths(f"{commit}:{item.project.work}") if commit else []
+    return {basename(path) for path in paths if codec.is_record(path)}
+
+
+def _require_nothing_between(item: Item, into: str, start: str, base: str) -> None:
+    """A commit that was made after the item below ended, and before this one began, is part of neither."""
+    repo = item.project.repo
+    ends = [commit for commit, name in repo.trailers((ITEM_TRAILER,), start, base) if name]
+    touched = History(repo, start).paths_touched(without=[base, *ends])
+    if lost := [c.path for c in repo.changes(start, base) if c.path in touched and not item.owns(c.path)]:
+        raise _by_hand(item, into, f"it was started on changes to {printable(listing(lost))} that {into} lacks")
+
+
+def _own_change_on(worktree: Worktree, item: Item, into: str, start: str) -> str:
+    """A plain merge would take the squash for a rival of the commits that it was made of."""
+    repo = item.project.repo
+    change = repo.git.run("commit-tree", "--no-gpg-sign", "-p", start, "-m", item.id, f"{item.tip}^{{tree}}")
+    conflicts = worktree.apply(change)
+    if code := [printable(path) for path in conflicts if not item.owns(path)]:
+        raise _by_hand(item, into, f"the two conflict in {listing(code)}")
+    worktree.unstage(item.tip, [*conflicts, item.folder, item.state.plan])
+    return worktree.tree()
+
+
+def _by_hand(item: Item, into: str, why: str) -> Failed:
+    message = f"what {item.id} builds on was squashed into {into}, but {why}"
+    hint = f"On {item.branch}, `git merge {shlex.quote(into)}` and settle that. Then: phasegate run {item.target}"
+    return Failed("restack-failed", message, hint=hint)

@@ -1,0 +1,168 @@
+"""Gets an item onto its branch: a new one with its first commit, or a started one where it left off."""
+
+import itertools
+import os
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from orchestrator.errors import Failed, InputError, Paused
+from orchestrator.items.cache import read_plan
+from orchestrator.items.item import Item
+from orchestrator.items.new import StartPoint
+from orchestrator.items.options import Options
+from orchestrator.items.store import ItemRef, Store
+from orchestrator.items.target import PlanFile
+from orchestrator.items.transaction import Edits, Transaction, chore_message
+from orchestrator.items.workspace import pool_for
+from orchestrator.plan.model import Plan
+from orchestrator.progress import Listener, Progress
+from orchestrator.repo.checkout import BranchMoved, Checkout
+from orchestrator.repo.git import GitError
+from orchestrator.repo.refs import delete_refs
+from orchestrator.repo.repository import HEADS
+from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.settings import FILE, LOCAL
+from orchestrator.text import count, listing, one_line
+
+_DEFAULTS = Options()
+
+
+def start(item: Item, file: PlanFile, say: Listener, options: Options = _DEFAULTS) -> Transaction:
+    _require_not_moved(item)
+    ledger, started = Transaction(item, options.timeout, options.remote), item.state.started
+    in_place = started.plan == started.source
+    left = item.project.repo.branch() or item.branch
+    _commit_start(ledger, left, Edits(handed={started.plan: file.data} if in_place else {}))
+    if left != item.branch:
+        say(Progress("info", f"switched to the new branch {item.branch}, so that {left} stays as it is"))
+    say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
+    if not in_place:
+        copied = f"git does not track {file.path}, so the item has a copy: edit {started.plan} from now on"
+        say(Progress("info", copied))
+    return ledger
+
+
+def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Transaction:
+    repo, home = item.project.repo, item.state.started.branch
+    if item.branch != home and item.branch == item.project.default_branch() and not options.here:
+        names = itertools.chain([home], (f"{home}-{number}" for number in itertools.count(2)))
+        branch = next(name for name in names if not repo.tip(name))
+        say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
+        item = replace(item, branch=branch)
+    ledger = Transaction(item, options.timeout, options.remote)
+    if not ledger.publisher.is_checked_out(item.branch):
+        result = ledger.publisher.switch(item.branch, launcher=ledger.launcher)
+        if repo.branch() == item.branch:
+            item.project.read_settings()
+            say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))
+        else:
+            stays = f"your checkout stays as it is, and work lands on {item.branch}, from the plan that it has"
+            say(Progress("warn", stays, output=one_line(result.err)))
+    return ledger
+
+
+def _commit_start(ledger: Transaction, left: str, edits: Edits) -> None:
+    """If the commit cannot be made, the user is back on the branch that they `left`, and ours is gone."""
+    item, repo = ledger.item, ledger.item.project.repo
+    try:
+        if left != item.branch and (result := ledger.publisher.switch(item.branch)).code:
+            raise GitError("switch", result)
+        ledger.commit("start", item, edits)
+    except BranchMoved:
+        message = f"branch {item.branch} moved while {item.id} was starting"
+        raise Paused("branch-moved", message, hint="Run the same command again.") from None
+    finally:
+        if left != item.branch and repo.tip(item.branch) == item.tip:
+            with suppress(Paused, OSError):
+                ledger.publisher.switch(left)
+                if not repo.checkout_of(item.branch):
+                    delete_refs(repo, [HEADS + item.branch])
+
+
+def _require_not_moved(item: Item) -> None:
+    """An active item's plan under a new name would otherwise start again, beside that item."""
+    project, source = item.project, item.state.started.source
+    for place in Store(project).active():
+        old = place.started
+        if place.here and old.title == item.plan.title and not (project.root / old.plan).exists():
+            raise InputError(
+                "plan-moved",
+                f"{source} looks like the plan of {old.item}, which must stay at {old.plan} until it is archived",
+                hint=f"Move it back: git mv {shlex.join([source, old.plan])}",
+            )
+
+
+def joined(item: Item, footing: StartPoint, say: Listener) -> StartPoint:
+    """The footing as one commit."""
+    project, tip = item.project, footing.tip
+    for branch, commit in footing.to_merge.items():
+        with pool_for(project).lease(tip, bare=True) as worktree:
+            if conflicts := worktree.merge(commit):
+                message = f"{item.id} starts from {listing(footing.branches)}, which conflict in {listing(conflicts)}"
+                hint = "Merge the items that it waits for, which shows where to settle that: phasegate status"
+                raise Failed("merge-conflict", message, hint=hint)
+            tip = commit_merge(worktree, item, item.branch, f"build on {branch}")
+    if project.repo.branch() == item.branch:
+        # The branch was made ahead of the item, and is part of the footing.
+        with suppress(BranchMoved):
+            Checkout(project.repo).publish(item.branch, project.head(), tip, {})
+    say(Progress("info", f"{item.id} starts from {listing(footing.branches)}"))
+    return footing._replace(tip=tip, to_merge={})
+
+
+def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> str:
+    # With no trailer: the commits that have one are the item's own, from its start to its archive.
+    subject = chore_message(item, summary).partition("\n")[0]
+    return worktree.commit(f"{subject}\n", branch)
+
+
+def warn_of_missing(catalog: Store, item: Item, earlier: Sequence[ItemRef], say: Listener) -> None:
+    """An `after:` that was added after the start, or an item that was reopened, cannot move where this one began."""
+    for place in earlier:
+        if not catalog.holds(item.tip, place):
+            name, branch = place.started.item, catalog.at_home(place).branch
+            say(Progress("warn", f"{name} was completed after {item.id} started. To take it in: git merge {branch}"))
+
+
+def require_real_folders(item: Item) -> None:
+    """Git keeps no file behind a link, and a link that came with a clone could aim our writes anywhere."""
+    project = item.project
+    for folder in map(PurePosixPath, (item.folder, project.archive)):
+        for path in map(str, [*reversed(folder.parents[:-1]), folder]):
+            if (project.root / path).is_symlink():
+                hint = f"Name a real folder as `folders.work` in {FILE}, or remove the link: {_removal(item, path)}"
+                raise InputError("linked-folder", f"{path} is a link, and git keeps no files behind one", hint=hint)
+    local = project.local
+    if local.is_symlink() and (_is_committed(item, LOCAL) or not local.is_dir() or project.relative(local)):
+        message = f"{LOCAL} may be a link only if it is not committed, and leads to a folder outside the repository"
+        raise InputError("linked-folder", message, hint=f"Remove the link: {_removal(item, LOCAL)}")
+
+
+def require_plain_plan(item: Item) -> None:
+    """An item is read from git, where a clean filter may leave a cipher or a pointer in place of the plan."""
+    repo, path = item.project.repo, item.plan_path
+    if repo.git.ask("check-attr", "-z", "filter", "--", path).out.endswith("\0unspecified\0"):
+        return
+    blob = repo.git.run("hash-object", "-w", f"--path={path}", "--stdin", stdin=os.fsdecode(item.plan_data))
+    try:
+        is_same = _work(read_plan(repo.objects.blob(blob) or b"", path, may_be_empty=True)) == _work(item.plan)
+    except InputError:
+        is_same = False
+    if not is_same:
+        hint = f"Exempt it with the line `{Path(path).name} -filter` in .gitattributes, and commit that."
+        raise InputError("filtered-plan", f"a git filter would change the tasks or checks of {path}", hint=hint)
+
+
+def _work(plan: Plan) -> object:
+    return plan.checks, [(task.id, task.checks) for task in plan.tasks]
+
+
+def _is_committed(item: Item, path: str) -> bool:
+    return bool(item.project.repo.objects.id(f"HEAD:{path}"))
+
+
+def _removal(item: Item, path: str) -> str:
+    return f"{'git rm' if _is_committed(item, path) else 'rm'} {shlex.quote(os.path.relpath(item.project.root / path))}"

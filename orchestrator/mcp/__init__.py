@@ -1,1 +1,0 @@
-"""The MCP server: the by-hand commands, as tools for an interactive agent."""

@@ -1,0 +1,90 @@
+"""Attempts that have not landed, each kept on a ref so that it outlives the run and its worktree."""
+
+import hashlib
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from orchestrator.journal.evidence import Attempt
+from orchestrator.plan.model import Task
+from orchestrator.repo.git import Git, join, split
+from orchestrator.repo.refs import delete_refs, set_ref
+from orchestrator.repo.repository import Repository
+
+ATTEMPTS = "refs/phasegate/attempts/"
+
+
+class SavedAttempt(NamedTuple):
+    """An attempt, and a commit that holds its change. The commit's parent is the tip that it started from."""
+
+    attempt: Attempt
+    commit: str
+    label: str
+
+
+def label_of(task: Task) -> str:
+    """What a task's drafts are kept under. The id alone would hand them to any task that took it over."""
+    spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task.id)
+    return f"{spelled[:120]}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
+
+
+class AttemptStore:
+    def __init__(self, repo: Repository, name: str) -> None:
+        self._repo = repo
+        self.prefix = f"{ATTEMPTS}{name}/"
+
+    def ref(self, draft: SavedAttempt) -> str:
+        return f"{self.prefix}{draft.label}/{draft.attempt.number}"
+
+    def draft(self, label: str, attempt: Attempt, tree: str, base: str) -> SavedAttempt:
+        """One that is not kept."""
+        message = f"{label}\n\n{os.fsdecode(msgspec.json.encode(attempt))}\n"
+        commit = self._repo.git.run("commit-tree", "--no-gpg-sign", "-p", base, tree, stdin=message)
+        return SavedAttempt(attempt, commit, label)
+
+    def put(self, label: str, attempt: Attempt, tree: str, base: str) -> SavedAttempt:
+        draft = self.draft(label, attempt, tree, base)
+        set_ref(self._repo, self.ref(draft), draft.commit)
+        return draft
+
+    def revise(self, draft: SavedAttempt, attempt: Attempt) -> SavedAttempt:
+        return self.put(draft.label, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
+
+    def remove(self, draft: SavedAttempt) -> None:
+        delete_refs(self._repo, [self.ref(draft)])
+
+    def drafts(self) -> dict[str, list[SavedAttempt]]:
+        """The drafts under each label, oldest first."""
+        found = self._repo.git.run("for-each-ref", "--format=%(objectname) %(contents)%00", self.prefix)
+        drafts = defaultdict(list)
+        for entry in split(found):
+            head, _, body = entry.strip().partition("\n\n")
+            commit, _, label = head.partition(" ")
+            drafts[label].append(SavedAttempt(msgspec.json.decode(os.fsencode(body), type=Attempt), commit, label))
+        return {label: sorted(each, key=lambda draft: draft.attempt.number) for label, each in drafts.items()}
+
+    def patch(self, draft: SavedAttempt, paths: list[str]) -> str:
+        return self._repo.git.run("diff-tree", "-p", "--no-commit-id", draft.commit, "--", *paths[:50])
+
+
+def patch_of(repo: Repository, commit: str) -> bytes:
+    options = ("-p", "--binary", "--full-index", "--no-renames", "--no-commit-id", "--ignore-submodules=none")
+    # With the line end that `run` takes off.
+    return os.fsencode(text + "\n") if (text := repo.git.run("diff-tree", *options, commit)) else b""
+
+
+def applied(repo: Repository, base: str, patch: bytes, *, without: Collection[str] = ()) -> str:
+    """The tree, or nothing if git refuses the patch, as it does any path outside the repository or inside `.git`."""
+    with tempfile.TemporaryDirectory() as folder:
+        git = Git(repo.root, index=Path(folder, "index"), config=repo.git.config)
+        git.run("read-tree", base)
+        if patch and git.try_run("apply", "--cached", "--whitespace=nowarn", stdin=os.fsdecode(patch)).code:
+            return ""
+        if without:
+            git.run("reset", "-q", base, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=join(without))
+        return git.try_run("write-tree").out.strip()

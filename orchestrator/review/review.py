@@ -1,0 +1,214 @@
+"""One phase's review, as one commit and the user's checkout have it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from orchestrator.items.change import (
+    OwnChange,
+    code_subject,
+    commit_of,
+    differing,
+    document_subject,
+    own_change,
+    risk,
+    stamp,
+)
+from orchestrator.items.item import Item, saved_file
+from orchestrator.journal.evidence import Box, Finding, Flag, Subject
+from orchestrator.journal.records import PERSON, Decided, Opened
+from orchestrator.journal.state import CODE
+from orchestrator.repo.history import History
+from orchestrator.review.blocks import gist
+from orchestrator.review.gate import Gate
+from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
+from orchestrator.review.sheet import Answers, as_label, carry
+from orchestrator.text import decode, require_size
+
+_MOST_FILES = 300
+
+
+class ReviewScope(NamedTuple):
+    """The part of the change that one reviewer has to look at."""
+
+    base: str
+    paths: list[str]
+    since: Decided | None = None
+
+
+class PhaseReview:
+    def __init__(self, item: Item, phase: str | None = None) -> None:
+        self.item = item
+        self.phase = phase or item.state.phase
+        self.history = History(item.project.repo, item.tip)
+        file = item.workflow.phases[self.phase].file
+        self.topic = file.removesuffix(".md").lower() or CODE
+        self.document = item.document(self.phase) if file else item.plan_path
+        self.round = len(item.state.decided(self.topic))
+        self.opened: Opened | None = item.state.opened.get(self.topic)
+        self.earlier_phases = item.workflow.before(self.phase, "document", "tasks")
+        self._marks = [mark for mark in (item.state.started.lane, item.state.started.grade) if mark]
+        self.path = f"{item.folder}/{'-'.join([f'{self.topic.upper()}_REVIEW', *self._marks])}.md"
+
+    @property
+    def logs(self) -> tuple[str, str]:
+        """What the review and its document become when the round closes."""
+        stems = f"{self.topic}_review", "plan" if self.topic == CODE else f"{self.topic}_draft"
+        review, document = (f"{self.item.folder}/{'_'.join([stem, *self._marks])}_{self.round}.log" for stem in stems)
+        return review, document
+
+    @cached_property
+    def change(self) -> OwnChange:
+        return own_change(self.item)
+
+    @cached_property
+    def gate(self) -> Gate:
+        item, (tier, sensitive) = self.item, risk(self.item, self.change.files)
+        if self.topic != CODE:
+            return Gate(item.state, self.phase, document_subject(item, self.document), tier, ())
+        flags: tuple[Flag, ...] = tuple(dict.fromkeys([*item.state.raised, *sensitive]))
+        return Gate(item.state, self.phase, code_subject(item, self.change.files), tier, flags)
+
+    def scope(self, reviewer: str | None) -> ReviewScope:
+        """Everything or, after `reviewer`'s WARN or PASS, what has changed since."""
+        whole = ReviewScope(self.change.base, [change.path for change in self.gate.subject.files])
+        if not reviewer or not (since := self.gate.last_look(reviewer)):
+            return whole
+        record = self.item.state.record_of(since)
+        base, paths = commit_of(self.item, record), differing(since.subject, self.gate.subject)
+        judged = {change.path: change.new for change in since.subject.files}
+        objects = self.item.project.repo.objects
+        # A squash or a rebase can leave no commit that holds what was judged.
+        if not base or not paths or any((objects.id(f"{base}:{p}") or "") != judged[p] for p in judged.keys() & paths):
+            return whole
+        return ReviewScope(base, paths, since)
+
+    def changed_since(self, old: Subject) -> list[str]:
+        """The files that make `old` out of date."""
+        now = self.gate.subject
+        code = differing(old, now) if self.topic == CODE else []
+        return [*code, *(name for name, digest in now.documents.items() if old.documents.get(name) != digest)]
+
+    @cached_property
+    def saved(self) -> bytes | None:
+        return saved_file(self.item, self.path, "review", self._sheet_size)
+
+    @cached_property
+    def text(self) -> str | None:
+        data = self.item.read(self.path) if self.saved is None else self.saved
+        require_size(len(data or b"") - self._sheet_size, self.path, "review")
+        return None if data is None else decode(data, self.path)
+
+    @property
+    def _sheet_size(self) -> int:
+        """A large change makes a large sheet, which is never a reason to refuse it."""
+        return len(self.opened.sheet.encode()) if self.opened else 0
+
+    def read(self, text: str | None = None) -> Reading:
+        assert self.opened
+        text = self.text or "" if text is None else text
+        if (sheet := self._sheet_of(text)) and sheet is not self.opened:
+            return Reading(self.answers_for(self.opened.boxes), [NO_HEADER])
+        reading = read_sheet(text, self.opened, self.earlier_phases)
+        if reading.answers.verdict == "PASS" and not self.gate.agent_has_passed(self.gate.rounds):
+            line = next(box.line for box in self.opened.boxes if box.key == "PASS")
+            reading.problems.insert(
+                0, SheetProblem(line, "on this workflow only the reviewing agent can pass the work")
+            )
+        return reading
+
+    def answers_for(self, boxes: Sequence[Box]) -> Answers:
+        """What the file says, moved to other boxes. It may be an editor's copy of a sheet that has been replaced."""
+        if not self.text or not (sheet := self._sheet_of(self.text) or self.opened):
+            return Answers()
+        return carry(read_sheet(self.text, sheet, self.earlier_phases).answers, sheet.boxes, boxes)
+
+    @property
+    def handed(self) -> dict[str, bytes]:
+        """A saved file that was never a sheet of ours is the user's own, and stays in the way."""
+        return (
+            {self.path: self.saved}
+            if self.saved is not None and (self.opened or self._sheet_of(self.text or ""))
+            else {}
+        )
+
+    def _sheet_of(self, text: str) -> Opened | None:
+        sheets = (opened for opened in reversed(self.item.state.events(Opened)) if opened.topic == self.topic)
+        return next((sheet for sheet in sheets if has_header(text, sheet)), None)
+
+    @property
+    def editor(self) -> str:
+        """Whose edit the file holds."""
+        return self.history.last_author(self.path) if self.saved is None else self.item.project.repo.user()
+
+    @property
+    def is_for_person(self) -> bool:
+        gate = self.gate
+        return not gate.is_for_agents or (bool(gate.why_person()) and gate.agent_has_passed(gate.rounds))
+
+    @property
+    def reader(self) -> str | None:
+        """The reviewer whose earlier rounds can narrow the file."""
+        return PERSON if self.is_for_person else None
+
+
+def flag_key(flag: Flag) -> str:
+    return f"flag:{flag.kind}:{gist(str(flag))}"
+
+
+def flag_label(flag: Flag) -> str:
+    return as_label(f"Flag: {flag}")
+
+
+def finding_key(finding: Finding) -> str:
+    return f"finding:{gist(str(finding))}"
+
+
+def required_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
+    confirmed = still_confirmed(review, scope)
+    return [box for box in _required(review) if box.key not in confirmed]
+
+
+def still_confirmed(review: PhaseReview, scope: ReviewScope) -> dict[str, str]:
+    """The ticks of the round that this one narrows. The plan's focus is not asked again, and a changed flag is."""
+    before = scope.since.confirmed if scope.since else {}
+    kept = (box for box in _required(review) if box.key in before)
+    return {box.key: box.stamp for box in kept if box.kind == "focus" or box.stamp == before[box.key]}
+
+
+def file_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
+    if review.topic != CODE:
+        return []
+    sizes, changes = review.history.sizes(scope.base), {change.path: change for change in review.gate.subject.files}
+    boxes = []
+    for path in scope.paths[:_MOST_FILES]:
+        change = changes.get(path)
+        kind = "restored" if not change else "deleted" if not change.new else "changed" if change.old else "new"
+        label = as_label(f"{path} ({', '.join(filter(None, [kind, sizes.get(path)]))})")
+        boxes.append(Box(f"file:{path}", "file", label, stamp([change] if change else [])[:16], path=path))
+    return boxes
+
+
+def is_current(review: PhaseReview) -> bool:
+    """Whether the file that is out still asks the right reviewer everything about the right change."""
+    if not (opened := review.opened) or review.text is None:
+        return False
+    asked = opened.subject.digest, opened.round, opened.for_person, opened.mutated
+    if asked != (review.gate.subject.digest, review.round, review.is_for_person, review.item.state.rules.mutate):
+        return False
+    return {box.key for box in required_boxes(review, review.scope(review.reader))} <= {b.key for b in opened.boxes}
+
+
+def _required(review: PhaseReview) -> Iterator[Box]:
+    gate = review.gate
+    whole = stamp(gate.subject.files)[:16]
+    for focus in review.item.plan.focus if review.topic == CODE else ():
+        yield Box(f"focus:{gist(focus)}", "focus", as_label(focus), whole, required=True)
+    for flag in gate.flags:
+        landed = review.item.state.landed.get(flag.task)
+        paths = (flag.path,) if flag.path else landed.files if landed else ()
+        about = [change for change in gate.subject.files if change.path in paths]
+        yield Box(flag_key(flag), "flag", flag_label(flag), stamp(about)[:16] if about else whole, required=True)
+    for finding in gate.escalation.findings if gate.escalation else ():
+        label = as_label(f"Accept as it is: {finding}")
+        yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)

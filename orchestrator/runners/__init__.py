@@ -1,0 +1,1 @@
+"""Test runners: finding one, running a check, and reading its cases."""

@@ -1,0 +1,121 @@
+"""Reads JUnit XML, as pytest, Node and other runners write it."""
+
+import codecs
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from orchestrator.process.secrets import Secrets
+from orchestrator.runners.cases import FAILING, CaseOutcome
+from orchestrator.text import one_line
+
+MOST_MEGABYTES = 50
+# Runners write a failure's message as it is, with characters that XML forbids, bare or by number.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NUMBERED = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["']([\w.-]+)""")
+_STARTS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-16-le": (b"<\0",),
+    "utf-16-be": (b"\0<",),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
+_NODE_TOTAL = re.compile(r"<!-- (?:fail|cancelled) (\d{1,9}) -->")
+_LONGEST_NAME = 300
+
+
+class JunitReport(NamedTuple):
+    outcomes: dict[str, CaseOutcome]
+    unloaded: tuple[tuple[str, str], ...]
+    failed: dict[Path, int]
+    """How many cases failed in each file."""
+    miscounted: bool
+    """Whether the runner's own totals have failures that its cases lack."""
+
+
+def read_report(files: Sequence[Path], folder: Path, secrets: Secrets) -> JunitReport:
+    """Raises ElementTree.ParseError for a file that is not XML, or is too large."""
+    if sum(file.stat().st_size for file in files) > MOST_MEGABYTES << 20:
+        raise ElementTree.ParseError(f"it is over the limit of {MOST_MEGABYTES} MB")
+    cases, failed, miscounted = [], {}, False
+    for file in files:
+        root = ElementTree.fromstring(text := _decoded(file.read_bytes()))
+        cases += (found := list(_cases(root, (), folder)))
+        failed[file] = sum(outcome in FAILING for _, outcome, _ in found)
+        miscounted |= _is_miscounted(root, sum(map(int, _NODE_TOTAL.findall(text[-1000:]))))
+    names = secrets.scrub("\n".join(name for name, _, _ in cases), folder).split("\n")
+    outcomes, unloaded, seen = {}, [], Counter[str]()
+    for name, (_, outcome, case) in zip(names, cases, strict=False):
+        seen[name] += 1
+        outcomes[key := name if seen[name] == 1 else f"{name} #{seen[name]}"] = outcome
+        if outcome == "unloaded":
+            errors = re.findall(r"^E +(\S.*)", "".join(case.itertext()), re.MULTILINE) or [""]
+            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", secrets.scrub(errors[-1], folder)), _LONGEST_NAME)))
+    return JunitReport(outcomes, tuple(unloaded), failed, miscounted)
+
+
+def _decoded(content: bytes) -> str:
+    def allowed(found: re.Match[str]) -> str:
+        point = int(found[1], 16) if found[1] else int(found[2])
+        return found[0] if point <= sys.maxunicode and not _FORBIDDEN.match(chr(point)) else ""
+
+    encoding = next((name for name, starts in _STARTS.items() if content.startswith(starts)), None)
+    # Some runners declare UTF-16, and write UTF-8.
+    if not encoding and (declared := _DECLARED.match(content)) and not declared[1].lower().startswith(b"utf"):
+        encoding = declared[1].decode()
+    try:
+        text = content.decode(encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
+        text = content.decode(errors="replace")
+    return _NUMBERED.sub(allowed, _FORBIDDEN.sub("", text)).lstrip()
+
+
+def _is_miscounted(root: ElementTree.Element, node_total: int) -> bool:
+    def failures(element: ElementTree.Element) -> int:
+        return sum(child.tag in ("failure", "error") for case in element.iter("testcase") for child in case)
+
+    suites = [(suite, failures(suite)) for suite in root.iter("testsuite")]
+    for suite, found in suites:
+        with suppress(ValueError):
+            if not found and int(suite.get("failures", 0)) + int(suite.get("errors", 0)):
+                return True
+    # Node counts the parents of a failed test as well.
+    return node_total > failures(root) + sum(bool(found) for _, found in suites)
+
+
+def _cases(
+    suite: ElementTree.Element, within: tuple[str, ...], folder: Path
+) -> Iterator[tuple[str, CaseOutcome, ElementTree.Element]]:
+    for child in suite:
+        name, owner = one_line(child.get("name", ""), _LONGEST_NAME), one_line(child.get("classname", ""))
+        if child.tag == "testsuite":
+            yield from _cases(child, (*within, name), folder)
+        elif child.tag == "testcase":
+            # Node gives every case the class "test", and reports a file with no case as a case of its own.
+            is_file = name.startswith(f"{folder}/") or (owner == "test" and _is_file(folder, name))
+            outcome = _outcome(child, is_file=is_file)
+            if not is_file or outcome != "passed":
+                yield "::".join(filter(None, [*(within if owner == "test" else [owner]), name])), outcome, child
+
+
+def _outcome(case: ElementTree.Element, *, is_file: bool) -> CaseOutcome:
+    messages = {child.tag: child.get("message") for child in case}
+    # Node lets a test that is marked as to do fail.
+    if case.find("skipped[@type='todo']") is not None:
+        return "skipped"
+    if "failure" in messages or "error" in messages:
+        return "unloaded" if is_file or messages.get("error") == "collection failure" else "failed"
+    return "skipped" if "skipped" in messages or case.get("status") in ("disabled", "notrun", "skipped") else "passed"
+
+
+def _is_file(folder: Path, name: str) -> bool:
+    """After a `cd`, the name is not from `folder`, and only its look tells."""
+    path = folder / name
+    is_script = path.suffix.endswith(("js", "ts")) and len(path.name) < 200
+    return is_script and (bool(re.fullmatch(r"\S+[._-]test", path.stem)) or path.is_file())

@@ -1,0 +1,1 @@
+"""Where items stand, as values that any surface can present."""

@@ -1,0 +1,229 @@
+"""Gathers an item's report, and renders it."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orchestrator.items.item import Item
+from orchestrator.items.logs import TaskRow
+from orchestrator.journal import records
+from orchestrator.journal.evidence import Attempt, Flag, Spend, Spending, total
+from orchestrator.journal.log_rows import log_entries, transitions
+from orchestrator.journal.records import Blocked, Landed
+from orchestrator.plan.graph import Reach, dependents
+from orchestrator.plan.model import Task
+from orchestrator.render.diff import Diff, read_diff
+from orchestrator.render.layout import lay_out
+from orchestrator.render.templates import Pages
+from orchestrator.render.timeline import Period, Timeline, timeline
+from orchestrator.repo.attempts import AttemptStore, label_of
+from orchestrator.repo.history import diffs_of
+from orchestrator.status.status import Status
+from orchestrator.text import count
+
+_LATEST = 4
+
+_FEWEST_LINES = 40
+_MOST_LINES = 600
+_LINES_FOR_A_PAGE = 20_000
+
+
+class Need(Struct, frozen=True):
+    title: str
+    text: str = ""
+    command: str = ""
+    task: str = ""
+    holds_up: int = 0
+    """How many other tasks wait for it."""
+    points: list[str] = []
+
+
+class TaskDetails(Struct, frozen=True):
+    task: Task
+    row: TaskRow
+    landed: Landed | None
+    attempts: list[Attempt]
+    landings: list[Attempt]
+    """Those of `attempts` that landed, whether or not they were undone."""
+    calls: list[Spend]
+    spending: Spending
+    flags: list[Flag]
+    diff: Diff | None
+
+    @property
+    def failures(self) -> int:
+        return sum(attempt.failure is not None for attempt in self.attempts)
+
+
+def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> bytes:
+    state, dossiers, tasks = item.state, task_details(item, status), _in_order(item)
+    critical = Reach(item.board.open() or tasks).longest_chain()
+    entries = list(log_entries(state, item.board, {})) if item.is_started else []
+    return pages.page(
+        live=live,
+        status=status,
+        goal=item.plan.goal,
+        made=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        needs=needs_of(item, status),
+        path=item.workflow.path(),
+        counts=Counter(row.state for row in status.tasks),
+        dossiers=dossiers,
+        layout=lay_out(tasks),
+        critical=critical,
+        critical_steps=set(pairwise(critical)),
+        has_open_tasks=bool(item.board.open()),
+        timeline=timeline_of(item, dossiers) if item.is_started else None,
+        unplaced=sum(spend.started is None for spend in item.spent()),
+        latest=entries[::-1][:_LATEST],
+        steering=[entry for entry in entries if entry.kind in ("retried", "undone")],
+        transitions=transitions(state),
+        baselines=state.events(records.Baselined)[-1:],
+        checked=list(state.checked.values()),
+        reviews=state.reviews,
+        opened=list(state.opened.values()),
+        notes=state.events(records.Noted),
+        cleared=state.cleared,
+        by_agent=_by_agent(item),
+    )
+
+
+def _in_order(item: Item) -> list[Task]:
+    """The tasks, with each fix after all that came before it."""
+    tasks: list[Task] = []
+    for task in item.board.tasks.values():
+        tasks.append(replace(task, after=tuple(each.id for each in tasks)) if task.id in item.state.fixes else task)
+    return tasks
+
+
+def _by_agent(item: Item) -> dict[tuple[str, str], Spending]:
+    groups = defaultdict[tuple[str, str], list[Spend]](list)
+    for spend in item.spent():
+        groups[spend.role, spend.agent].append(spend)
+    return {key: total(spends) for key, spends in groups.items()}
+
+
+def needs_of(item: Item, status: Status) -> list[Need]:
+    if item.state.completed:
+        return []
+    stuck = (_unblock(item, row.id, item.state.blocked[row.id]) for row in status.tasks if row.state == "blocked")
+    return [*sorted(stuck, key=lambda need: (need.command != status.next, -need.holds_up)), *_reviews(item, status)]
+
+
+def _unblock(item: Item, task: str, blocked: Blocked) -> Need:
+    title, command = f"Unblock task {task}", item.command("retry", task)
+    if blocked.cause == "question":
+        title, command = f"Answer task {task}", f"{command} -m ANSWER"
+    elif blocked.cause == "baseline":
+        command = f"phasegate run {item.target} --accept-baseline"
+    return Need(title, blocked.reason, command, task, len(dependents(item.board.open(), [task])))
+
+
+def _reviews(item: Item, status: Status) -> Iterator[Need]:
+    for opened in item.state.opened.values():
+        if status.standing == "waiting" and opened.phase == item.state.phase:
+            points = [box.label for box in opened.boxes if box.required]
+            size = f"It covers {count(len(opened.subject.files), 'changed file')}. " if opened.subject.files else ""
+            text = size + ("A PASS confirms each of these:" if points else "It waits for your verdict.")
+            yield Need(f"Review the {opened.topic}, round {opened.round}", text, points=points)
+
+
+def task_details(item: Item, status: Status) -> dict[str, TaskDetails]:
+    (attempts, calls), diffs = _efforts(item), _diffs(item, status)
+    raised = dict.fromkeys(item.state.raised)
+    landings = {last for landed in item.state.events(Landed) for last in landed.attempts[-1:]}
+    return {
+        row.id: TaskDetails(
+            task=item.board.tasks[row.id],
+            row=row,
+            landed=item.state.landed.get(row.id),
+            attempts=list(attempts[row.id].values()),
+            landings=[attempt for attempt in attempts[row.id].values() if attempt in landings],
+            calls=calls[row.id],
+            spending=total(calls[row.id]),
+            flags=[flag for flag in raised if _concerns(flag, row.id, item.state.landed.get(row.id))],
+            diff=diffs.get(row.commit or ""),
+        )
+        for row in status.tasks
+    }
+
+
+def _concerns(flag: Flag, task: str, landed: Landed | None) -> bool:
+    """A flag on the whole change, such as a weakened test, concerns each task that changed its file."""
+    return flag.task == task if flag.task else bool(landed and flag.path in landed.files)
+
+
+def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[Spend]]]:
+    """Each task's attempts by number, and its calls, under the id that it has now."""
+    attempts = defaultdict[str, dict[int, Attempt]](dict)
+    calls, unclaimed = defaultdict[str, list[Spend]](list), defaultdict[str, list[Spend]](list)
+    for record in item.state.records:
+        for spend in record.spent:
+            unclaimed[spend.payer].append(spend)
+        if isinstance(event := record.event, Landed | Blocked):
+            task = getattr(item.state.renumbered(event), "task", event.task)
+            attempts[task] |= {attempt.number: attempt for attempt in event.attempts}
+            calls[task] += unclaimed.pop(event.task, [])
+    for spend in item.spent()[len(item.state.spent) :]:
+        unclaimed[spend.payer].append(spend)
+    # A task that is under way has no record yet.
+    drafts = AttemptStore(item.project.repo, item.state.key).drafts()
+    for each in item.board.tasks.values():
+        calls[each.id] += unclaimed[each.id]
+        for draft in drafts.get(label_of(each), ()):
+            attempts[each.id].setdefault(draft.attempt.number, draft.attempt)
+    return attempts, calls
+
+
+def _diffs(item: Item, status: Status) -> dict[str, Diff]:
+    commits = [row.commit for row in status.tasks if row.commit]
+    found = diffs_of(item.project.repo, commits, (*item.own_paths, item.state.started.plan))
+    share = max(min(_LINES_FOR_A_PAGE // max(len(found), 1), _MOST_LINES), _FEWEST_LINES)
+    return {commit: read_diff(patch, share) for commit, patch in found.items()}
+
+
+def timeline_of(item: Item, dossiers: Mapping[str, TaskDetails]) -> Timeline:
+    calls = list(_calls(item, dossiers))
+    moments = [_seconds(record.at) for record in item.state.records]
+    visits = transitions(item.state)
+    starts = [_seconds(visit.entered) for visit in visits]
+    ends = [*starts[1:], max([*moments, *(call.end for call in calls)])]
+    phases = [
+        Period(start, max(start, end), visit.phase, "phase", visit.notes)
+        for visit, start, end in zip(visits, starts, ends, strict=True)
+    ]
+    return timeline(phases, calls, moments)
+
+
+def _calls(item: Item, dossiers: Mapping[str, TaskDetails]) -> Iterator[Period]:
+    owners = {spend.id: task for task, dossier in dossiers.items() for spend in dossier.calls}
+    attempts: dict[str, Attempt] = {}
+    for dossier in dossiers.values():
+        served = (spend.id for spend in dossier.calls if spend.served and spend.role == "implementer")
+        attempts.update(zip(served, (a for a in dossier.attempts if not (a.by or a.interrupted)), strict=False))
+    for spend in item.spent():
+        if spend.started is not None:
+            task = owners.get(spend.id, "")
+            kind, detail = _outcome(spend, attempts.get(spend.id), dossiers.get(task))
+            label = task if spend.role == "implementer" else spend.role
+            yield Period(spend.started, spend.started + spend.seconds, label, kind, detail, task)
+
+
+def _outcome(spend: Spend, attempt: Attempt | None, dossier: TaskDetails | None) -> tuple[str, str]:
+    if not spend.served:
+        return "cut", f"{spend.agent} was cut short, and no attempt was spent"
+    if spend.role != "implementer":
+        return "other", f"the {spend.role}, {spend.agent}"
+    if attempt and attempt.failure:
+        return "failed", f"attempt {attempt.number} did not land: {attempt.failure.summary}"
+    if attempt and dossier and attempt in dossier.landings:
+        return "landed", f"attempt {attempt.number} landed"
+    return "open", "this attempt has not landed"
+
+
+def _seconds(stamp: str) -> float:
+    return datetime.fromisoformat(stamp).timestamp()

@@ -1,0 +1,186 @@
+"""All that `status` says of an item."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
+from orchestrator.items.item import Item
+from orchestrator.items.logs import TaskRow, task_rows
+from orchestrator.items.options import Options
+from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
+from orchestrator.journal.records import Checked, Landed
+from orchestrator.plan.front import read_ref
+from orchestrator.text import count, listing
+
+Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
+
+
+class Rerun(Struct):
+    command: str
+    reason: str
+
+
+class Completion(Struct):
+    """What whoever keeps the roadmap needs in order to close its tasks."""
+
+    at: str
+    archive: str
+    approved_by: str | None
+    roadmap: tuple[str, ...]
+    ref: str | None
+
+
+class Status(Struct):
+    item: str
+    title: str
+    standing: Standing
+    reason: str
+    next: str
+    phase: str | None
+    round: int
+    workflow: str
+    branch: str
+    plan: str
+    folder: str
+    checks: list[str]
+    flags: list[Flag]
+    tasks: list[TaskRow]
+    spending: Spending
+    owed: tuple[ExpectedFailure, ...]
+    reruns: list[Rerun]
+    deferred: list[Finding]
+    completion: Completion | None
+
+
+class Ending(Struct):
+    result: Literal["done", "failed", "waiting"]
+    status: Status
+
+
+def status_of(item: Item) -> Status:
+    running = running_tasks(item)
+    standing, reason, command = standing_of(item, running)
+    return Status(
+        item=item.id,
+        title=item.plan.title,
+        standing=standing,
+        reason=reason,
+        next=command,
+        phase=item.state.phase if item.is_started else None,
+        round=item.state.round,
+        workflow=item.workflow.name,
+        branch=item.branch,
+        plan=item.plan_path,
+        folder=item.folder,
+        checks=item.project_checks,
+        flags=item.state.flags,
+        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or (), claims_on(item)),
+        spending=total(item.spent()),
+        owed=KnownFailures(item.state).debts,
+        reruns=[] if item.state.completed else _reruns(item),
+        deferred=item.state.deferred,
+        completion=_completion(item) if item.state.completed else None,
+    )
+
+
+def _completion(item: Item) -> Completion:
+    approver = next((decided.by for decided in reversed(item.state.decided())), None)
+    front = item.plan.front
+    ref = read_ref(front.ref)
+    return Completion(item.state.records[-1].at, item.folder, approver, front.roadmap, ref.name if ref else None)
+
+
+def _reruns(item: Item) -> list[Rerun]:
+    """The checks whose last result is not for the code as it is, once the tasks have no more to change."""
+    if item.board.open() or not item.is_started:
+        return []
+    code, last = item.code(), dict[str, tuple[CheckResult | None, str]]()
+    for record in item.state.records:
+        if isinstance(event := record.event, Landed | Checked):
+            when = f"when task {event.task} landed" if isinstance(event, Landed) else f"in {event.phase}"
+            last |= {result.command: (result, when) for result in event.checks}
+    reruns = []
+    for command in item.final_checks():
+        result, when = last.get(command, (None, ""))
+        if not result or result.code != code:
+            reruns.append(Rerun(command, f"the code has changed since it ran {when}" if result else "it has never run"))
+    return reruns
+
+
+def standing_now(item: Item) -> tuple[Standing, str, str]:
+    return standing_of(item, running_tasks(item))
+
+
+def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
+    run = f"phasegate run {item.target}"
+    if running is None and is_cut_off(item):
+        return "ready", "a landing was cut off, so your checkout is behind its branch", run
+    if item.state.completed:
+        return _of_archived(item, run)
+    if not item.is_started:
+        return "not-started", "the plan has not been run", run
+    if running is not None:
+        return "running", "a run is working on it", f"phasegate log {item.target}"
+    if item.phase.do == "document" or (item.phase.do == "review" and not item.board.open()):
+        from orchestrator.engine.reviews.awaiting import awaited
+
+        needs_person, reason, command = awaited(item)
+        return "waiting" if needs_person else "ready", reason, command
+    return _of_tasks(item, run)
+
+
+def _of_archived(item: Item, run: str) -> tuple[Standing, str, str]:
+    from orchestrator.items.change import has_arrived, is_due
+
+    pull, archived = item.state.pull, f"archived in {item.folder}"
+    if (pull or item.phase.until) and has_arrived(item):
+        return "complete", f"merged, and {archived}", f"phasegate log {item.target}"
+    if item.phase.until and pull and pull.state == "open":
+        return "waiting", f"only the merge of {pull.url} remains", run
+    if item.phase.until:
+        return "waiting", "only the merge remains", f"phasegate pr {item.target}"
+    return "complete", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}"
+
+
+def _of_tasks(item: Item, run: str) -> tuple[Standing, str, str]:
+    for claim in claims_on(item).values():
+        return "waiting", f"{claim.by} is working on task {claim.task}", item.command("done", claim.task)
+    if ready := item.board.ready():
+        return "ready", f"{count(len(ready), 'task')} can start", run
+    if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
+        for task_id in (each for each in blocked if item.state.blocked[each].cause == "question"):
+            reason = f"on task {task_id}, {item.state.blocked[task_id].reason}"
+            return "waiting", reason, f"{item.command('retry', task_id)} -m ANSWER"
+        if item.state.blocked[blocked[0]].cause == "baseline":
+            reason = f"task {blocked[0]} leaves a check red that was red before; mend that and retry, or accept it"
+            return "blocked", reason, f"{run} --accept-baseline"
+        reason = f"task {listing(blocked)} cannot land; `phasegate log {item.target} --task {blocked[0]}` says why"
+        return "blocked", reason, item.command("retry", blocked[0])
+    return "ready", "every task is done or skipped", run
+
+
+def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
+    status = status_of(item)
+    if status.standing == "complete" or options.task in item.board.settled:
+        return Ending("done", status)
+    if item.phase.do != "tasks" or status.standing == "waiting":
+        return Ending("waiting", status)
+    if options.task in item.state.blocked and item.state.blocked[options.task or ""].cause != "question":
+        retry = item.command("retry", options.task or "")
+        return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
+    if status.standing == "blocked":
+        return Ending("failed", status)
+    again = f"phasegate run {item.target} --no-agent"
+    if unmet := sorted(set(false_ticks) - item.board.settled):
+        who, its = (f"task {unmet[0]} is", "its") if len(unmet) == 1 else (f"tasks {listing(unmet)} are", "their")
+        reason = f"{who} ticked, but {its} checks fail or {its} work is missing; commit that work"
+        return Ending("failed", replace(status, reason=reason, next=again))
+    if ready := item.board.ready():
+        reason = f"{count(len(ready), 'task')} can start: take one yourself, or give the run an agent"
+        start = item.command("start", ready[0].id)
+        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=start))
+    return Ending("waiting", status)

@@ -1,0 +1,145 @@
+"""One agent call on one task. It runs on a thread of its own, and touches nothing but its worktree and its ref."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from posixpath import normpath
+
+from orchestrator.agents.calling import call_agent, forget, require_served
+from orchestrator.agents.model import AnyAgent, Call, Reply
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.engine.context import Run
+from orchestrator.items.item import Item
+from orchestrator.items.workspace import provide_for_change, rule_out_setup
+from orchestrator.journal.evidence import Attempt, Change, Failure
+from orchestrator.journal.records import Blocked, Noted, Retried
+from orchestrator.plan.model import Task
+from orchestrator.repo.attempts import SavedAttempt, label_of
+from orchestrator.repo.worktrees.receipts import KEPT, kept_in
+from orchestrator.repo.worktrees.sources import INCLUDE
+from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.review.findings import read_question
+from orchestrator.settings import FILE
+from orchestrator.tasks.leaks import take_out_secrets
+from orchestrator.text import one_line, printable
+
+_LONGEST_ERROR = 300
+
+_MOST_PREREQUISITES = 20
+
+
+def attempt(
+    run: Run, item: Item, agent: AnyAgent, task: Task, number: int, earlier: Sequence[SavedAttempt]
+) -> SavedAttempt:
+    repo, transcript = item.project.repo, run.transcript(task.id, f"attempt-{number}")
+    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
+        brief = _set_up(run, item, worktree, task, earlier)
+        call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript, task.changes)
+        reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=item.wording())
+        base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
+        if is_earlier:
+            worktree.restore(receipt.tree, base)
+        if receipt.tree == receipt.given and reply.finished.exit_code and not reply.trouble:
+            command = agent.command_for("implementer")
+            rule_out_setup(item, worktree.folder, "the agent command", command, reply.errors)
+            reply.require_started()
+        dropped = out_of_bounds(item, changes)
+        for path in {*dropped} & {*map(normpath, task.changes)} - {item.plan_path}:
+            (transcript / KEPT / path).parent.mkdir(parents=True, exist_ok=True)
+            (transcript / KEPT / path).write_bytes(repo.objects.blob(f"{receipt.tree}:{path}") or b"")
+        worktree.unstage(base, dropped)
+        leak = take_out_secrets(item.project, worktree, base, [each for each in changes if each.path not in dropped])
+        tree = worktree.tree()
+    # This attempt takes the place of one that was interrupted.
+    inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
+    is_whole = reply.is_served and not run.launcher.stopped
+    made = Attempt(
+        number=number,
+        seconds=reply.finished.seconds,
+        exit_code=reply.finished.exit_code,
+        report=reply.report or reply.errors,
+        dropped=tuple(map(printable, dropped)),
+        refused=reply.refused,
+        failure=leak or _failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        interrupted=not is_whole,
+        error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
+        flags=inherited,
+        unlanded=tuple(map(printable, kept_in(transcript / KEPT))),
+    )
+    draft = run.shelf.put(label_of(task), made, tree, base)
+    forget(transcript)
+    require_served(reply)
+    return draft
+
+
+def _set_up(run: Run, item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedAttempt]) -> str:
+    """Returns the brief. Work that was paid for is carried on, as far as it still applies."""
+    conflicts = worktree.apply(earlier[-1].commit) if earlier else []
+    # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
+    provide_for_change(worktree, item.tip)
+    lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
+    return task_brief(item, task, [draft.attempt for draft in earlier], lost)
+
+
+def _failure(reply: Reply, *, changed: bool) -> Failure | None:
+    """Where there is work to judge, the checks decide and the exit code does not."""
+    if reply.finished.expired:
+        return Failure("timeout", f"the agent was stopped {reply.finished.expired}", reply.errors)
+    if question := read_question(reply.report):
+        return Failure("question", f"the agent asks: {question}")
+    if reply.trouble and not changed:
+        return Failure("permission", f"the agent was denied permission: {one_line(reply.trouble.message, 300)}")
+    if (code := reply.finished.exit_code) and not changed:
+        return Failure("crash", f"the agent exited {code} and changed nothing", reply.errors or reply.report)
+    return None
+
+
+def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
+    """An agent writes code. The plan, the settings and the records judge it, so they are not its to change."""
+    paths = [change.path for change in changes if item.owns(change.path) or change.path in (FILE, INCLUDE)]
+    plan = next((change for change in changes if change.path == item.plan_path and not change.new), None)
+    if plan:
+        name = PurePosixPath(plan.path).name
+        new = (change for change in changes if not change.old and change.path not in paths)
+        paths += [change.path for change in new if change.new == plan.old or PurePosixPath(change.path).name == name]
+    return paths
+
+
+def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "", finish_with: str = "") -> str:
+    """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts.
+
+    `finish_with` is the command that hands the work in, for someone who does it in their own checkout.
+    """
+    state, allowance = item.state, KnownFailures(item.state)
+    events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
+    own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
+    blocked = [attempt for event in own if isinstance(event, Blocked) for attempt in event.attempts]
+    failed = [attempt for attempt in [*blocked, *earlier] if attempt.failure]
+    advice = [event.message for event in own if isinstance(event, Retried)]
+    return item.project.templates.prompt(
+        "brief.md",
+        item=item.id,
+        title=item.plan.title,
+        goal=item.plan.goal,
+        constraints=item.plan.constraints,
+        plan=item.plan_path,
+        work=item.project.work,
+        folder=item.plan.front.folder,
+        task=task,
+        checks=item.checks_for(task),
+        prerequisites=[
+            {
+                "task": item.board.tasks[other],
+                "landed": state.landed.get(other),
+                "skipped": state.skipped.get(other),
+            }
+            for other in task.after[-_MOST_PREREQUISITES:]
+        ],
+        decisions=[n.text for n in state.events(Noted) if n.kind == "decision" and n.task in ("", task.id)],
+        advice=advice[-1] if advice else "",
+        last=failed[-1] if failed else None,
+        carried_on=bool(earlier),
+        lost=lost,
+        known=sorted(set().union(*allowance.known.values())),
+        debts=allowance.debts,
+        finish_with=finish_with,
+    )

@@ -1,0 +1,173 @@
+"""One audit, from the commit that is checked out to its report."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from posixpath import basename
+
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.errors import InputError
+from orchestrator.items.change import commit_of, own_change
+from orchestrator.items.claims import running_tasks
+from orchestrator.items.item import Item
+from orchestrator.progress import Listener
+from orchestrator.settings import FILE
+from orchestrator.status.status import Standing, standing_of
+from orchestrator.text import count, listing, printable
+from orchestrator.verify.checks import Checking, _Reruns
+from orchestrator.verify.commit import CommittedItems, CommittedProject, path_of, unreadable
+from orchestrator.verify.coverage import Coverage
+from orchestrator.verify.gates import Approvals, hidden_items, missing_flags, shut_gates, unmet
+from orchestrator.verify.replay import replayed
+from orchestrator.verify.report import Audited, AuditReport, AuditResult, Violation
+from orchestrator.verify.scope import AuditScope, arrival, parent_of
+from orchestrator.verify.tampering import altered_records, false_ticks, in_saved_edits
+
+
+def verify(folder: Path, target: str | None, base: str | None, say: Listener, *, rerun: bool = True) -> AuditReport:
+    """With a `base`, every rule is read from that ref."""
+    scope = AuditScope(CommittedProject(folder, base), target)
+    with closing(_Reruns(scope.project, say)) as runner:
+        return _Audit(scope, Checking(runner) if rerun else None, Approvals(say)).report()
+
+
+class _Audit:
+    def __init__(self, scope: AuditScope, checking: Checking | None, approvals: Approvals) -> None:
+        self._scope, self._checking, self._approvals = scope, checking, approvals
+        self._summary = _Standings(scope)
+        self._notes: list[str] = []
+
+    def report(self) -> AuditReport:
+        violations = list(self._of_branch())
+        for folder in self._scope.folders:
+            found = self._scope.now.load(folder)
+            try:
+                violations += self._of_item(found) if isinstance(found, Item) else [found]
+            except InputError as error:
+                violations.append(unreadable(error, folder))
+        report = self._summary.report(list(dict.fromkeys(violations)), self._checking)
+        report.notes += [*self._approvals.notes, *self._notes]
+        return report
+
+    def _of_branch(self) -> Iterator[Violation]:
+        scope, project = self._scope, self._scope.project
+        found = list(altered_records(scope.now, scope.since))
+        is_readable = len(scope.now.readable(scope.folders)) == len(scope.folders)
+        # A journal that cannot be read covers nothing, and has been named for that.
+        if is_readable and scope.span.base != scope.span.head:
+            found += Coverage(project, scope.span, scope.unmerged).violations()
+            if self._checking and not scope.unmerged:
+                found += self._checking.required(project, scope.span)
+        names = {"", *map(basename, scope.folders), *(item.id for item in scope.now.readable(scope.folders))}
+        yield from (violation for violation in found if not scope.target or violation.item in names)
+        yield from hidden_items(project)
+
+    def _of_item(self, item: Item) -> Iterator[Violation]:
+        scope = self._scope
+        yield from false_ticks(item)
+        yield from in_saved_edits(item, scope.saved_edits(item))
+        yield from replayed(item)
+        if scope.now.is_archived(item.folder) != bool(item.state.completed):
+            message = f"{item.id} is in {item.folder}, though it is {'' if item.state.completed else 'not '}complete"
+            hint = "Revert the commit that moved it. Only `phasegate run` and `phasegate reopen` move an item."
+            yield Violation("phase", path_of(item, item.state.records[-1]), 1, message, hint, item.id)
+        if scope.base.has(item.state.records[0]) and (scope.target or not scope.project.ref):
+            altered = altered_records(scope.now, parent_of(item, commit_of(item, item.state.records[0])))
+            yield from (violation for violation in altered if violation.item == basename(item.folder))
+        yield from self._of_merged(item) if scope.is_merged(item) else self._of_unmerged(item)
+
+    def _of_unmerged(self, item: Item) -> Iterator[Violation]:
+        scope = self._scope
+        self._summary.add(item)
+        yield from unmet(scope.project, item, will_rerun=bool(self._checking))
+        if item.state.completed:
+            yield from shut_gates(item)
+            yield from missing_flags(item, scope.span, self._notes)
+            yield from self._approvals.unconfirmed(item)
+        if self._checking:
+            # Only a base that was named is trusted over the item's own word for where it began.
+            span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)
+            yield from self._checking.of_item(item, span, [other for other in scope.unmerged if other is not item])
+
+    def _of_merged(self, item: Item) -> Iterator[Violation]:
+        """The code and the rules have moved on since, so it is held to those of the commit that brought it in."""
+        span = arrival(item)
+        self._summary.add(item, span.head)
+        project = CommittedProject(item.project.root, span.head)
+        then = CommittedItems(project, span.head)
+        together = then.readable(then.changed_since(span.base))
+        yield from shut_gates(item := replace(item, project=project))
+        yield from (each for each in Coverage(project, span, together).violations() if each.item in ("", item.id))
+        if self._checking:
+            yield from self._checking.of_item(item, span, [other for other in together if other.id != item.id])
+
+
+class _Standings:
+    def __init__(self, scope: AuditScope) -> None:
+        self._scope = scope
+        self._items: list[Audited] = []
+
+    def add(self, item: Item, merged_in: str | None = None) -> None:
+        standing, reason, command = _standing(item, is_merged=bool(merged_in))
+        verdicts = item.state.decided() if item.state.completed else []
+        audited = Audited(
+            item=item.id,
+            title=item.plan.title,
+            folder=item.folder,
+            plan=item.plan_path,
+            workflow=item.workflow.name,
+            phase=item.state.phase,
+            standing=standing,
+            reason=reason,
+            next=command,
+            unproved=[task.id for task in item.plan.tasks if task.id in item.board.unproved],
+            owed=KnownFailures(item.state).debts,
+            flags=item.state.flags,
+            approved_by=verdicts[-1].by if verdicts else None,
+            merged_in=merged_in,
+        )
+        self._items.append(audited)
+
+    def report(self, violations: list[Violation], checking: Checking | None) -> AuditReport:
+        scope, unfinished = self._scope, [item for item in self._items if item.standing != "complete"]
+        result: AuditResult = "proved"
+        if violations:
+            result = "violated"
+        elif unfinished:
+            result = "waiting" if all(item.standing == "waiting" for item in unfinished) else "unfinished"
+        return AuditReport(
+            result=result,
+            commit=scope.span.head,
+            base=scope.project.commit if scope.project.ref else None,
+            items=self._items,
+            violations=violations,
+            checks=list(checking.results.values()) if checking else [],
+            notes=list(dict.fromkeys([*self._notes(), *(checking.notes if checking else ())])),
+            next=violations[0].hint if violations else unfinished[0].next if unfinished else None,
+        )
+
+    def _notes(self) -> Iterator[str]:
+        scope, project = self._scope, self._scope.project
+        for item in scope.now.readable(scope.folders):
+            if edits := scope.saved_edits(item):
+                yield f"{item.id} has uncommitted edits to {printable(listing(edits, 4))}; it is HEAD that is audited"
+        if not project.ref:
+            if not project.default_branch() and scope.folders:
+                yield "there is no default branch to compare with, so later commits are not audited; give --base REF"
+            return
+        if len({project.repo.objects.id(f"{commit}:{FILE}") for commit in scope.span[:2]}) > 1:
+            yield f"this branch changes {FILE}, and is held to that of {project.ref}"
+        if not scope.target and (left := set(scope.active) - set(scope.folders)):
+            yield f"left out, as unchanged since {project.ref}: {count(len(left), 'active item')}"
+
+
+def _standing(item: Item, *, is_merged: bool) -> tuple[Standing, str, str]:
+    """`status` would look at every branch, to say whether a complete item is still to be merged."""
+    if item.state.completed:
+        rest = "; only the merge remains" if item.phase.until and not is_merged else ""
+        return "complete", f"archived in {item.folder}{rest}", f"phasegate log {item.target}"
+    try:
+        return standing_of(item, running_tasks(item))
+    except InputError as error:
+        return "waiting", error.message, error.hint

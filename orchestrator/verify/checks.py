@@ -1,0 +1,211 @@
+"""The checks pass when run again. A failure is old only if it is seen on the base, whatever the journal says.
+
+Runs checks again, in scratch worktrees. No result from before this audit is used.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from orchestrator.checks.known_failures import KnownFailures, not_run
+from orchestrator.items.change import commit_of
+from orchestrator.items.item import Item
+from orchestrator.items.project import Project
+from orchestrator.items.workspace import pool_for
+from orchestrator.journal.codec import new_record
+from orchestrator.journal.evidence import CheckResult
+from orchestrator.journal.records import Baselined, Checked, Completed, Landed, Planned, Started
+from orchestrator.process.launcher import Launcher
+from orchestrator.progress import Listener, Progress
+from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.runners.cases import Observation, failed_twice, has_failed_cases
+from orchestrator.runners.running import run_check
+from orchestrator.runners.steps import runs_tests
+from orchestrator.settings import FILE
+from orchestrator.text import listing
+from orchestrator.verify.commit import path_of
+from orchestrator.verify.report import Violation, line_of
+from orchestrator.verify.scope import Span, last_record
+
+
+class _Reruns:
+    def __init__(self, project: Project, say: Listener) -> None:
+        self._project, self._say = project, say
+        limits = project.settings.limits
+        self._launcher = Launcher(project.secrets, limits.timeout, limits.idle)
+        self._pool = pool_for(project, self._launcher, say)
+        self._known: dict[tuple[str, ...], Observation] = {}
+        """By the commit, and all that had run on it."""
+        self.excusable: set[str] = set()
+        """The project checks, which go on past their failed cases."""
+
+    def results(self, commit: str, commands: Sequence[str], aside: str = "") -> list[CheckResult]:
+        """All run in one worktree and in order, since one may need what another builds."""
+        keys = _keys(commit, commands)
+        if any(key not in self._known for key in keys):
+            self._known.update(zip(keys, self._observe(commit, commands, aside), strict=True))
+        return [self._known[key].result for key in keys]
+
+    def baseline(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
+        """As `results`, with only the failures that happen twice."""
+        keys = _keys(f"base {commit}", commands)
+        if any(key not in self._known for key in keys):
+            seen = self._observe(commit, commands, "on the base")
+            if any(has_failed_cases(each.result) for each in seen):
+                seen = list(map(failed_twice, seen, self._observe(commit, commands, "once more on the base")))
+            self._known.update(zip(keys, seen, strict=True))
+        return [self._known[key].result for key in keys]
+
+    def again(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
+        """A second try, in a clean worktree, which names the cases that failed only in the first."""
+        for key, seen in zip(_keys(commit, commands), self._observe(commit, commands, "once more"), strict=True):
+            first, second = self._known[key].result, seen.result
+            if first.cases and second.cases:
+                flaky = tuple(case for case in first.cases.failing if case not in second.cases.failing)
+                second = replace(second, cases=replace(second.cases, flaky=flaky))
+            self._known[key] = seen._replace(result=second)
+        return self.results(commit, commands)
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def _observe(self, commit: str, commands: Sequence[str], aside: str) -> list[Observation]:
+        with self._pool.lease(commit) as worktree:
+            return [self._run(worktree, commit, command, aside) for command in commands]
+
+    def _run(self, worktree: Worktree, commit: str, command: str, aside: str) -> Observation:
+        project = self._project
+        code = project.repo.objects.digest(commit, [project.work])
+        with tempfile.TemporaryDirectory() as folder:
+            transcript, junit = Path(folder, "check.txt"), project.settings.junit
+            seen = run_check(
+                self._launcher,
+                command,
+                worktree.folder,
+                code,
+                transcript,
+                junit,
+                past_failures=command in self.excusable,
+            )
+        result = seen.result
+        if changed := worktree.differs_from(commit):
+            worktree.restore(commit, commit)
+            result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
+        facts = "; ".join([*([str(result.cases)] if result.cases else []), f"{result.seconds:.1f} s"])
+        self._say(Progress("info", f"{aside}: " * bool(aside) + f"`{command}` {result.outcome} ({facts})"))
+        return seen._replace(result=result)
+
+
+class Checking:
+    def __init__(self, rerun: _Reruns) -> None:
+        self._rerun = rerun
+        self.results: dict[tuple[str, str], CheckResult] = {}
+        self.notes: list[str] = []
+
+    def of_item(self, item: Item, span: Span, others: Sequence[Item]) -> Iterator[Violation]:
+        """`others` are the items that share the span with it."""
+        settled = [task for task in item.plan.tasks if task.id in item.board.settled - item.state.skipped.keys()]
+        final = item.final_checks()
+        own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
+        shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
+        commands = list(dict.fromkeys([*shared, *own]))
+        self._rerun.excusable.update(shared)
+        for run in (self._rerun.results, self._rerun.again):
+            results = run(span.head, commands)
+            weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
+            if not any(not result.holds and result.cases and result.cases.passed for result in weighed):
+                break
+        for result in weighed:
+            self.results[span.head, result.command] = result
+            if result.cases and result.cases.flaky:
+                self.notes.append(f"flaky: {listing(result.cases.flaky)}")
+            if result.holds:
+                if item.state.completed and (doubt := self._doubt(item, result, span, shared)):
+                    yield _violation(
+                        item,
+                        replace(result, fault=f"{doubt}, and no person has signed that off", excuse="", cases=None),
+                    )
+                continue
+            if not _is_claimed(item, result.command):
+                self.notes.append(f"`{result.command}` {result.outcome}, and {item.id} does not claim that it passes")
+            elif later := self._outdated_by(item, result.command, commands, others):
+                self.notes.append(f"`{result.command}` passed when {item.id} ended, and {later.id} builds on that")
+            else:
+                yield _violation(item, result)
+
+    def required(self, project: Project, span: Span) -> Iterator[Violation]:
+        """For a change that has no item. It has no baseline either, so these pass outright."""
+        for result in self._rerun.results(span.head, project.settings.require.checks):
+            self.results[span.head, result.command] = result
+            if not result.passed:
+                line = line_of(project.repo.objects.blob(f"{span.head}:{FILE}"), result.command)
+                message = f"the required check `{result.command}` {result.outcome}"
+                yield Violation("check", FILE, line, message, f"Make it pass: {result.command}")
+
+    def _weighed(self, result: CheckResult, items: Sequence[Item], span: Span, shared: list[str]) -> CheckResult:
+        if result.passed:
+            return result
+        baseline = Baselined("", tuple(self._rerun.baseline(span.base, shared)))
+        allowance = KnownFailures(items[0].state.after([new_record(baseline, 0)]))
+        debts = [debt for item in items if not item.state.completed for debt in KnownFailures(item.state).debts]
+        return replace(result, excuse=allowance.excuse(result, debts))
+
+    def _doubt(self, item: Item, result: CheckResult, span: Span, shared: list[str]) -> str:
+        """What `run` flags about a check that holds."""
+        command, signed = result.command, item.state.cleared
+        if result.cases and any(not_run([result])):
+            is_signed = any(flag.kind in ("not-run", "baseline") and f"`{command}`" in flag.text for flag in signed)
+            return "" if is_signed else f"stops at an excused failure, so {result.cases.left_out} may not have run"
+        if (
+            result.cases
+            or command not in shared
+            or any(f.kind == "no-tests" and f"`{command}`" in f.text for f in signed)
+        ):
+            return ""
+        is_suite = item.project.settings.junit or runs_tests(command, lambda path: _text(item.read(path)))
+        before = self._rerun.baseline(span.base, shared)[shared.index(command)] if is_suite else result
+        return "reports none of the cases that it has on the base" if before.cases and not before.is_hollow else ""
+
+    def _outdated_by(self, item: Item, command: str, commands: list[str], others: Sequence[Item]) -> Item | None:
+        """A later item answers for the code from where this one ended, so this one's checks are due there."""
+        if not item.state.completed or command in item.project.settings.project_checks:
+            return None
+        if not (end := commit_of(item, last_record(item, Completed))):
+            return None
+        starts = ((other, commit_of(other, other.state.records[0])) for other in others)
+        later = next((other for other, start in starts if start and item.project.repo.is_ancestor(end, start)), None)
+        if later and self._rerun.results(end, commands, f"where {item.id} ended")[commands.index(command)].passed:
+            return later
+        return None
+
+
+def _text(content: bytes | None) -> str | None:
+    return None if content is None else content.decode(errors="replace")
+
+
+def _is_claimed(item: Item, command: str) -> bool:
+    """Work that is under way may fail a check, as long as neither its journal nor a tick says otherwise."""
+    if item.state.completed:
+        return True
+    events = (record.event for record in reversed(item.state.records))
+    results = (result for event in events if isinstance(event, Landed | Checked) for result in event.checks)
+    is_over = bool(item.workflow.before(item.state.phase, "checks"))
+    if last := next((result for result in results if result.command == command), None):
+        return last.holds and (is_over or last.code == item.code())
+    return is_over or any(command in item.board.tasks[task].checks for task in item.board.unproved)
+
+
+def _violation(item: Item, result: CheckResult) -> Violation:
+    """It is placed where the check is written."""
+    journal = path_of(item, last_record(item, Planned, Started))
+    path = next((p for p in (item.plan_path, FILE) if result.command.encode() in (item.read(p) or b"")), journal)
+    failing = f": {listing(result.cases.failing, 4)}" if result.cases and result.cases.failing else ""
+    message = f"run again, `{result.command}` {result.outcome}{failing}"
+    hint = f"Make it pass and commit that, then: phasegate {'reopen' if item.state.completed else 'run'} {item.target}"
+    return Violation("check", path, line_of(item.read(path), result.command), message, hint, item.id)
+
+
+def _keys(commit: str, commands: Sequence[str]) -> list[tuple[str, ...]]:
+    return [(commit, *commands[: number + 1]) for number in range(len(commands))]

@@ -1,0 +1,173 @@
+"""A complete item's gates, asked again as `run` asks them: of today's documents, and of the change that it recorded.
+
+Anyone who can push can write a record of an approval. One that was given on a pull request can be looked up.
+
+A weakened check has its flag. These are worked out again from the code, so that none can be left out.
+
+What the base demands of the items on a branch. None of it is read from that branch.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from orchestrator.checks.outline import PYTHON
+from orchestrator.checks.weakening import weakened_between
+from orchestrator.engine.phases import KINDS
+from orchestrator.errors import InputError, Paused
+from orchestrator.items.change import OwnChange, commit_of, own_change, risk
+from orchestrator.items.item import Item
+from orchestrator.journal.evidence import Flag
+from orchestrator.journal.records import PERSON, Completed, Planned, Started
+from orchestrator.plan.ticks import digest
+from orchestrator.progress import Listener
+from orchestrator.review.pull_verdict import PullLink, verdicts_on
+from orchestrator.review.review import PhaseReview
+from orchestrator.settings import FILE
+from orchestrator.text import listing
+from orchestrator.verify.commit import CommittedItems, CommittedProject, path_of
+from orchestrator.verify.report import Violation, first_difference, line_of
+from orchestrator.verify.scope import Span, last_record
+
+
+class _AsCompleted(Item):
+    """A rebase or a later item changes the tree. Whether this item's part of it survived is asked in `coverage`."""
+
+    def code(self, revision: str | None = None) -> str:
+        assert self.state.completed
+        return self.state.completed.code
+
+
+class ClosedReview(PhaseReview):
+    @cached_property
+    def change(self) -> OwnChange:
+        assert self.item.state.completed
+        return OwnChange(self.item.tip, self.item.state.completed.files, self.item.tip)
+
+
+def shut_gates(item: Item) -> Iterator[Violation]:
+    record, hint = last_record(item, Completed), f"phasegate reopen {item.target}"
+    if edited := _edited(item):
+        commit = commit_of(item, record)
+        for path in edited:
+            line = first_difference(item.project.repo.objects.blob(f"{commit}:{path}"), item.read(path))
+            message = f"this was edited after {item.id} was completed"
+            yield Violation("approval", path, line, message, f"Revert the edit, or: {hint}", item.id)
+        return
+    for name in item.workflow.before(item.state.phase):
+        if why := _why_shut(item, name):
+            message = f"{item.id} is archived, but its {name} gate is shut: {why}"
+            yield Violation("approval", path_of(item, record), 1, message, hint, item.id)
+
+
+def _edited(item: Item) -> list[str]:
+    written = (each for each in item.state.written.values() if each.phase in item.workflow.phases)
+    digests = {item.document(each.phase): each.digest for each in written} | {item.plan_path: item.state.rules.digest}
+    return [path for path, recorded in digests.items() if digest(item.read_document(path)) != recorded]
+
+
+def _why_shut(item: Item, name: str) -> str | None:
+    phase = item.workflow.phases[name]
+    if phase.do in ("review", "document"):
+        return ClosedReview(item, name).gate.why_shut() if phase.by else None
+    fields = item.project, item.branch, item.tip, item.folder, item.state, item.plan, item.plan_data
+    return KINDS[phase.do].why_stale(_AsCompleted(*fields), name)
+
+
+class Approvals:
+    def __init__(self, say: Listener) -> None:
+        self._say = say
+        self.notes: list[str] = []
+
+    def unconfirmed(self, item: Item) -> Iterator[Violation]:
+        """For a complete item. With no token or no client it is left as a note, so that an audit needs neither."""
+        for gate in (ClosedReview(item, phase).gate for phase in item.workflow.pull_gates):
+            if not gate.rounds or not (decided := gate.rounds[-1]).pull_reviews:
+                continue
+            try:
+                link = PullLink(item.project, None, self._say)
+            except (InputError, Paused) as error:
+                self.notes.append(f"the approval of {item.id} was not looked up: {error.message}")
+                return
+            pull = link.forge.pull(decided.pull)
+            if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
+                path = path_of(item, item.state.record_of(decided))
+                message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
+                yield Violation("approval", path, 1, message, f"phasegate reopen {item.target}", item.id)
+
+
+def missing_flags(item: Item, span: Span, notes: list[str]) -> Iterator[Violation]:
+    """For a complete item. Whether a person cleared the flags that it has is a question for its gates."""
+    assert item.state.completed
+    objects, verdicts = item.project.repo.objects, item.state.decided()
+    end = commit_of(item, last_record(item, Completed)) or item.tip
+    # What the branch held before the item raises no flag in a run, so it takes a person's review to let it through.
+    is_seen = item.state.started.stacked or (verdicts and verdicts[-1].reviewer == PERSON)
+    start = own_change(replace(item, tip=end)).start if is_seen else item.project.repo.merge_base(span.base, end)
+    own = {change.path: change for change in item.state.completed.files}
+    raised = set(map(_subject, item.state.raised))
+    is_same_python = any(checked.python == PYTHON for checked in item.state.checked.values())
+
+    def is_own(path: str) -> bool:
+        """A squash can put several items' changes to one file between the same two commits."""
+        sides = (objects.id(f"{commit}:{path}") or "" for commit in (start, end))
+        return path in own and (own[path].old, own[path].new) == tuple(sides)
+
+    weakened = weakened_between(item, start or span.base, end)
+    for flag in weakened.flags:
+        # One flag for many deleted files lists them as a diff would.
+        path = flag.path or flag.lines.partition("\n")[0].removeprefix("-")
+        if _subject(flag) in raised or not is_own(path):
+            continue
+        if path in weakened.unread and not is_same_python:
+            notes.append(f"Python {PYTHON} cannot parse all the tests of {path}, so the run's reading of them stands")
+        else:
+            line = first_difference(objects.blob(own[path].old), objects.blob(own[path].new))
+            message = f"no person has signed this off: {flag}"
+            yield Violation("flag", path, line, message, f"phasegate reopen {item.target}", item.id)
+
+
+def _subject(flag: Flag) -> tuple[str, str]:
+    """A file has one flag for its weakenings. Which kind a conftest.py gets depends on the Python that reads it."""
+    return "test-weakened" if flag.kind == "runner-changed" and flag.path.endswith(".py") else flag.kind, flag.path
+
+
+def unmet(project: CommittedProject, item: Item, *, will_rerun: bool) -> Iterator[Violation]:
+    require, name, where = project.settings.require, item.workflow.name, project.ref or FILE
+    completed = item.state.completed
+
+    def violation(kind: type, sign: str, message: str, hint: str) -> Violation:
+        path = path_of(item, last_record(item, kind, Started))
+        return Violation("require", path, line_of(item.read(path), sign), message, hint, item.id)
+
+    afresh = "An item keeps its workflow. Start the plan again on a new branch, with"
+    if not require.allows(name):
+        message = f"{item.id} follows the {name} workflow, and {where} allows only {listing(require.workflows)}"
+        yield violation(Started, '"name"', message, f"{afresh} --workflow {require.workflows[0]}")
+    elif project.ref and (defined := project.defined(name)) != item.workflow:
+        how = "defines otherwise" if defined else "does not define"
+        message = f"{item.id} follows a workflow called {name}, which {where} {how}"
+        yield violation(Started, '"name"', message, f"{afresh} one that {where} has, or merge this one there first.")
+    again = f"With the {FILE} of {where}: " * bool(project.ref)
+    again += f"phasegate {'reopen' if completed else 'run'} {item.target}"
+    if item.state.rules.tier < require.tier:
+        tier, _ = risk(item, completed.files if completed else own_change(item).files)
+        if tier < require.tier:
+            message = f"{item.id} is at risk tier {tier}, and {where} requires {require.tier}"
+            yield violation(Planned, '"tier"', message, again)
+    # A check that the base has gained since is no fault of the item's, as long as it is seen to pass.
+    for command in project.settings.project_checks if completed and not will_rerun else ():
+        if command not in item.project_checks:
+            message = f"{where} requires the check `{command}`, which {item.id} never ran"
+            yield violation(Planned, '"project_checks"', message, f"Leave --no-rerun out. Or: {again}")
+
+
+def hidden_items(project: CommittedProject) -> Iterator[Violation]:
+    """A branch that moves the work folder takes its items out of the base's sight."""
+    with suppress(InputError):
+        own = CommittedProject(project.root)
+        if own.work != project.work and CommittedItems(own, own.commit).folders:
+            line = line_of(project.repo.objects.blob(f"{own.commit}:{FILE}"), "work:")
+            message = f"this branch keeps its items in {own.work}, and {project.ref} in {project.work}"
+            yield Violation("require", FILE, line, message, f"Change `folders.work` in {project.ref} first.")

@@ -1,0 +1,175 @@
+"""Replays a journal: each record must follow from those before it, by the rules that `run` keeps."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.items.item import Item
+from orchestrator.items.rules import weakenings
+from orchestrator.journal import codec, records
+from orchestrator.journal.board import Board
+from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Subject
+from orchestrator.journal.records import Moved
+from orchestrator.journal.state import State
+from orchestrator.plan.model import Plan
+from orchestrator.plan.ticks import digest
+from orchestrator.review.gate import Gate
+from orchestrator.text import listing
+from orchestrator.verify.commit import path_of
+from orchestrator.verify.report import Rule, Violation, line_of
+from orchestrator.workflow.machine import PhaseMachine
+
+Fault = tuple[str, str]
+"""What is wrong with a record, and some text of the line that shows it."""
+
+
+def replayed(item: Item) -> Iterator[Violation]:
+    yield from _gaps(item)
+    text = digest(item.plan_data)
+    # Ticks have come and gone since, so they say nothing of how things stood.
+    plan = replace(item.plan, tasks=tuple(replace(task, done=True) for task in item.plan.tasks))
+    state = State(item.state.started).numbered_by(plan).after(item.state.records[:1])
+    for record in item.state.records[1:]:
+        event, path = record.event, path_of(item, record)
+        if isinstance(event, records.Moved):
+            why = why_illegal(state, event, plan if state.rules.digest == text else None)
+            faults = [(f"the move from {event.source} to {event.target} {why}", '"target"')] if why else []
+        else:
+            faults = list(_faults(state, event))
+        if isinstance(event, records.Planned) and event.digest == text:
+            faults += _misread(item, event)
+        for message, sign in faults:
+            rule: Rule = "phase" if isinstance(event, records.Moved | records.Completed) else "record"
+            yield Violation(rule, path, line_of(item.read(path), sign), message, _hint(path), item.id)
+        state = state.after([record])
+
+
+def _gaps(item: Item) -> Iterator[Violation]:
+    """A squash leaves no history to show that a record was there. Its clock still does."""
+    journal = f"{item.folder}/{codec.FOLDER}"
+    files, clock = item.project.repo.objects.tree(f"{item.tip}:{journal}"), -1
+    for record in item.state.records:
+        if codec.file_name(record) not in files:
+            message = f"the record {codec.file_name(record)} is in a file of another name"
+            yield Violation("record", journal, 1, message, _hint(journal), item.id)
+        elif record.clock > clock + 1:
+            message = f"record {clock + 1} is missing before this one"
+            yield Violation("record", path_of(item, record), 1, message, _hint(journal), item.id)
+        clock = record.clock
+
+
+def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
+    if state.completed and not isinstance(event, records.Reopened | records.Noted | records.BranchEvent):
+        yield "this record follows the item's completion", '"type"'
+    match event:
+        case records.Started():
+            yield "the item was started a second time", '"type"'
+        case records.Planned():
+            yield from _planned(state, event)
+        case records.Landed():
+            yield from _landed(state, event)
+        case records.Checked():
+            yield from _checked(state, event)
+        case records.Accepted() if len(event.flags) < len(event.commands):
+            yield "a red baseline was accepted with no flag", '"commands"'
+        case records.Completed() if state.started.workflow.phases[state.phase].do != "archive":
+            yield f"the item was completed while it was in {state.phase}", '"type"'
+        case records.Completed() if debts := KnownFailures(state).debts:
+            yield f"the item was completed while {debts[0]} was owed", '"type"'
+
+
+def _planned(state: State, event: records.Planned) -> Iterator[Fault]:
+    if event.tier < state.rules.tier:
+        yield "the risk tier was lowered", '"tier"'
+    for flag in weakenings(state.rules, event):
+        if flag not in event.flags:
+            yield f"a flag was left out: {flag}", '"type"'
+
+
+def _misread(item: Item, rules: records.Planned) -> Iterator[Fault]:
+    """For a record that was made of the plan as it is now."""
+    recorded = {check.command for check in rules.project_checks}
+    left_out = [command for command in item.plan.checks if command not in recorded]
+    left_out += (c for task in item.plan.tasks for c in task.checks if c not in rules.task_checks.get(task.id, ()))
+    for command in left_out:
+        yield f"the plan's check `{command}` was left out", '"digest"'
+    if rules.tier < (tier := item.plan.front.tier or item.workflow.default_tier):
+        yield f"the risk tier is {rules.tier}, and the plan or its workflow gives {tier}", '"tier"'
+
+
+def _landed(state: State, event: records.Landed) -> Iterator[Fault]:
+    fix = state.fixes.get(event.task)
+    own = fix.checks if fix else state.rules.task_checks.get(event.task, ())
+    results = {result.command: result for result in event.checks}
+    for command in dict.fromkeys([*own, *(check.command for check in state.rules.project_checks)]):
+        if not (result := results.get(command)):
+            yield f"task {event.task} landed without its check `{command}`", '"task"'
+        # Tasks that land together are judged once, by what was allowed before the first.
+        elif not (
+            result.passed or (command not in own and (event.landed_with or _is_excused(state, result, event.debts)))
+        ):
+            yield f"task {event.task} landed, though `{command}` {_failure(result)}", f'"exit_code": {result.exit_code}'
+    if not event.checks and not any(flag.kind == "no-check" for flag in event.flags):
+        yield f"task {event.task} landed with no check, and no flag for that", '"checks"'
+
+
+def _checked(state: State, event: records.Checked) -> Iterator[Fault]:
+    broken = {flag.check for flag in event.flags if flag.kind == "check-broken"}
+    for result in event.checks if event.passed else ():
+        if result.code != event.code:
+            yield f"`{result.command}` ran on other code than this record names", result.code
+        elif not (result.passed or result.command in broken or _is_excused(state, result)):
+            yield f"the checks count as passed, though `{result.command}` {_failure(result)}", '"passed": true'
+
+
+def _is_excused(state: State, result: CheckResult, debts: tuple[ExpectedFailure, ...] = ()) -> bool:
+    return bool(KnownFailures(state).excuse(result, debts))
+
+
+def _failure(result: CheckResult) -> str:
+    return replace(result, excuse="").outcome
+
+
+def _hint(path: str) -> str:
+    return f"phasegate does not write that. Find the commit that did, and drop it: git log -- {path}"
+
+
+def why_illegal(state: State, move: Moved, plan: Plan | None) -> str | None:
+    """`plan` is None if the plan has been edited since."""
+    workflow = state.started.workflow
+    if move.source != state.phase:
+        # Two clones that took the same step have both recorded it.
+        return None if move.target == state.phase else f"was made while the item was in {state.phase}"
+    is_back = move.target in workflow.before(move.source)
+    if move.outcome == "stale":
+        return None if is_back else "skips a gate"
+    if not (is_back and move.outcome != "pass"):
+        if move.outcome not in workflow.phases[move.source].next:
+            return f"follows {move.outcome!r}, in which that phase never ends"
+        machine = PhaseMachine(workflow, move.source, lambda name: name == move.target or bool(_why_shut(state, name)))
+        if (target := machine.follow(move.outcome)) != move.target:
+            return f"is not in the {workflow.name} workflow, which goes to {target}"
+    lack = _lack(state, plan) if move.outcome == "pass" else None
+    return lack and f"had no evidence: {lack}"
+
+
+def _lack(state: State, plan: Plan | None) -> str | None:
+    name = state.phase
+    phase = state.started.workflow.phases[name]
+    if phase.do == "tasks":
+        ids = [task.id for task in Board(plan, state).open()] if plan else []
+        ids = ids or [task for task in state.fixes if task not in state.landed and task not in state.skipped]
+        return f"task {listing(ids)} had not landed" if ids else None
+    if phase.do == "checks":
+        return None if name in state.checked and state.checked[name].passed else "the checks had not passed"
+    if phase.do == "document" and name not in state.written:
+        return f"{phase.file} was not written"
+    return _why_shut(state, name) if phase.by else None
+
+
+def _why_shut(state: State, name: str) -> str | None:
+    """The code of that time may be gone, so the last verdict is taken to be about it. `gates` asks that of today's."""
+    flags = tuple(state.raised) if state.started.workflow.phases[name].do == "review" else ()
+    gate = Gate(state, name, Subject("", (), {}), state.rules.tier, flags)
+    return (gate._replace(subject=gate.rounds[-1].subject) if gate.rounds else gate).why_shut()
