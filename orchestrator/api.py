@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from orchestrator.agents.command import Assignment, Function, FunctionAgent
+from orchestrator.agents.command import Assignment, Function
 from orchestrator.commands.run import run_item
 from orchestrator.commands.show import Outline, outline
 from orchestrator.errors import InputError, PhasegateError
@@ -54,8 +54,7 @@ def run(
         if on_progress and isinstance(event, Progress):
             on_progress(str(event))
 
-    given = FunctionAgent(agent)
-    options = Options(given_agent=given, workflow=workflow, checks=tuple(checks), jobs=jobs, attempts=attempts)
+    options = Options(function=agent, workflow=workflow, checks=tuple(checks), jobs=jobs, attempts=attempts)
     return run_item(Project(Path(repository)), _target(target, repository), options, say).status
 
 

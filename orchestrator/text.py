@@ -5,8 +5,9 @@ Regular expressions that are compiled on first use.
 Compiling them all takes longer than reading most plans, and a plan needs only a few.
 """
 
+import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
 from typing import Literal, cast
@@ -113,3 +114,9 @@ class _Deferred:
 
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     return cast("re.Pattern[str]", _Deferred(source, flags))
+
+
+def first_free(name: str, is_free: Callable[[str], object]) -> str:
+    """`name`, or else `name-2` and so on."""
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    return next(filter(is_free, itertools.chain([name], numbered)))

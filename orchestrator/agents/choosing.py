@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orchestrator.agents.client import ClientAgent
 from orchestrator.agents.clients import CLIENTS, default_client
-from orchestrator.agents.command import CommandAgent
+from orchestrator.agents.command import CommandAgent, FunctionAgent
 from orchestrator.agents.model import AnyAgent
 from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.items.item import Item
@@ -42,7 +42,7 @@ def agents_for(item: Item, options: Options) -> AgentSet:
     settings, started = item.project.settings, item.state.started
     require_known_agents(settings, options)
     route = settings.route(started.lane, started.grade)
-    implementer = options.given_agent
+    implementer: AnyAgent | None = FunctionAgent(options.function) if options.function else None
     if not options.no_agent and not implementer:
         given, name = options.agent_command, options.agent or route.agent or options.installed_agent
         implementer = CommandAgent("command", Given(given)) if given else _named(settings, name)
@@ -61,8 +61,8 @@ def with_installed_agent(item: Item, options: Options) -> Options:
     return replace(options, installed_agent=default_client())
 
 
-def require_installed(crew: AgentSet) -> None:
-    for agent in (agent for agent in crew.clients if not agent.is_installed):
+def require_installed(agents: AgentSet) -> None:
+    for agent in (agent for agent in agents.clients if not agent.is_installed):
         mend = f"Correct agents.{agent.name}.command in {FILE}" if agent.given.command else agent.client.install
         raise Paused("no-agent", why_missing(agent), hint=mend)
 
@@ -71,10 +71,10 @@ def why_missing(agent: ClientAgent) -> str:
     return f"the agent {agent.name} needs {agent.client.title}, and there is no program `{agent.program}`"
 
 
-def remarks_on(crew: AgentSet, options: Options) -> Iterator[str]:
+def remarks_on(agents: AgentSet, options: Options) -> Iterator[str]:
     if name := options.installed_agent:
         yield f"no agent was named, so using {name} ({CLIENTS[name].title}), which is installed. --agent picks another"
-    for agent in (agent for agent in crew.clients if not agent.client.reader):
+    for agent in (agent for agent in agents.clients if not agent.client.reader):
         yield f"the preset for {agent.client.title} is untested, and tells nothing of cost, bad keys or rate limits"
 
 

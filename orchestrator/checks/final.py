@@ -4,72 +4,42 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.checks.baseline import check_whole, lost_cases, take_baseline, unpaid_flags
 from orchestrator.checks.known_failures import not_run
-from orchestrator.checks.mutants import listed_mutants, mutant_flags, try_mutants
+from orchestrator.checks.mutants import mutant_flags, try_mutants
 from orchestrator.checks.outline import PYTHON
+from orchestrator.checks.runner import ResultCache
 from orchestrator.checks.weakening import weakened_by
-from orchestrator.engine.context import Outcome, Run
 from orchestrator.items.change import own_change
 from orchestrator.items.item import Item
+from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Checked
 from orchestrator.progress import Progress
-from orchestrator.tasks.scheduler import add_fix
-from orchestrator.text import count
 
 
-def advance(run: Run) -> Outcome:
-    take_baseline(run)
-    item = run.item
-    results = check_whole(run, item.tip, item.final_checks(), own_change(item).start)
+def check_finished_work(tx: Transaction) -> list[CheckResult]:
+    """Holds the record of it. Returns the failures that need a fix."""
+    take_baseline(tx)
+    item, cache = tx.item, ResultCache(tx.item)
+    results = check_whole(tx.space, item, item.tip, item.board.final_checks(), own_change(item).start)
     broken, failures = _judge(item, results)
-    mutants = () if failures else try_mutants(run, results)
+    mutants = () if failures else try_mutants(tx.space, item, results)
     weakened = weakened_by(item)
     for flag in weakened.flags:
         if flag not in item.state.raised:
-            run.say(Progress("warn", f"flag: {flag}"))
-    lost = lost_cases(item, results, lambda: weakened)
-    kept = {result.command: run.memory.recall(result.code, result.command) for result in results}
-    unpaid = unpaid_flags(item, results, {command: seen.outcomes if seen else None for command, seen in kept.items()})
+            tx.say(Progress("warn", f"flag: {flag}"))
+    outcomes = {each.command: seen.outcomes for each in results if (seen := cache.recall(each.code, each.command))}
     flags = (
         *broken,
         *weakened.flags,
-        *lost,
-        *unpaid,
+        *lost_cases(item, results, lambda: weakened),
+        *unpaid_flags(item, results, outcomes),
         *not_run(results),
         *_flags(item, results),
         *mutant_flags(mutants),
     )
-    run.ledger.hold(
-        Checked(item.state.phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate, PYTHON)
-    )
-    if failures:
-        text = item.project.templates.prompt("fix.md", checks=failures)
-        own = [result.command for result in failures if result.command not in item.project_checks]
-        add_fix(run, "make the failing checks pass", text, own)
-        return Outcome("fail", f"{len(failures)} of {count(len(results), 'check')} failed")
-    if not results:
-        return Outcome("pass", "there was no check to run")
-    passed, excused = sum(result.proves and result.passed for result in results), sum(bool(r.excuse) for r in results)
-    return Outcome(
-        "pass", f"{passed} of {count(len(results), 'check')} passed" + f", {excused} excused" * bool(excused)
-    )
-
-
-def why_stale(item: Item, phase: str) -> str | None:
-    checked = item.state.checked.get(phase)
-    if not checked or not checked.passed:
-        return "the checks have not passed"
-    if checked.code != item.code():
-        return "the code changed after it was checked"
-    if not set(item.final_checks()) <= {result.command for result in checked.checks}:
-        return "a check was added"
-    if {str(mutant) for mutant, _ in listed_mutants(item)} - {result.name for result in checked.mutants}:
-        return "a mutant was added"
-    if item.state.rules.mutate and not checked.mutated:
-        return "automatic mutants were asked for"
-    if sum(flag.kind == "manual" for flag in checked.flags) < len(item.plan.manual):
-        return "a manual step was added"
-    return None
+    phase, mutate = item.state.phase, item.state.rules.mutate
+    tx.hold(Checked(phase, item.code(), results, not failures, flags, mutants, mutate, PYTHON))
+    return failures
 
 
 def _flags(item: Item, results: Sequence[CheckResult]) -> Iterator[Flag]:

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from orchestrator.checks.baseline import check_whole
 from orchestrator.checks.known_failures import KnownFailures
-from orchestrator.checks.runner import TreeChecks
+from orchestrator.checks.runner import CheckRunner
 from orchestrator.checks.test_files import is_test
-from orchestrator.engine.context import Run
 from orchestrator.items.change import own_change
 from orchestrator.items.item import Item
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult, Flag, MutantResult
 from orchestrator.plan.model import Mutant, Task
 from orchestrator.progress import Progress
@@ -41,16 +41,11 @@ class Reversal(NamedTuple):
     """None where the file is gone."""
 
 
-def listed_mutants(item: Item) -> list[tuple[Mutant, Task | None]]:
-    tasks = (task for task in item.plan.tasks if task.id not in item.state.skipped)
-    return [*((mutant, None) for mutant in item.plan.mutants), *((m, task) for task in tasks for m in task.mutants)]
-
-
-def try_mutants(run: Run, results: Sequence[CheckResult]) -> tuple[MutantResult, ...]:
+def try_mutants(space: Workspace, item: Item, results: Sequence[CheckResult]) -> tuple[MutantResult, ...]:
     """`results` are those of the code as it is. Only a check that holds on it can kill a mutant."""
     sound = [result for result in results if result.proves]
-    tried = [_try_listed(run, mutant, task, sound) for mutant, task in listed_mutants(run.item)]
-    return (*tried, *(_try_automatic(run, sound) if run.item.state.rules.mutate else ()))
+    tried = [_try_listed(space, item, mutant, task, sound) for mutant, task in item.board.mutants()]
+    return (*tried, *(_try_automatic(space, item, sound) if item.state.rules.mutate else ()))
 
 
 def mutant_flags(results: Sequence[MutantResult]) -> Iterator[Flag]:
@@ -60,54 +55,54 @@ def mutant_flags(results: Sequence[MutantResult]) -> Iterator[Flag]:
             yield Flag("mutant", f"the mutant {result.name} {why}", result.task)
 
 
-def _try_listed(run: Run, mutant: Mutant, task: Task | None, sound: Sequence[CheckResult]) -> MutantResult:
-    item = run.item
+def _try_listed(
+    space: Workspace, item: Item, mutant: Mutant, task: Task | None, sound: Sequence[CheckResult]
+) -> MutantResult:
     result = MutantResult(str(mutant), "not applied", task=task.id if task else "", listed=True)
     try:
         content = mutated(item.read(mutant.file), mutant)
     except NotApplied as reason:
-        return _say(run, replace(result, detail=str(reason)))
+        return _say(space, replace(result, detail=str(reason)))
     if mutant.check:
-        sound = [each for each in check_whole(run, item.tip, [mutant.check]) if each.proves]
+        sound = [each for each in check_whole(space, item, item.tip, [mutant.check]) if each.proves]
     elif task:
-        sound = [each for each in sound if each.command in item.checks_for(task)]
-    return _try(run, result, mutant.file, content, sound)
+        sound = [each for each in sound if each.command in item.board.checks_for(task)]
+    return _try(space, item, result, mutant.file, content, sound)
 
 
-def _try_automatic(run: Run, sound: Sequence[CheckResult]) -> Iterator[MutantResult]:
-    project, deadline = run.item.project, time.monotonic() + run.limits.mutation
+def _try_automatic(space: Workspace, item: Item, sound: Sequence[CheckResult]) -> Iterator[MutantResult]:
+    project, deadline = item.project, time.monotonic() + space.limits.mutation
     blob = project.repo.objects.blob
     by_file = [
         [(change.path, each) for each in reversals(change.path, blob(change.old), blob(change.new) or b"")]
-        for change in own_change(run.item).files
+        for change in own_change(item).files
         if change.new_mode.startswith("100") and not is_test(change.path, project.settings.tests)
     ]
     # Files take turns, so that a short budget reaches each of them.
     queue = list(filter(None, chain(*zip_longest(*by_file))))
     for number, (path, reversal) in enumerate(queue):
         if time.monotonic() > deadline or number == _MOST_AUTOMATIC:
-            yield _say(run, MutantResult(count(len(queue) - number, "more hunk"), "not tried", "the budget ran out"))
+            yield _say(space, MutantResult(count(len(queue) - number, "more hunk"), "not tried", "the budget ran out"))
             return
-        yield _try(run, MutantResult(reversal.name, "not tried"), path, reversal.content, sound)
+        yield _try(space, item, MutantResult(reversal.name, "not tried"), path, reversal.content, sound)
 
 
 def _try(
-    run: Run, result: MutantResult, path: str, content: bytes | None, sound: Sequence[CheckResult]
+    space: Workspace, item: Item, result: MutantResult, path: str, content: bytes | None, sound: Sequence[CheckResult]
 ) -> MutantResult:
     if not sound:
-        return _say(run, replace(result, outcome="not tried", detail="no check for it passes on the code as it is"))
-    allowance = KnownFailures(run.item.state)
+        return _say(space, replace(result, outcome="not tried", detail="no check for it passes on the code as it is"))
+    known = KnownFailures(item.state)
     # A mutant can turn a loop into an endless one.
-    seconds = max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound))
-    launcher = run.launcher.within(min(run.launcher.timeout, seconds))
-    with run.ledger.pool.lease(run.item.tip) as worktree:
+    seconds = min(space.launcher.timeout, max(_LEAST_SECONDS, _SLOWER * max(each.seconds for each in sound)))
+    with space.pool.lease(item.tip) as worktree:
         worktree.rewrite(path, content)
-        bench = TreeChecks(run, worktree, worktree.tree(), aside="mutant", launcher=launcher)
+        runner = CheckRunner(space, item, worktree, worktree.tree(), aside="mutant")
         for command in (each.command for each in sound):
-            seen, outcomes, _ = bench.recall(command) or bench.observe(command)
-            if not (seen.passed or allowance.excuse(seen)):
-                return _say(run, _caught(result, seen, allowance.new_failures(seen), outcomes or {}))
-    return _say(run, replace(result, outcome="survived"))
+            seen, outcomes, _ = runner.recall(command) or runner.observe(command, seconds)
+            if not (seen.passed or known.excuse(seen)):
+                return _say(space, _caught(result, seen, known.new_failures(seen), outcomes or {}))
+    return _say(space, replace(result, outcome="survived"))
 
 
 def _caught(result: MutantResult, seen: CheckResult, cases: Sequence[str], outcomes: Outcomes) -> MutantResult:
@@ -119,9 +114,9 @@ def _caught(result: MutantResult, seen: CheckResult, cases: Sequence[str], outco
     return replace(result, outcome="killed", detail=f"`{seen.command}`" + (f": {how}" if how else ""))
 
 
-def _say(run: Run, result: MutantResult) -> MutantResult:
+def _say(space: Workspace, result: MutantResult) -> MutantResult:
     text = f"mutant {result.name}: {result.outcome}" + (f" ({result.detail})" if result.detail else "")
-    run.say(Progress("info" if result.outcome == "killed" else "warn", text, result.task))
+    space.say(Progress("info" if result.outcome == "killed" else "warn", text, result.task))
     return result
 
 

@@ -1,26 +1,25 @@
 """Runs checks on the exact tree that a worktree holds, and none that has already held on it.
 
 A project check counts only where the project checks before it, and nothing else, have run since the worktree was clean.
-
-The results that an item's checks have had on this machine, by the code and the command. Losing them costs time.
 """
 
 import hashlib
+import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import count
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from orchestrator.engine.context import Run
-from orchestrator.items.workspace import rule_out_setup
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.items.item import Item
+from orchestrator.items.workspace import Workspace, rule_out_setup
 from orchestrator.journal.evidence import CheckResult
-from orchestrator.process.launcher import NOT_FOUND, Launcher
+from orchestrator.process.launcher import NOT_FOUND
 from orchestrator.progress import Activity, Progress
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.runners.cases import Observation, Outcomes
@@ -31,40 +30,42 @@ Weigh = Callable[[Observation], CheckResult]
 """Adds to a result what the tree alone cannot tell: how it differs from before, and any excuse."""
 
 
-def as_it_is(seen: Observation) -> CheckResult:
-    return seen.result
+def excusing(item: Item) -> Weigh:
+    """Failures from before the work are excused."""
+    known = KnownFailures(item.state)
+    return lambda seen: replace(seen.result, excuse=known.excuse(seen.result))
 
 
-class TreeChecks:
+class CheckRunner:
     def __init__(
         self,
-        run: Run,
+        space: Workspace,
+        item: Item,
         worktree: Worktree,
         tree: str,
         task: str = "",
         *,
         aside: str = "",
-        launcher: Launcher | None = None,
         code: str = "",
     ) -> None:
         """`aside` names a tree that is not the work itself, and on which a failure may be what is wanted."""
-        self._run, self._worktree, self._tree, self._task, self._aside = run, worktree, tree, task, aside
-        self._code = code or run.item.code(tree)
-        self._launcher = launcher or run.launcher
-        self._numbers = count(1)
-        self._parent = worktree.head()
+        self._space, self._item, self._worktree, self._task, self._aside = space, item, worktree, task, aside
+        self._say, self._cache = space.say, ResultCache(item)
+        self._parent, self._tree = worktree.head(), tree
+        self._code = code or item.code(self._tree)
+        self._numbers = itertools.count(1)
         self._ran: list[str] = []
         self._asked: list[str] = []
         self.outcomes: dict[str, Outcomes | None] = {}
 
-    def check(self, command: str, weigh: Weigh = as_it_is) -> CheckResult:
-        project = self._run.item.project_checks
+    def check(self, command: str, weigh: Weigh) -> CheckResult:
+        project = self._item.project_checks
         earlier = project[: project.index(command)] if command in project else None
         known, asked = self.recall(command), self._asked[:]
         self._asked.append(command)
         if known and (earlier is None or list(known.after) == earlier) and (result := weigh(known)).holds:
             self.outcomes[command] = known.outcomes
-            return self._say(replace(result, reused=True))
+            return self._tell(replace(result, reused=True))
         if earlier is not None:
             self.start_from(earlier)
         result = weigh(self.observe(command))
@@ -73,12 +74,10 @@ class TreeChecks:
             self.start_from(asked)
             result = weigh(self.observe(command))
         if not result.holds and _could_be_flaky(result):
-            self._run.say(
-                Progress("info", f"`{command}` runs again, to tell a flaky case from a broken one", self._task)
-            )
+            self._say(Progress("info", f"`{command}` runs again, to tell a flaky case from a broken one", self._task))
             self.start_from(self._ran[:-1])
             result = weigh(self.observe(command))
-        return self._say(result)
+        return self._tell(result)
 
     def start_from(self, commands: list[str]) -> None:
         """Leave the worktree as these commands, and no others, leave a clean one."""
@@ -90,50 +89,75 @@ class TreeChecks:
             self.observe(command)
 
     def recall(self, command: str) -> Observation | None:
-        return self._run.memory.recall(self._code, command)
+        return self._cache.recall(self._code, command)
 
-    def observe(self, command: str) -> Observation:
-        run, worktree = self._run, self._worktree
+    def observe(self, command: str, seconds: float | None = None) -> Observation:
+        item, launcher, folder = self._item, self._space.launcher, self._worktree.folder
         name = "-".join(filter(None, [*self._aside.split(), "check", str(next(self._numbers))]))
-        transcript = run.transcript(self._task or run.item.state.phase, f"{name}.txt")
-        run.say(Activity(self._task, self._aside or "checks", command))
-        junit = run.item.project.settings.junit
-        is_shared = command in run.item.project_checks
+        transcript = item.transcript(self._task or item.state.phase, f"{name}.txt")
+        self._say(Activity(self._task, self._aside or "checks", command))
         result, outcomes, _ = run_check(
-            self._launcher, command, worktree.folder, self._code, transcript, junit, past_failures=is_shared
+            launcher.within(seconds or launcher.timeout),
+            command,
+            folder,
+            self._code,
+            transcript,
+            item.project.settings.junit,
+            past_failures=command in item.project_checks,
         )
-        after, self.outcomes[command] = tuple(self._ran), outcomes
-        self._ran.append(command)
-        run.say(Activity(self._task, "landing" if self._task else ""))
+        self._say(Activity(self._task, "landing" if self._task else ""))
         if result.exit_code and not self._aside:
             # What a later part of the command reads may be a file that an earlier part should have built.
             needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
-            rule_out_setup(run.item, worktree.folder, f"the check `{command}`", needs, result.output)
-        if changed := worktree.differs_from(self._tree):
-            result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
-            worktree.restore(self._tree, run.item.tip)
-        earlier = self.recall(command)
-        if outcomes and result.cases and earlier and earlier.after == after and (was := earlier.result.cases):
-            flaky = tuple(case for case in (*was.flaky, *was.failing) if outcomes.get(case) == "passed")
-            result = replace(result, cases=replace(result.cases, flaky=flaky))
-        seen = Observation(result, outcomes, after)
-        if not run.launcher.stopped:
-            run.memory.keep(seen)
+            rule_out_setup(item.project, self._parent, folder, f"the check `{command}`", needs, result.output)
+        seen = Observation(unless_edited(result, self._worktree, self._tree, self._parent), outcomes, tuple(self._ran))
+        self._ran.append(command)
+        self.outcomes[command] = outcomes
+        if (earlier := self.recall(command)) and earlier.after == seen.after:
+            seen = with_flaky(seen, earlier.result)
+        if not launcher.stopped:
+            self._cache.keep(seen)
         return seen
 
-    def _say(self, result: CheckResult) -> CheckResult:
-        cases = [str(result.cases)] if result.cases and not result.is_hollow else []
-        facts = "; ".join([*cases, "reused: the code is the same" if result.reused else f"{result.seconds:.1f} s"])
-        text = f"`{result.command}` {result.outcome} ({facts})"
-        if self._aside:
-            self._run.say(Progress("info", f"{self._aside}: {text}", self._task))
-        elif result.holds:
-            self._run.say(Progress("info", text, self._task))
+    def _tell(self, result: CheckResult) -> CheckResult:
+        if self._aside or result.holds:
+            self._say(Progress("info", described(result, self._aside), self._task))
         else:
-            self._run.say(Progress("bad", text, self._task, result.output))
+            self._say(Progress("bad", described(result), self._task, result.output))
         if result.cases and result.cases.flaky and not result.reused:
-            self._run.say(Progress("warn", f"flaky: {listing(result.cases.flaky)}", self._task))
+            self._say(Progress("warn", f"flaky: {listing(result.cases.flaky)}", self._task))
         return result
+
+
+@contextmanager
+def checking(
+    space: Workspace, item: Item, commit: str, task: str = "", *, aside: str = "", code: str = ""
+) -> Iterator[CheckRunner]:
+    with space.pool.lease(commit) as worktree:
+        yield CheckRunner(space, item, worktree, commit, task, aside=aside, code=code)
+
+
+def unless_edited(result: CheckResult, worktree: Worktree, tree: str, parent: str) -> CheckResult:
+    """A check that edits the code has not passed, and its edits are undone."""
+    if not (changed := worktree.differs_from(tree)):
+        return result
+    worktree.restore(tree, parent)
+    return replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
+
+
+def with_flaky(seen: Observation, earlier: CheckResult) -> Observation:
+    """Names the cases that failed on the same tree before, and pass now."""
+    if not (seen.outcomes and seen.result.cases and earlier.cases):
+        return seen
+    failed = (*earlier.cases.flaky, *earlier.cases.failing)
+    cases = replace(seen.result.cases, flaky=tuple(case for case in failed if seen.outcomes.get(case) == "passed"))
+    return seen._replace(result=replace(seen.result, cases=cases))
+
+
+def described(result: CheckResult, aside: str = "") -> str:
+    cases = [str(result.cases)] if result.cases and not result.is_hollow else []
+    facts = "; ".join([*cases, "reused: the code is the same" if result.reused else f"{result.seconds:.1f} s"])
+    return f"{aside}: " * bool(aside) + f"`{result.command}` {result.outcome} ({facts})"
 
 
 def _could_be_flaky(result: CheckResult) -> bool:
@@ -143,8 +167,10 @@ def _could_be_flaky(result: CheckResult) -> bool:
 
 
 class ResultCache:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    """The results of an item's checks on this machine, by the code and the command. Losing them costs time."""
+
+    def __init__(self, item: Item) -> None:
+        self._folder = item.project.local / "results" / item.state.key
 
     def recall(self, code: str, command: str) -> Observation | None:
         with suppress(OSError, msgspec.DecodeError):

@@ -1,26 +1,12 @@
-"""Turns each command's answer into a step's result, annotations and summary, and tells the runner.
-
-Turns each command's answer into a step's result and annotations. Outside GitHub Actions these do nothing.
-"""
+"""Turns each command's answer into a step's result, annotations and summary, and tells the runner."""
 
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.ci.step import (
-    HEADLINES,
-    Annotation,
-    JobStep,
-    StepResult,
-    begin_step,
-    commands,
-    current_step,
-    defusing,
-    outputs_text,
-)
+from orchestrator.ci.step import HEADLINES, Annotation, JobStep, StepResult, commands, outputs_text
 from orchestrator.items.item import Item
 from orchestrator.items.logs import TaskRow, task_rows
 from orchestrator.items.project import Project
@@ -48,13 +34,6 @@ class _ItemSummary(NamedTuple):
     rows: list[TaskRow]
     graph: str
     undrawn: int
-
-
-@contextmanager
-def as_step() -> Iterator[JobStep]:
-    step = begin_step()
-    with redirect_stdout(defusing(sys.stdout)), redirect_stderr(defusing(sys.stderr)):
-        yield step
 
 
 def report(step: JobStep) -> None:
@@ -86,9 +65,7 @@ def _standing(step: JobStep) -> dict[str, object]:
     }
 
 
-def tell_audit(folder: Path, report: AuditReport) -> None:
-    if not (step := current_step()):
-        return
+def tell_audit(step: JobStep, folder: Path, report: AuditReport) -> None:
     items = CommittedItems(CommittedProject(folder, report.base), report.commit).readable(
         [i.folder for i in report.items]
     )
@@ -102,9 +79,7 @@ def tell_audit(folder: Path, report: AuditReport) -> None:
     )
 
 
-def tell_ending(project: Project, ending: Ending) -> None:
-    if not (step := current_step()):
-        return
+def tell_ending(step: JobStep, project: Project, ending: Ending) -> None:
     status, item = ending.status, resolve_started(project, ending.status.item)
     step.items.append(item)
     if ending.result == "failed":
@@ -119,13 +94,13 @@ def tell_ending(project: Project, ending: Ending) -> None:
 
 
 def _result_of(item: Item) -> StepResult:
-    return "waiting" if standing_of(item, None)[0] == "waiting" else "unfinished"
+    return "waiting" if standing_of(item).standing == "waiting" else "unfinished"
 
 
 def _still_needed(item: Item) -> Iterator[Annotation]:
     if item.state.completed:
         return
-    _, reason, command = standing_of(item, None)
+    _, reason, command, *_ = standing_of(item)
     file, line = item.plan_path, 1
     if item.phase.do in ("review", "document") and (review := PhaseReview(item)).opened and review.text:
         file, line = review.path, next((problem.line for problem in review.read().problems), 1)
@@ -146,7 +121,7 @@ def summary_of(step: JobStep, room: int = MOST_BYTES) -> bytes:
 
 def _section(item: Item) -> _ItemSummary:
     rows = task_rows(item, item.commits())
-    reason, command = (f"archived in {item.folder}", "") if item.state.completed else standing_of(item, None)[1:]
+    reason, command = (f"archived in {item.folder}", "") if item.state.completed else standing_of(item)[1:3]
     states, tasks = {row.id: row.state for row in rows}, list(item.board.tasks.values())
     while not fits(graph := task_graph(tasks, states)):
         # What is still to do is the part worth drawing.

@@ -69,20 +69,6 @@ class JobStep:
         self.annotations += annotations
 
 
-_current: JobStep | None = None
-
-
-def begin_step() -> JobStep:
-    global _current
-    _current = JobStep()
-    return _current
-
-
-def current_step() -> JobStep | None:
-    """None anywhere but under GitHub Actions."""
-    return _current
-
-
 def commands(annotations: Sequence[Annotation]) -> Iterator[str]:
     """GitHub drops those past its limit without a word, so the last place goes to a note that says so."""
     for level in ("error", "warning", "notice"):

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import click
 
-from orchestrator.cli.output import emit
+from orchestrator.cli.output import Output
 from orchestrator.errors import Failed, Paused, PhasegateError, Waiting
 from orchestrator.text import continued, printable
 
@@ -21,6 +21,14 @@ class Exit(IntEnum):
     BUG = 70
     INTERRUPTED = 130
 
+
+EXITS = {
+    **dict.fromkeys(["done", "proved"], Exit.DONE),
+    **dict.fromkeys(["failed", "violated"], Exit.FAILED),
+    **dict.fromkeys(["waiting", "unfinished"], Exit.WAITING),
+    "paused": Exit.PAUSED,
+}
+"""By the result that a command gives."""
 
 _EXITS = {Failed: Exit.FAILED, Waiting: Exit.WAITING, Paused: Exit.PAUSED}
 _LABELS = {Exit.WAITING: "waiting:", Exit.PAUSED: "paused:", Exit.INTERRUPTED: "stopped:"}
@@ -51,7 +59,9 @@ def guarded(
 
 def _tell(code: Exit, stop: PhasegateError, *, as_json: bool) -> None:
     if as_json:
-        emit({"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}})
+        Output(is_json=True).as_json(
+            {"error": {"code": stop.code, "message": printable(stop.message), "hint": printable(stop.hint)}}
+        )
     else:
         label = click.style(_LABELS[code], fg="yellow") if code in _LABELS else click.style("error:", fg="red")
         click.echo(f"{label} {continued(stop.message)}\nhint: {continued(stop.hint)}", err=True)

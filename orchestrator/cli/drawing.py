@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from orchestrator.cli.output import STYLES, Piece, Terminal
-from orchestrator.commands.graph import TaskGraph, outline_of
+from orchestrator.cli.output import STYLES, Output, Piece
+from orchestrator.commands.graph import TaskGraph, outline_of, task_graph
 from orchestrator.journal.board import TaskState
 from orchestrator.status.survey import Survey
 from orchestrator.text import count, one_line
@@ -55,8 +55,8 @@ class _DrawnRow(NamedTuple):
     """The prerequisites that no line leads from."""
 
 
-def draw(survey: Survey, graph: TaskGraph) -> None:
-    line, columns = Terminal().line, shutil.get_terminal_size().columns
+def draw(out: Output, survey: Survey) -> None:
+    line, graph, columns = out.line, task_graph(survey), shutil.get_terminal_size().columns
     rows, critical = list(_drawn_rows(outline_of(survey))), set(graph.critical_path)
     titles = {task.id: task.title for task in survey.tasks}
     gutter, ids = max((len(row.left + row.right) for row in rows), default=0), max(map(cell_len, titles), default=0)

@@ -4,26 +4,38 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from orchestrator.cli.boundary import guarded
-from orchestrator.errors import suggest
+from orchestrator.cli.boundary import Exit, guarded
+from orchestrator.errors import PhasegateError, suggest
 
-_COMMANDS = {
-    "Plan": ("new", "add", "import", "show", "lint", "graph", "next"),
-    "Work": ("run", "start", "done", "retry", "skip", "undo", "note"),
-    "Review": ("review", "approve", "reject", "reopen", "verify"),
-    "Look": ("status", "log", "report", "index"),
-    "Share": ("pr", "merge", "matrix", "attempt", "land", "action", "mcp"),
-    "Set up": ("demo", "init", "doctor", "schema"),
+if TYPE_CHECKING:
+    from orchestrator.ci.step import StepResult
+
+_COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Plan": {"plan": ("new", "add", "import", "show", "lint", "graph", "next")},
+    "Work": {"run": ("run",), "work": ("start", "done", "retry", "skip", "undo", "note")},
+    "Review": {"review": ("review", "approve", "reject", "reopen", "verify")},
+    "Look": {"look": ("status", "log", "report", "index")},
+    "Share": {"share": ("pr", "merge", "matrix", "attempt", "land"), "action": ("action",), "setup": ("mcp",)},
+    "Set up": {"setup": ("demo", "init", "doctor", "schema")},
 }
+"""By the heading in the help, and by the module that has NAME_command."""
+
+_MODULES = {name: module for modules in _COMMANDS.values() for module, names in modules.items() for name in names}
+
+
+_RUN_NOTHING = ("show", "lint", "graph", "next", "status", "log")
+_STEP_RESULTS: "dict[int, StepResult]" = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
 
 
 def _command(name: str) -> click.Command:
-    command: click.Command = import_module(f"orchestrator.cli.commands.{name}").command
+    command: click.Command = getattr(import_module(f"orchestrator.cli.{_MODULES[name]}"), f"{name}_command")
     return command
 
 
@@ -31,7 +43,7 @@ class _Commands(click.Group):
     """Imports only the command that was asked for. Agents call `status` many times an hour."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in _COMMANDS.values() for name in names]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (names := self.list_commands(ctx)):
@@ -41,7 +53,8 @@ class _Commands(click.Group):
         return _command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for purpose, names in _COMMANDS.items():
+        for purpose, modules in _COMMANDS.items():
+            names = [name for each in modules.values() for name in each]
             with formatter.section(purpose):
                 formatter.write_dl([(name.ljust(7), _command(name).get_short_help_str(68)) for name in names])
 
@@ -66,8 +79,29 @@ def run() -> int:
         # A signal that we were told to ignore, as by nohup, stays ignored.
         if signal.getsignal(signum) == signal.SIG_DFL:
             signal.signal(signum, signal.default_int_handler)
-    guard: Callable[..., int] = guarded
     # What a step starts does not inherit this file, so a check that calls phasegate reports nothing.
     if os.environ.get("GITHUB_OUTPUT", "").strip():
-        from orchestrator.cli.asstep import guarded_step as guard
-    return guard(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)
+        return _as_step(as_json="--json" in sys.argv)
+    return guarded(lambda: phasegate(prog_name="phasegate", standalone_mode=False), as_json="--json" in sys.argv)
+
+
+def _as_step(*, as_json: bool) -> int:
+    """Under GitHub Actions, a command also reports to the runner."""
+    from orchestrator.ci.event import without_credentials
+    from orchestrator.ci.results import report
+    from orchestrator.ci.step import HEADLINES, Annotation, JobStep, defusing
+
+    step = JobStep()
+
+    def command() -> Any:
+        with nullcontext() if sys.argv[1:2] and sys.argv[1] in _RUN_NOTHING else without_credentials(Path.cwd()):
+            return phasegate(prog_name="phasegate", standalone_mode=False, obj=step)
+
+    def stopped(code: int, stop: PhasegateError) -> None:
+        result, message = _STEP_RESULTS.get(code, "error"), f"{stop.message}\n{stop.hint}"
+        step.conclude(result, Annotation("notice" if result == "waiting" else "error", HEADLINES[result], message))
+
+    with redirect_stdout(defusing(sys.stdout)), redirect_stderr(defusing(sys.stderr)):
+        code = guarded(command, as_json=as_json, on_stop=stopped)
+        trouble = guarded(lambda: report(step), as_json=False)
+    return code or trouble

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from orchestrator.cli.output import Output
+
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
@@ -32,7 +34,13 @@ def _require_commands(context: click.Context, parameter: click.Parameter, checks
     return checks
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+json_option = click.option(
+    "--json",
+    "out",
+    is_flag=True,
+    callback=lambda ctx, param, given: Output(is_json=given),
+    help="Print one JSON object.",
+)
 target_argument = click.argument("target", required=False, shell_complete=complete_target)
 task_argument = click.argument("task", shell_complete=complete_task)
 item_option = click.option(

@@ -1,26 +1,27 @@
-"""Answers for people. Text from plans and agents is never read as markup, and never reaches the terminal raw.
-
-Shows where an item stands. Every command that changes one ends this way.
+"""Answers for people and for programs. Text from plans and agents is never read as markup, and never reaches the
+terminal raw.
 """
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 import msgspec
 
 from orchestrator.progress import Listener, Progress, Update
-from orchestrator.status.overview import ItemRow
-from orchestrator.status.status import Status
 from orchestrator.text import continued, listing, one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
+
+    from orchestrator.ci.step import JobStep
+    from orchestrator.status.overview import ItemRow
+    from orchestrator.status.status import Status
 
 
 Piece = str | tuple[str, str]
@@ -85,17 +86,84 @@ class Terminal:
     def watching(self) -> AbstractContextManager[Listener]:
         """Listens to a run. Where no one can watch it, there are only lines."""
         if self._is_pipe or not self._console.is_interactive:
-            return nullcontext(self.progress)
+            return nullcontext(self.say)
         from orchestrator.cli.live import live_view
 
-        return live_view(self._console, self.progress)
+        return live_view(self._console, self.say)
 
-    def progress(self, event: Update) -> None:
+    def say(self, event: Update) -> None:
         if not isinstance(event, Progress):
             return
         prefix = f"task {event.task}: " if event.task else ""
         self.line((prefix, "bold"), (one_line(event.text), STYLES.get(event.tone, "")))
         self.output(event.output)
+
+
+class Output(Terminal):
+    """Where a command answers. Under `--json`, stdout has one object, and the lines for people go to stderr."""
+
+    def __init__(self, *, is_json: bool = False) -> None:
+        super().__init__(stderr=is_json)
+        self.is_json = is_json
+
+    @property
+    def step(self) -> "JobStep | None":
+        """None anywhere but under GitHub Actions."""
+        return cast("JobStep | None", click.get_current_context().obj)
+
+    def as_json(self, answer: object) -> bool:
+        """Gives the answer if JSON was asked for, and says whether it was."""
+        if self.is_json:
+            click.echo(msgspec.json.encode(answer))
+        return self.is_json
+
+    def next(self, command: str) -> None:
+        self.line("next: ", (command, "bold"))
+
+    def status(
+        self,
+        status: "Status",
+        more: Mapping[str, object] = {},
+        *,
+        headline: str = "",
+        in_full: bool = False,
+        after_gap: bool = False,
+    ) -> None:
+        """Every command that changes an item ends this way. A `headline` stands for all but the next command."""
+        if self.as_json({**msgspec.structs.asdict(status), **more}):
+            return
+        if after_gap:
+            self.line()
+        if in_full:
+            self.line((status.item, "bold"), f": {status.title}")
+            if status.phase:
+                self.line(f"phase {status.phase}, round {status.round}, on {status.branch}")
+            self.line()
+            self.table(
+                ["Task", "State", "Commit", "Title", "Detail"],
+                ([t.id, styled(t.state), (t.commit or "")[:8], one_line(t.title, 60), t.detail] for t in status.tasks),
+            )
+            self.line()
+        if headline:
+            self.line(headline)
+        else:
+            for label, text in _remarks(status):
+                self.line((f"{label}: ", "dim" if label == "spent" else "yellow"), text)
+            self.line(styled(status.standing), f": {status.reason}")
+        self.next(status.next)
+
+    def rows(self, rows: "Sequence[ItemRow]") -> None:
+        """A line for each item that needs something, and one for all that are merged."""
+        if live := [row for row in rows if not row.merged]:
+            self.table(
+                ["Item", "Standing", "Phase", "Tasks", "Detail"],
+                (
+                    [r.item, styled(r.standing), r.phase or "", f"{r.done}/{r.total}" if r.total else "", r.reason]
+                    for r in live
+                ),
+            )
+        if merged := sorted((row for row in rows if row.merged), key=lambda row: row.folder, reverse=True):
+            self.line((f"{len(merged)} archived: {listing([row.item for row in merged], 5)}", "dim"))
 
 
 def _plain(piece: Piece) -> str:
@@ -130,37 +198,7 @@ def _padded(cells: list[str]) -> list[str]:
     return [cell + " " * (widest - width) for cell, width in zip(cells, widths, strict=True)]
 
 
-def emit(answer: object) -> None:
-    click.echo(msgspec.json.encode(answer))
-
-
-def show_status(status: Status, *, as_json: bool, headline: str = "", brief: bool = False) -> None:
-    """With a `headline`, that and the next command alone. When `brief`, without the tasks."""
-    if as_json:
-        emit(status)
-        return
-
-    terminal = Terminal()
-    if headline:
-        terminal.line(headline)
-    elif not brief:
-        terminal.line((status.item, "bold"), f": {status.title}")
-        if status.phase:
-            terminal.line(f"phase {status.phase}, round {status.round}, on {status.branch}")
-        terminal.line()
-        terminal.table(
-            ["Task", "State", "Commit", "Title", "Detail"],
-            ([t.id, styled(t.state), (t.commit or "")[:8], one_line(t.title, 60), t.detail] for t in status.tasks),
-        )
-        terminal.line()
-    if not headline:
-        for label, text in _remarks(status):
-            terminal.line((f"{label}: ", "dim" if label == "spent" else "yellow"), text)
-        terminal.line(styled(status.standing), f": {status.reason}")
-    terminal.line("next: ", (status.next, "bold"))
-
-
-def _remarks(status: Status) -> Iterator[tuple[str, str]]:
+def _remarks(status: "Status") -> Iterator[tuple[str, str]]:
     yield from (("flag", str(flag)) for flag in status.flags)
     if status.owed:
         yield "owed", listing([str(debt) for debt in status.owed])
@@ -170,18 +208,3 @@ def _remarks(status: Status) -> Iterator[tuple[str, str]]:
         yield "roadmap", f"{', '.join(status.completion.roadmap)} can be closed"
     if status.spending.calls:
         yield "spent", str(status.spending)
-
-
-def show_rows(terminal: Terminal, rows: Sequence[ItemRow]) -> None:
-    """A line for each item that needs something, and one for all that are merged."""
-    if live := [row for row in rows if not row.merged]:
-        terminal.table(
-            ["Item", "Standing", "Phase", "Tasks", "Detail"],
-            ([r.item, styled(r.standing), r.phase or "", _progress(r), r.reason] for r in live),
-        )
-    if merged := sorted((row for row in rows if row.merged), key=lambda row: row.folder, reverse=True):
-        terminal.line((f"{len(merged)} archived: {listing([row.item for row in merged], 5)}", "dim"))
-
-
-def _progress(row: ItemRow) -> str:
-    return f"{row.done}/{row.total}" if row.total else ""

@@ -4,29 +4,29 @@ through the same checks and landing as an agent's.
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from orchestrator.agents.calling import Caller
+from orchestrator.agents.choosing import agents_for
 from orchestrator.checks.baseline import take_baseline
 from orchestrator.checks.task import Rejected
 from orchestrator.commands.opening import Opening, require_active, require_checked_out
 from orchestrator.commands.show import TaskOutline, task_outline
-from orchestrator.engine.context import Run
 from orchestrator.errors import Failed, InputError, Paused, Waiting
 from orchestrator.items.claims import Claim, claiming, claims_on, running_tasks, write_claims
 from orchestrator.items.item import ITEM_TRAILER, Item
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
+from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Attempt
-from orchestrator.phases.loop import settle
+from orchestrator.phases.loop import go_back
 from orchestrator.plan.graph import remaining_path
 from orchestrator.plan.model import Task, names
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.attempts import label_of
-from orchestrator.repo.checkout import BranchMoved
 from orchestrator.repo.uncommitted import contents, dirty_files, tree_with
 from orchestrator.repo.worktrees.receipts import outside_tree
 from orchestrator.settings import FILE
@@ -74,17 +74,17 @@ def drop_claim(item: Item, task_id: str) -> None:
         write_claims(item, [claim for claim in claims_on(item).values() if claim.task != task_id])
 
 
-def open_by_hand(opening: Opening, say: Listener) -> Run:
+def open_by_hand(opening: Opening, say: Listener) -> Transaction:
     """The item on its branch, in this checkout, and in a phase that does tasks."""
     if (item := opening.item).phase.do == "document":
         raise Waiting("documents-first", f"{item.id} is in phase {item.state.phase}", hint=status_of(item).next)
-    run = opening.open(say)
-    require_checked_out(run.item, f"the work of {item.id}")
-    settle(run)
-    if run.item.phase.do != "tasks":
-        message = f"{item.id} is in phase {run.item.state.phase}, which comes first"
-        raise Waiting("documents-first", message, hint=f"phasegate run {run.item.target} --no-agent")
-    return run
+    tx = opening.open(say)
+    require_checked_out(tx.item, f"the work of {item.id}")
+    go_back(tx)
+    if tx.item.phase.do != "tasks":
+        message = f"{item.id} is in phase {tx.item.state.phase}, which comes first"
+        raise Waiting("documents-first", message, hint=f"phasegate run {tx.item.target} --no-agent")
+    return tx
 
 
 def require_open(item: Item, task_id: str) -> Task:
@@ -143,19 +143,22 @@ class OwnWork:
 
     def land(self, paths: Sequence[str], report: str) -> Item:
         with claiming(self._item.project):
-            run = open_by_hand(self._opening, self._say)
-        while self._task.id not in run.item.board.settled:
-            with suppress(BranchMoved):
-                take_baseline(run)
-                self._land(run, run.item.board.task(self._task.id), paths, report)
-            run.catch_up()
-        drop_claim(run.item, self._task.id)
-        return run.item
+            tx = open_by_hand(self._opening, self._say)
 
-    def _land(self, run: Run, task: Task, paths: Sequence[str], report: str) -> None:
-        item, repo, claim = run.item, run.item.project.repo, self._claim
+        def step() -> None:
+            tx.catch_up()
+            if self._task.id not in tx.item.board.settled:
+                take_baseline(tx)
+                self._land(tx, tx.item.board.task(self._task.id), paths, report)
+
+        tx.retry(step)
+        drop_claim(tx.item, self._task.id)
+        return tx.item
+
+    def _land(self, tx: Transaction, task: Task, paths: Sequence[str], report: str) -> None:
+        item, repo, claim = tx.item, tx.item.project.repo, self._claim
         since = claim.base if claim else item.state.started.base
-        drafts, handed = [], contents(repo, paths)
+        saved, handed = [], contents(repo, paths)
         # Work that is all in the user's own commits is on the branch already.
         if paths or not any(
             not item.owns(p) for p in repo.paths_changed(item.tip, since, without_trailer=ITEM_TRAILER)
@@ -166,9 +169,9 @@ class OwnWork:
                 map(printable, outside_tree(repo, repo.root, tree, task.changes).keys() - self._dirty.keys())
             )
             attempt = Attempt(number, seconds, 0, item.project.secrets.excerpt(report), by=by, unlanded=tuple(unlanded))
-            drafts = [run.shelf.draft(label_of(task), attempt, tree, item.tip)]
+            saved = [item.attempts.draft(label_of(task), attempt, tree, item.tip)]
         try:
-            land(run, task, drafts, handed)
+            land(tx, Caller(tx.space, agents_for(item, tx.space.options)), task, saved, handed)
         except Rejected as rejected:
             failure = rejected.failure
             message = f"task {task.id} is not done: {failure.summary}\n{failure.output}".rstrip()

@@ -18,7 +18,7 @@ from orchestrator.agents.command import program_of
 from orchestrator.errors import PhasegateError
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
-from orchestrator.items.workspace import pool_for
+from orchestrator.items.workspace import Workspace
 from orchestrator.progress import Listener
 from orchestrator.repo.attempts import ATTEMPTS, label_of
 from orchestrator.repo.git import Git, prepare_environment, split
@@ -99,7 +99,7 @@ def _workflows(project: Project) -> Iterator[Diagnosis]:
 
 
 def _worktree(project: Project, say: Listener) -> Iterator[Diagnosis]:
-    pool = pool_for(project, say=say)
+    pool = Workspace(project, say).pool
     sources, had_none = pool.sources, not pool.slots()
     try:
         with pool.lease(project.head(), bare=True) as worktree:
@@ -176,7 +176,7 @@ def _in_worktree(project: Project, name: str, path: str) -> Diagnosis:
 
 def clean(project: Project) -> Iterator[Diagnosis]:
     project.require_person("doctor")
-    pool = pool_for(project)
+    pool = Workspace(project).pool
     before = pool.slots()
     pool.clear()
     left = pool.slots()
@@ -189,11 +189,11 @@ def clean(project: Project) -> Iterator[Diagnosis]:
 
 def old_attempts(project: Project) -> dict[str, str]:
     """The refs of tasks that have landed, and of items that are archived or on no branch, with their commits."""
-    old, catalog = project.repo.refs(ATTEMPTS), Store(project)
-    for item in map(catalog.load, catalog.active() if old else ()):
-        shelf = f"{ATTEMPTS}{item.state.key}/"
+    old, store = project.repo.refs(ATTEMPTS), Store(project)
+    for item in map(store.load, store.active() if old else ()):
+        parent = f"{ATTEMPTS}{item.state.key}/"
         landed = tuple(
-            f"{shelf}{label_of(task)}/" for task in item.board.tasks.values() if task.id in item.state.landed
+            f"{parent}{label_of(task)}/" for task in item.board.tasks.values() if task.id in item.state.landed
         )
-        old = {ref: commit for ref, commit in old.items() if not ref.startswith(shelf) or ref.startswith(landed)}
+        old = {ref: commit for ref, commit in old.items() if not ref.startswith(parent) or ref.startswith(landed)}
     return old

@@ -68,30 +68,30 @@ def _named(project: Project | None, target: str) -> _Linted:
     if path.is_file() or format_at(path):
         return _Linted(path)
     if project:
-        catalog = Store(project)
-        if place := place_named(catalog, target):
-            return _of_item(catalog, place)
+        store = Store(project)
+        if place := place_named(store, target):
+            return _of_item(store, place)
         if file := next((file for file in plans_in_work_folder(project) if file.parent.name == target), None):
             return _Linted(Path(os.path.relpath(file)))
-        resolve_in(catalog, target)
+        resolve_in(store, target)
     raise InputError("missing-plan", f"there is no plan at {target}", hint="Give the path of a Markdown plan.")
 
 
 def _active(project: Project | None) -> list[_Linted]:
     assert project
-    catalog = Store(project)
-    plans = [_of_item(catalog, place) for place in catalog.active()]
-    plans += (_Linted(Path(os.path.relpath(file))) for file in unstarted(catalog))
+    store = Store(project)
+    plans = [_of_item(store, place) for place in store.active()]
+    plans += (_Linted(Path(os.path.relpath(file))) for file in unstarted(store))
     if not plans:
         raise InputError("no-item", "no item is active here", hint="Name a plan: phasegate lint PLAN.md")
     return plans
 
 
-def _of_item(catalog: Store, place: ItemRef) -> _Linted:
-    root = catalog.project.root
+def _of_item(store: Store, place: ItemRef) -> _Linted:
+    root = store.project.root
     if place.here and not place.archived and (root / place.started.plan).is_file():
         return _Linted(Path(os.path.relpath(root / place.started.plan)))
-    item = catalog.load(place)
+    item = store.load(place)
     return _Linted(Path(os.path.relpath(root / item.plan_path)), item.plan_data)
 
 
@@ -158,7 +158,7 @@ class _ProjectFiles:
 
 def _given_at_start(plan: Path, project: Project) -> list[str]:
     with suppress(InputError):
-        catalog = Store(project)
-        if place := place_of(catalog, plan):
-            return catalog.load(place).project_checks
+        store = Store(project)
+        if place := place_of(store, plan):
+            return store.load(place).project_checks
     return []

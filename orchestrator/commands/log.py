@@ -13,7 +13,7 @@ from orchestrator.items.target import resolve_started
 _CHUNK = 1 << 16
 
 
-def follow(item: Item, task_id: str) -> Iterator[str]:
+def follow_task(item: Item, task_id: str) -> Iterator[str]:
     """From the start of its latest attempt, for as long as a run may still work on it."""
     readers: dict[Path, _GrowingFile] = {}
     earlier = set(_attempts(item, task_id)[:-1])

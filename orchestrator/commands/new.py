@@ -1,13 +1,12 @@
 """`new`: a plan from the template. Where the workflow begins with documents, the item starts at once."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for, remarks_on, require_installed
 from orchestrator.commands.lint import _ProjectFiles
 from orchestrator.commands.run import run_item
-from orchestrator.engine.context import Run
 from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
 from orchestrator.items.new import new_item
@@ -16,19 +15,20 @@ from orchestrator.items.project import Project
 from orchestrator.items.rules import require_allowed_workflow
 from orchestrator.items.store import Store
 from orchestrator.items.target import OWN_NAME, PlanFile, item_name, resolve_started
-from orchestrator.items.transaction import Transaction
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import total
 from orchestrator.phases.documents import AgentDraft, have_written
 from orchestrator.plan.lint.rules import lint_plan
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
+from orchestrator.repo.folders import make_local
 from orchestrator.text import one_line
 
 _WORDS_IN_A_NAME = 6
 
 
 def new(project: Project, name: str, goal: str, options: Options, say: Listener) -> Item:
-    """With an agent, a `name` of several words is the goal, and the agent drafts the tasks."""
+    """With an agent, a `name` of several words is the goal, and the agent saved the tasks."""
     project.require_person("new")
     workflow = project.workflow(options.workflow or project.settings.workflow)
     is_drafted = bool(options.agent or options.agent_command)
@@ -69,14 +69,14 @@ def _draft(item: Item, options: Options, say: Listener) -> AgentDraft:
         problems = lint_plan(data, path, _ProjectFiles(project.root / path, project))
         return "\n".join(f"{path}:{each.line}: {each.message}. {each.hint}" for each in problems)
 
-    crew = agents_for(item, options)._replace(reviewers={})
-    require_installed(crew)
-    for remark in remarks_on(crew, options):
+    agents = agents_for(item, options)._replace(reviewers={})
+    require_installed(agents)
+    for remark in remarks_on(agents, options):
         say(Progress("info", remark))
-    run = Run(Transaction(replace(item, branch=project.require_committable())), options, say)
-    assert run.agent
-    written = have_written(run, run.agent, path, item.plan_data, fault_in)
-    run.ledger.pool.clear()
+    space = Workspace(project, say, options)
+    make_local(project.local)
+    written = have_written(Caller(space, agents), item, path, item.plan_data, fault_in)
+    space.pool.clear()
     say(Progress("info", f"spent: {total(item.spent())}"))
     return written
 

@@ -70,8 +70,8 @@ def _held_back(survey: Survey) -> tuple[str, str] | None:
         from orchestrator.items.order import ItemOrder
         from orchestrator.status.overview import wait_of
 
-        roster = ItemOrder(survey.project)
-        if wait := wait_of(roster, roster.entry(found)):
+        order = ItemOrder(survey.project)
+        if wait := wait_of(order, order.entry(found)):
             return f"{survey.item} {wait[0]}", wait[1]
     return None
 
@@ -95,4 +95,5 @@ def _what_next(survey: Survey, ready: list[ReadyTask]) -> tuple[str, str]:
 def _standing(item: "Item") -> tuple[str, str]:
     from orchestrator.status.status import standing_now
 
-    return standing_now(item)[1:]
+    step = standing_now(item)
+    return step.reason, step.command

@@ -1,4 +1,4 @@
-"""From a request to a run that can work. All that can be refused is refused before anything changes."""
+"""From a request to an item that can be worked on. All that can be refused is refused before anything changes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
-from orchestrator.engine.context import Run
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.items.claims import announce, lock_file, withdraw
 from orchestrator.items.item import Item, with_saved_plan
@@ -17,9 +16,9 @@ from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.rules import remarks_on_folder, require_allowed_workflow, with_current_rules
 from orchestrator.items.start import joined, require_plain_plan, require_real_folders, resume, start, warn_of_missing
 from orchestrator.items.store import ItemRef
-from orchestrator.items.target import PlanFile, resolve_in
-from orchestrator.items.transaction import take_in
-from orchestrator.items.workspace import pool_for
+from orchestrator.items.target import PlanFile, resolve_in, resolve_started
+from orchestrator.items.transaction import Transaction, take_in
+from orchestrator.items.workspace import Workspace
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.worktrees.pool import drop_linked
@@ -36,14 +35,14 @@ class Opening:
             remote = project.remote(options.remote)
             remote.fetch([BRANCH_PREFIX] if branch.startswith(BRANCH_PREFIX) else [BRANCH_PREFIX, branch])
             if options.here or branch != project.default_branch():
-                take_in(project, remote, branch)
-        roster = ItemOrder(project)
-        self._options, self._catalog = options, roster.catalog
-        self._found = resolve_in(roster.catalog, target)
-        self._earlier = require_turn(roster, self._found)
+                take_in(Workspace(project), remote, branch)
+        order = ItemOrder(project)
+        self._options, self._store = options, order.store
+        self._found = resolve_in(order.store, target)
+        self._earlier = require_turn(order, self._found)
         is_new = isinstance(self._found, PlanFile)
-        self._footing = start_point_for(roster.catalog, self._earlier, options, apart=apart) if is_new else None
-        self.item = item_to_run(project, self._found, options, self._footing)
+        self._start_point = start_point_for(order.store, self._earlier, options, apart=apart) if is_new else None
+        self.item = item_to_run(project, self._found, options, self._start_point)
         agents_for(self.item, options)
 
     def engage_agents(self) -> Options:
@@ -52,16 +51,16 @@ class Opening:
         require_installed(agents_for(self.item, self._options))
         return self._options
 
-    def open(self, say: Listener) -> Run:
+    def open(self, say: Listener) -> Transaction:
         """Start the item, or go to its branch."""
-        item, found, options = self.item, self._found, self._options
-        if self._footing:
-            item = item_to_run(item.project, found, options, joined(item, self._footing, say))
-        ledger = start(item, found, say, options) if isinstance(found, PlanFile) else resume(found, say, options)
-        warn_of_missing(self._catalog, ledger.item, self._earlier, say)
-        for remark in remarks_on_folder(ledger.item):
+        item, found, space = self.item, self._found, Workspace(self.item.project, say, self._options)
+        if self._start_point:
+            item = item_to_run(item.project, found, self._options, joined(space, item, self._start_point))
+        tx = start(item, found, space) if isinstance(found, PlanFile) else resume(found, space)
+        warn_of_missing(self._store, tx.item, self._earlier, say)
+        for remark in remarks_on_folder(tx.item):
             say(Progress("warn", remark))
-        return Run(ledger, options, say)
+        return tx
 
 
 def get_ready(project: Project, command: str) -> None:
@@ -95,7 +94,7 @@ def holding(item: Item) -> Iterator[None]:
         hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
-        pool_for(item.project).recover()
+        Workspace(item.project).pool.recover()
         announce(item, [])
         yield
     finally:
@@ -104,14 +103,17 @@ def holding(item: Item) -> Iterator[None]:
 
 
 def recover(project: Project) -> None:
+    """What every command that writes does first, in case the last one was killed."""
     drop_linked(project.repo)
     Checkout(project.repo).finish()
 
 
-def item_to_run(project: Project, found: Item | PlanFile, options: Options, footing: StartPoint | None = None) -> Item:
+def item_to_run(
+    project: Project, found: Item | PlanFile, options: Options, start_point: StartPoint | None = None
+) -> Item:
     """The item as the run would find it: with any saved edit to its plan, and with the checks asked for."""
     if isinstance(found, PlanFile):
-        item = new_item(project, found, options, footing)
+        item = new_item(project, found, options, start_point)
         require_allowed_workflow(item)
         require_plain_plan(item)
     elif found.state.completed:
@@ -135,9 +137,16 @@ def _require_same_workflow(item: Item, options: Options) -> None:
         raise InputError("workflow-pinned", message, hint="Leave --workflow out.")
 
 
-def require_turn(roster: ItemOrder, found: Item | PlanFile) -> list[ItemRef]:
+def require_turn(order: ItemOrder, found: Item | PlanFile) -> list[ItemRef]:
     """The items that this one builds on, once all of them are complete."""
-    entry = roster.entry(found)
-    if wait := wait_of(roster, entry):
+    entry = order.entry(found)
+    if wait := wait_of(order, entry):
         raise Waiting("item-waits", f"{entry.id} {wait[0]}", hint=wait[1])
-    return [other.place for other in roster.before(entry) if other.place]
+    return [other.place for other in order.before(entry) if other.place]
+
+
+def open_active(project: Project, target: str | None) -> Transaction:
+    """For a command that adds a record or two, during a run or between runs."""
+    project.require_committable()
+    recover(project)
+    return Transaction.begin(require_active(resolve_started(project, target)), Workspace(project))

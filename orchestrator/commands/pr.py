@@ -11,8 +11,9 @@ from orchestrator.items.project import Project
 from orchestrator.items.restacking import restack
 from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import Transaction
+from orchestrator.items.workspace import Workspace
 from orchestrator.progress import Listener
-from orchestrator.review.pull_verdict import PullLink, note
+from orchestrator.review.pull_verdict import PullLink, note_pull
 from orchestrator.status.pull_request import open_pull, post
 from orchestrator.status.status import standing_of
 
@@ -35,11 +36,11 @@ def post_pull_request(project: Project, target: str | None, remote: str, say: Li
         message = f"{item.id} is merged, so there is nothing to make a pull request of"
         raise InputError("already-merged", message, hint=f"phasegate log {item.target}")
     with holding(item):
-        ledger = Transaction(item)
+        tx = Transaction.begin(item, Workspace(project, say))
         if pull and pull.state != "open":
-            note(ledger, pull)
-        restack(ledger, say)
-        current = pull if pull and pull.state == "open" else open_pull(ledger, link, draft=draft)
-        post(ledger, link, current)
-    *_, command = standing_of(ledger.item, None)
+            note_pull(tx, pull)
+        restack(tx)
+        current = pull if pull and pull.state == "open" else open_pull(tx, link, draft=draft)
+        post(tx, link, current)
+    command = standing_of(tx.item).command
     return Posted(item.id, current.number, current.html_url, "updated" if current is pull else "opened", command)

@@ -10,7 +10,7 @@ from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
 from orchestrator.items.rules import remarks_on_folder
 from orchestrator.items.target import PlanFile, resolve_in
-from orchestrator.items.transaction import task_subject
+from orchestrator.items.transaction import task_message
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
 
@@ -45,11 +45,11 @@ class Preview(Struct):
 
 
 def preview(project: Project, target: str | None, options: Options) -> Preview:
-    roster = ItemOrder(project)
-    found = resolve_in(roster.catalog, target)
-    earlier = require_turn(roster, found)
-    footing = start_point_for(roster.catalog, earlier, options) if isinstance(found, PlanFile) else None
-    item = item_to_run(project, found, options, footing)
+    order = ItemOrder(project)
+    found = resolve_in(order.store, target)
+    earlier = require_turn(order, found)
+    start_point = start_point_for(order.store, earlier, options) if isinstance(found, PlanFile) else None
+    item = item_to_run(project, found, options, start_point)
     tasks = [task for task in item.board.open() if options.task in (None, task.id)]
     length, planned = remaining_path(tasks), []
     held: set[str] = set()
@@ -58,12 +58,12 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
             if task.id in item.state.blocked or not held.isdisjoint(task.after):
                 held.add(task.id)
             else:
-                checks, subject = item.checks_for(task), task_subject(item, task)
+                checks, subject = item.board.checks_for(task), task_message(item, task).partition("\n")[0]
                 planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject, task.falsifiers))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
     options = with_installed_agent(item, options)
-    agent, reviewers, _ = crew = agents_for(item, options)
+    agent, reviewers, _ = agents = agents_for(item, options)
     hunters = [mutant.check for mutant in item.plan.every_mutant if mutant.check]
     return Preview(
         item=item.id,
@@ -74,13 +74,13 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
         remarks=[
             *remarks_on_folder(item),
-            *remarks_on(crew, options),
-            *(why_missing(each) for each in crew.clients if not each.is_installed),
+            *remarks_on(agents, options),
+            *(why_missing(each) for each in agents.clients if not each.is_installed),
         ],
         jobs=options.limits(project).jobs,
         project_checks=item.state.rules.project_checks,
         tasks=planned,
         held=[task.id for task in tasks if task.id in held],
         mutants=list(map(str, item.plan.every_mutant)) if verifies else [],
-        final_checks=list(dict.fromkeys([*item.final_checks(), *hunters])) if verifies else [],
+        final_checks=list(dict.fromkeys([*item.board.final_checks(), *hunters])) if verifies else [],
     )

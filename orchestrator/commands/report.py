@@ -57,9 +57,9 @@ class ReportPage:
         self._pages = Pages(project.root / project.settings.folders.templates)
 
     def page(self, *, live: bool = False) -> bytes:
-        roster = ItemOrder(self._project)
-        found = resolve_in(roster.catalog, self._target)
-        return render_page(self._pages, as_it_stands(self._project, found), status_in_turn(roster, found), live=live)
+        order = ItemOrder(self._project)
+        found = resolve_in(order.store, self._target)
+        return render_page(self._pages, as_it_stands(self._project, found), status_in_turn(order, found), live=live)
 
     def save(self, file: Path | None) -> Path:
         """With no `file`, in the folder that git ignores."""
@@ -95,8 +95,8 @@ def _require_free(file: Path) -> None:
 
 def write_index(project: Project) -> Indexed:
     project.require_person("index")
-    roster, path = ItemOrder(project), f"{project.work}/{INDEX}"
-    lines = [_line(roster, entry) for entry in roster.entries]
+    order, path = ItemOrder(project), f"{project.work}/{INDEX}"
+    lines = [_line(order, entry) for entry in order.entries]
     active = [line for line in lines if line.row.standing != "complete"]
     complete = sorted((line for line in lines if line.row.standing == "complete"), key=_month, reverse=True)
     text = project.templates.document(INDEX, active=active, complete=complete)
@@ -107,10 +107,10 @@ def write_index(project: Project) -> Indexed:
     return Indexed(path, len(lines), changed)
 
 
-def _line(roster: ItemOrder, entry: ListedItem) -> IndexRow:
-    project, row = roster.project, row_of(roster, entry)
+def _line(order: ItemOrder, entry: ListedItem) -> IndexRow:
+    project, row = order.project, row_of(order, entry)
     try:
-        found = roster.open(entry)
+        found = order.open(entry)
     except InputError:
         return IndexRow(row, None, [])
     paths = {"plan": found.plan_path if isinstance(found, Item) else project.relative(found.path) or ""}

@@ -1,4 +1,4 @@
-"""What a person can do to a review from the terminal. Each is an edit to the file, which a run then acts on."""
+"""What a person can do to a review from the terminal. A verdict is an edit to the file, which a run then acts on."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,15 +14,19 @@ from orchestrator.items.project import Project
 from orchestrator.items.start import resume
 from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import Edits
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Box, Verdict
-from orchestrator.journal.records import PERSON, Moved, Reopened
+from orchestrator.journal.records import PERSON, Reopened
+from orchestrator.phases.facts import facts_of
+from orchestrator.phases.loop import move
+from orchestrator.phases.next_step import Outcome
 from orchestrator.progress import Listener
 from orchestrator.review.findings import VERDICTS
 from orchestrator.review.review import PhaseReview, is_current
 from orchestrator.review.sheet import FINDINGS, as_item, as_typed, fill
 from orchestrator.status.status import Status, status_of
 from orchestrator.text import listing
-from orchestrator.workflow.machine import PhaseMachine
+from orchestrator.workflow.model import STALE
 
 
 class OpenReview:
@@ -33,7 +37,7 @@ class OpenReview:
         self._say = say
         self._item = require_active(resolve_started(project, target))
         before = self._find()
-        resume(self._item, say)
+        resume(self._item, Workspace(project, say))
         require_checked_out(self._item, "the review")
         self._review, self._changed = self._find(), None
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
@@ -61,7 +65,7 @@ class OpenReview:
         ticked = self._review.read().answers.ticked
         return [box for box in self._review.opened.boxes if box.required and box.key not in ticked]
 
-    def decide(self, verdict: Verdict, findings: Sequence[str], back_to: str = "") -> Status:
+    def give(self, verdict: Verdict, findings: Sequence[str], back_to: str = "") -> Status:
         review = self._review
         assert review.opened
         answers = review.read().answers
@@ -129,9 +133,9 @@ def reopen(project: Project, target: str | None, say: Listener) -> Item:
         raise InputError("no-review", message, hint="Write a new plan for the further work: phasegate new NAME")
     folder = _old_folder(item)
     with holding(item):
-        ledger = resume(item, say)
-        ledger.commit("reopen", *_brought_back(ledger.item, folder, reviews[-1]))
-    return go_on(ledger.item, say)
+        tx = resume(item, Workspace(project, say))
+        tx.retry(lambda: tx.commit("reopen", *_brought_back(tx.item, folder, reviews[-1])))
+    return go_on(tx.item, say)
 
 
 def _old_folder(item: Item) -> str:
@@ -149,7 +153,7 @@ def _brought_back(item: Item, folder: str, review: str) -> tuple[Item, Edits]:
     archived, home, by = f"{folder}/{item.state.completed.plan}", item.state.started.plan, item.project.repo.user()
     is_free = item.read(home) is None and not (item.project.root / home).exists()
     plan = home if is_free or item.read(home) == item.plan_data else archived
-    target = PhaseMachine(item.workflow, item.state.phase).go_back(review)
-    reopened = item.after(Reopened(by, plan), Moved(item.state.phase, target, "stale", f"reopened by {by}"))
+    reopened = item.after(Reopened(by, plan))
+    reopened = reopened.after(move(facts_of(reopened), Outcome(STALE, f"reopened by {by}", back_to=review)))
     files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}
     return replace(reopened, folder=folder), Edits(files, moves={item.folder: folder})

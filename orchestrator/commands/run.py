@@ -9,7 +9,9 @@ from typing import Literal, get_args
 
 from msgspec import Struct, structs
 
+from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for, remarks_on, require_known_agents
+from orchestrator.checks.runner import ResultCache
 from orchestrator.commands.opening import Opening, holding, recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
 from orchestrator.items.change import fetch_destination, has_arrived
@@ -20,8 +22,8 @@ from orchestrator.items.order import ItemOrder, ListedItem
 from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.restacking import restack
 from orchestrator.items.transaction import Transaction
-from orchestrator.items.workspace import pool_for
-from orchestrator.phases.loop import drive
+from orchestrator.items.workspace import Workspace
+from orchestrator.phases.loop import Loop
 from orchestrator.plan.fields import misspelt_fields
 from orchestrator.process.withheld import github_token
 from orchestrator.progress import Listener, Progress
@@ -29,6 +31,7 @@ from orchestrator.repo.checkout import Checkout
 from orchestrator.status.overview import ItemRow, next_command, row_of
 from orchestrator.status.pull_request import follow
 from orchestrator.status.status import Ending, ending_of
+from orchestrator.tasks.lane import Lane
 from orchestrator.text import count, one_line
 
 RunResult = Literal["failed", "paused", "waiting", "done"]
@@ -68,28 +71,30 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
     item = opening.item
     if item.state.completed:
         item = _see_to_archived(item, options, say)
-        pool_for(item.project).clear()
+        Workspace(item.project).pool.clear()
         return ending_of(item, options)
     options = opening.engage_agents()
     if not item.is_started and item.phase.do == "tasks":
-        require_agent(item, options)
+        _require_agent(item, options)
     with holding(item):
-        run = opening.open(say)
-        for remark in remarks_on(agents_for(run.item, options), options):
+        tx = opening.open(say)
+        agents, lane = agents_for(tx.item, options), Lane(tx, tx.remote) if tx.remote else None
+        for remark in remarks_on(agents, options):
             say(Progress("info", remark))
         _announce_checks(item, say)
-        with run.lane.open() if run.lane else nullcontext():
-            restack(run.ledger, say)
-            drive(run)
-        follow(run.ledger, options.remote, say)
-    if run.item.state.completed:
-        if run.lane:
-            run.lane.drop_all()
-        run.ledger.pool.clear()
-        run.memory.clear()
-    elif not run.false_ticks:
-        require_agent(run.item, options)
-    return ending_of(run.item, options, run.false_ticks)
+        loop = Loop(tx, Caller(tx.space, agents), lane)
+        with lane.open() if lane else nullcontext():
+            restack(tx)
+            loop.run()
+        follow(tx, options.remote)
+    if tx.item.state.completed:
+        if lane:
+            lane.drop_all()
+        tx.space.pool.clear()
+        ResultCache(tx.item).clear()
+    elif not loop.false_ticks:
+        _require_agent(tx.item, options)
+    return ending_of(tx.item, options, loop.false_ticks)
 
 
 def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
@@ -102,15 +107,16 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
         # A branch that was deleted once it was merged is not pushed again.
         is_due = not has_arrived(item) or item.branch == item.state.started.base_branch
         is_shared = is_due and item.branch == item.state.started.branch
-        ledger = Transaction(item, options.timeout, options.remote if is_shared else None)
-        ledger.refresh()
+        space = Workspace(item.project, say, options if is_shared else replace(options, remote=None))
+        tx = Transaction.begin(item, space)
+        tx.refresh()
         if is_due:
-            restack(ledger, say)
-        follow(ledger, options.remote, say)
-    return ledger.item
+            restack(tx)
+        follow(tx, options.remote)
+    return tx.item
 
 
-def require_agent(item: Item, options: Options) -> None:
+def _require_agent(item: Item, options: Options) -> None:
     taken = claims_on(item)
     ready = [task for task in item.board.ready() if options.task in (None, task.id) and task.id not in taken]
     if ready and not options.no_agent and not agents_for(item, options).implementer:
@@ -132,7 +138,7 @@ def _announce_checks(item: Item, say: Listener) -> None:
     for task in item.board.open():
         for text in misspelt_fields(task):
             say(Progress("warn", text, task.id))
-    if unchecked := [task for task in item.board.open() if not item.checks_for(task)]:
+    if unchecked := [task for task in item.board.open() if not item.board.checks_for(task)]:
         text = f"{count(len(unchecked), 'task')} will land flagged, with no check. Give one with --check COMMAND"
         say(Progress("warn", text))
 
@@ -147,7 +153,7 @@ def run_all(project: Project, options: Options, say: Listener) -> RunSummary:
     with _from_origin(project, say) as origin:
         summary = _run_from(project, origin, options, say)
     if summary.result == "done":
-        pool_for(project).clear()
+        Workspace(project).pool.clear()
     return summary
 
 
@@ -165,38 +171,38 @@ def _from_origin(project: Project, say: Listener) -> Iterator[str]:
 
 
 def _run_from(project: Project, origin: str, options: Options, say: Listener) -> RunSummary:
-    roster = ItemOrder(project)
-    finished = {entry for entry in roster.entries if entry.is_complete}
+    order = ItemOrder(project)
+    finished = {entry for entry in order.entries if entry.is_complete}
     ended: dict[Path, _Ended] = {}
     ran = []
-    while entry := next((e for e in order(roster) if e.plan not in ended and _is_ready(roster, e)), None):
+    while entry := next((e for e in run_order(order) if e.plan not in ended and _is_ready(order, e)), None):
         say(Progress("info", f"== {entry.id}"))
         ended[entry.plan] = _take(project, entry, options, say)
         ran.append(entry.id)
         _return_to(project, origin, say)
-        roster = ItemOrder(project)
-    outcomes = [_outcome(row_of(roster, e), ended.get(e.plan)) for e in roster.entries if e not in finished]
+        order = ItemOrder(project)
+    outcomes = [_outcome(row_of(order, e), ended.get(e.plan)) for e in order.entries if e not in finished]
     results = {"done", *(result for result, _ in outcomes)}
     worst = next(result for result in get_args(RunResult) if result in results)
     command = next_command([row for result, row in outcomes if result == worst])
     return RunSummary(worst, ran, [row for _, row in outcomes], command)
 
 
-def order(roster: ItemOrder) -> list[ListedItem]:
+def run_order(order: ItemOrder) -> list[ListedItem]:
     """The items to run, each after those that it waits for. One whose order cannot be told is left out."""
-    here, ordered = roster.project.repo.branch(), []
-    active = (entry for entry in roster.entries if not entry.is_complete)
+    here, ordered = order.project.repo.branch(), []
+    active = (entry for entry in order.entries if not entry.is_complete)
     # The checked-out item goes first, since saved edits to its files would be in the way of a switch.
     for entry in sorted(active, key=lambda entry: not (entry.place and entry.place.branch == here)):
         try:
-            ordered += roster.leading_to(entry)
+            ordered += order.leading_to(entry)
         except InputError:
             continue
     return list(dict.fromkeys(ordered))
 
 
-def _is_ready(roster: ItemOrder, entry: ListedItem) -> bool:
-    return all(other.is_complete for other in roster.before(entry))
+def _is_ready(order: ItemOrder, entry: ListedItem) -> bool:
+    return all(other.is_complete for other in order.before(entry))
 
 
 def _take(project: Project, entry: ListedItem, options: Options, say: Listener) -> _Ended:

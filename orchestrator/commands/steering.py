@@ -1,11 +1,9 @@
 """What a person can tell an item: retry, skip, note and undo."""
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
-from orchestrator.commands.opening import Opening, holding, recover, require_active
-from orchestrator.engine.context import Run
+from orchestrator.commands.opening import Opening, holding, open_active, require_active
 from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
 from orchestrator.items.options import Options
@@ -13,11 +11,10 @@ from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import Transaction, chore_message
 from orchestrator.journal.records import Noted, Retried, Skipped, Undone
-from orchestrator.phases.loop import settle
+from orchestrator.phases.loop import go_back
 from orchestrator.plan.graph import dependents
 from orchestrator.plan.ticks import untick
 from orchestrator.progress import Listener
-from orchestrator.repo.checkout import BranchMoved
 from orchestrator.repo.worktrees.worktree import HookRefused
 from orchestrator.text import listing, one_line, printable
 
@@ -30,7 +27,7 @@ class Undoing(NamedTuple):
     dependents: list[str]
 
 
-def retry(project: Project, target: str | None, task_id: str, message: str = "") -> Item:
+def retry_task(project: Project, target: str | None, task_id: str, message: str = "") -> Item:
     project.require_person("retry")
     by = project.repo.user()
 
@@ -67,12 +64,6 @@ def note(project: Project, target: str | None, kind: str, text: str, task_id: st
     return open_active(project, target).record(f"add a {kind}", noted)
 
 
-def open_active(project: Project, target: str | None) -> Transaction:
-    project.require_committable()
-    recover(project)
-    return Transaction(require_active(resolve_started(project, target)))
-
-
 def _required(text: str, what: str) -> str:
     if not text:
         raise InputError("usage", f"the {what} is empty", hint="Write a few words for whoever reads the log.")
@@ -87,23 +78,21 @@ def undo(project: Project, target: str | None, task_id: str, say: Listener) -> U
         hint = "Untick its boxes in the plan." if task.id in item.board.unproved else f"phasegate status {item.target}"
         raise InputError("not-landed", f"task {task.id} has not landed, so there is nothing to undo", hint=hint)
     with holding(item):
-        run = opening.open(say)
-        while True:
-            with suppress(BranchMoved):
-                run.catch_up()
-                undoing = _revert(run, task.id)
-                settle(run)
-                return undoing._replace(item=run.item)
+        tx = opening.open(say)
+        undoing = tx.retry(lambda: _revert(tx, task.id))
+        go_back(tx)
+    return undoing._replace(item=tx.item)
 
 
-def _revert(run: Run, task_id: str) -> Undoing:
-    item, repo, commit = run.item, run.item.project.repo, run.ledger.commits.get(task_id)
+def _revert(tx: Transaction, task_id: str) -> Undoing:
+    tx.catch_up()
+    item, repo, commit = tx.item, tx.item.project.repo, tx.commits.get(task_id)
     if not commit:
         hint = "It may have been squashed. Revert its change yourself, and add a task for the rest: phasegate add"
         raise InputError("no-commit", f"no commit on {item.branch} has the trailer of task {task_id}", hint=hint)
-    ids = [other for other in item.board.tasks if run.ledger.commits.get(other) == commit]
+    ids = [other for other in item.board.tasks if tx.commits.get(other) == commit]
     later = dependents(item.plan.tasks, ids)
-    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
+    with tx.space.pool.lease(item.tip, bare=True) as worktree:
         paths = [change.path for change in repo.changes(f"{commit}^", commit) if not item.owns(change.path)]
         if conflicts := worktree.revert(commit, paths):
             message = f"task {task_id} cannot be undone: later work changed the same lines of {listing(conflicts)}"
@@ -114,9 +103,9 @@ def _revert(run: Run, task_id: str) -> Undoing:
         for each in ids:
             undone = undone.with_plan(untick(undone.plan_data, item.board.tasks[each]))
         try:
-            made = run.ledger.prepare(worktree, undone, chore_message(item, f"undo task {listing(ids)}"))
+            candidate = tx.prepare(worktree, undone, chore_message(item, f"undo task {listing(ids)}"))
         except HookRefused as refusal:
             message = f"a git hook refused to undo task {task_id}:\n{refusal.output}"
             raise Failed("hook-refused", message, hint="Satisfy the hook, then run the same command again.") from None
-    run.ledger.publish(undone, made)
-    return Undoing(run.item, ids, paths, later)
+    tx.publish(candidate)
+    return Undoing(tx.item, ids, paths, later)

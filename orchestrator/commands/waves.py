@@ -4,38 +4,29 @@
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from orchestrator.agents.calling import require_budget
+from orchestrator.agents.calling import Caller, require_budget
 from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
 from orchestrator.checks.task import Prover, Rejected
 from orchestrator.commands.run import run_item
-from orchestrator.engine.context import Run
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.item import Item, unrecorded
-from orchestrator.items.options import Options
-from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import Transaction
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Failure
 from orchestrator.journal.records import Noted
+from orchestrator.plan.model import Task
 from orchestrator.progress import Listener, Progress
-from orchestrator.repo.attempts import SavedAttempt
+from orchestrator.repo.folders import make_local
 from orchestrator.status.status import Ending
 from orchestrator.tasks.attempt import attempt
-from orchestrator.tasks.waves import (
-    SUFFIX,
-    NextAttempt,
-    attempts_of,
-    next_attempts,
-    shared_item,
-    take_handover,
-    write_handover,
-)
+from orchestrator.tasks.ready import AttemptHistory
+from orchestrator.tasks.waves import SUFFIX, next_attempts, shared_item, take_handover, write_handover
 from orchestrator.text import count, listing, one_line
 
 MOST_JOBS = 256
@@ -74,88 +65,87 @@ class WaveResult(NamedTuple):
     """Tasks can start, but this wave brought no attempt, and another would only do the same."""
 
 
-def matrix_of(item: Item, options: Options) -> Matrix:
-    ready = next_attempts(item, options)
-    chosen = [turn for turn in ready if turn.alone][:1] or ready[: min(options.jobs or MOST_JOBS, MOST_JOBS)]
-    jobs = [Job(turn.task.id, one_line(turn.task.title, 60), turn.number, str(n)) for n, turn in enumerate(chosen, 1)]
+def matrix_of(space: Workspace, item: Item) -> Matrix:
+    ready = next_attempts(space, item)
+    chosen = [each for each in ready if each.next_is_alone][:1] or ready[
+        : min(space.options.jobs or MOST_JOBS, MOST_JOBS)
+    ]
+    jobs = [
+        Job(each.task.id, one_line(each.task.title, 60), each.next_number, str(n)) for n, each in enumerate(chosen, 1)
+    ]
     return Matrix(item.id, item.branch, jobs, len(ready) - len(jobs))
 
 
-def attempt_task(project: Project, target: str | None, options: Options, folder: Path, say: Listener) -> Attempted:
-    project.require_person("attempt")
-    project.repo.user()
-    item = shared_item(project, target, options.remote)
-    turn = _turn_of(item, options)
-    options = with_installed_agent(item, replace(options, remote=None))
-    crew = agents_for(item, options)._replace(reviewers={})
-    if not crew.implementer:
+def attempt_task(space: Workspace, target: str | None, folder: Path) -> Attempted:
+    """One agent call on one task, and its checks. The change goes into a file, and no branch moves."""
+    space.project.require_person("attempt")
+    space.project.repo.user()
+    item = shared_item(space, target)
+    task = item.board.task(space.options.task or "")
+    if not (history := next((each for each in next_attempts(space, item) if each.task.id == task.id), None)):
+        message = f"task {task.id} is not waiting for an attempt"
+        raise InputError("not-ready", message, hint=f"phasegate matrix {item.target}")
+    agents = agents_for(item, with_installed_agent(item, space.options))._replace(reviewers={})
+    if not agents.implementer:
         hint = "Install claude, codex, gemini or opencode, or add --agent-cmd COMMAND."
-        raise Paused("no-agent", f"task {turn.task.id} needs an agent, and none was given or is installed", hint=hint)
-    require_installed(crew)
+        raise Paused("no-agent", f"task {task.id} needs an agent, and none was given or is installed", hint=hint)
+    require_installed(agents)
     folder.mkdir(parents=True, exist_ok=True)
-    run = Run(Transaction(item, options.timeout), options, say)
-    require_budget(run, turn.task.id)
-    say(Progress("info", f"started attempt {turn.number}: {one_line(turn.task.title, 100)}", turn.task.id))
-    draft = attempt(run, item, crew.implementer, turn.task, turn.number, turn.earlier)
-    failure = draft.attempt.failure or _why_unproved(run, turn, draft)
-    file = write_handover(item, turn, draft._replace(attempt=structs.replace(draft.attempt, failure=failure)), folder)
-    # The file is the attempt now. On the shelf too, it would count twice if this clone also lands it.
-    run.shelf.remove(draft)
-    return Attempted(item.id, turn.task.id, turn.number, str(file), failure)
+    make_local(space.project.local)
+    require_budget(item, task.id)
+    space.say(Progress("info", f"started attempt {history.next_number}: {one_line(task.title, 100)}", task.id))
+    saved = attempt(Caller(space, agents), item, history)
+    failure = saved.attempt.failure or _why_unproved(space, item, task, saved.commit)
+    file = write_handover(
+        item, history, saved._replace(attempt=structs.replace(saved.attempt, failure=failure)), folder
+    )
+    # The file is the attempt now. If it were kept here too, it would count twice when this clone lands it.
+    item.attempts.remove(saved)
+    return Attempted(item.id, task.id, history.next_number, str(file), failure)
 
 
-def _turn_of(item: Item, options: Options) -> NextAttempt:
-    task = item.board.task(options.task or "")
-    if turn := next((turn for turn in next_attempts(item, options) if turn.task.id == task.id), None):
-        return turn
-    message = f"task {task.id} is not waiting for an attempt"
-    raise InputError("not-ready", message, hint=f"phasegate matrix {item.target}")
-
-
-def _why_unproved(run: Run, turn: NextAttempt, draft: SavedAttempt) -> Failure | None:
+def _why_unproved(space: Workspace, item: Item, task: Task, commit: str) -> Failure | None:
     """Failing here spares the one machine that lands. A red baseline is left for that one to weigh."""
-    with run.ledger.pool.lease(run.item.tip, bare=True) as worktree:
-        if worktree.apply(draft.commit):
-            return None
-        tree = worktree.tree()
+    with space.pool.lease(item.tip, bare=True) as worktree:
         try:
-            Prover(run, turn.task, run.item.tip, tree).prove(worktree)
+            if not worktree.apply(commit):
+                Prover(space, item, task, item.tip, worktree).prove()
         except Rejected as rejected:
             return None if rejected.failure.kind == "baseline" else rejected.failure
     return None
 
 
-def land_wave(
-    project: Project, target: str | None, paths: Sequence[Path], options: Options, say: Listener
-) -> WaveResult:
+def land_wave(space: Workspace, target: str | None, paths: Sequence[Path]) -> WaveResult:
+    """Check the changes of a wave again, land those that pass, and take the item as far as it goes."""
+    project, options, say = space.project, space.options, space.say
     project.require_person("land")
     project.require_committable()
-    item = shared_item(project, target, options.remote)
-    before = next_attempts(item, options)
+    item = shared_item(space, target)
+    before = next_attempts(space, item)
     taken = list(_take(item, before, paths, say))
     try:
         ending = run_item(project, item.id, options, say)
     finally:
         if options.remote:
-            project.remote(options.remote).mirror_refs(attempts_of(item).prefix)
+            project.remote(options.remote).mirror_refs(item.attempts.prefix)
     item = resolve_started(project, item.id)
-    if taken and not item.state.completed and unrecorded(project, item.state):
+    if taken and not item.state.completed and unrecorded(item):
         # A wave in which nothing landed has made no record, and this machine may not be here for the next one.
         noted = Noted("note", f"a wave made failed attempts at task {listing(taken)}", project.repo.user())
-        Transaction(item, options.timeout, options.remote).record("count a wave's spending", lambda _: noted)
+        Transaction.begin(item, space).record("count a wave's spending", lambda _: noted)
     # Attempts and review rounds are limited, and each wave that calls for another has used up one or the other.
-    after = _attempts_of(next_attempts(item, options))
+    after = _attempts_of(next_attempts(space, item))
     more = bool(after) and bool(taken or after - _attempts_of(before))
     return WaveResult(ending, more, bool(after) and not more)
 
 
-def _attempts_of(found: list[NextAttempt]) -> set[tuple[str, int]]:
-    return {(turn.task.id, turn.number) for turn in found}
+def _attempts_of(found: list[AttemptHistory]) -> set[tuple[str, int]]:
+    return {(history.task.id, history.next_number) for history in found}
 
 
-def _take(item: Item, awaited: list[NextAttempt], paths: Sequence[Path], say: Listener) -> Iterator[str]:
+def _take(item: Item, awaited: list[AttemptHistory], paths: Sequence[Path], say: Listener) -> Iterator[str]:
     """One bad file does not hold back the others."""
-    waiting = {turn.task.id: turn for turn in awaited}
+    waiting = {history.task.id: history for history in awaited}
     files = [file for path in paths for file in (sorted(path.rglob(f"*{SUFFIX}")) if path.is_dir() else [path])]
     say(Progress("info", f"{count(len(files), 'attempt')} handed over"))
     for file in files:

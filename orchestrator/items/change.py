@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
 from orchestrator.items.item import Item
 from orchestrator.items.project import BRANCH_PREFIX, Project
@@ -30,19 +29,17 @@ class OwnChange(NamedTuple):
     """The code that its tasks build on. That has what the branch held before the item, which `base` may lack."""
 
 
-_latest = WeakKeyDictionary[Project, tuple[object, OwnChange]]()
-
-
 def own_change(item: Item) -> OwnChange:
     """The code that the item changes, from where it forks off its base branch, or off the item below it."""
     project, base_branch = item.project, (item.state.restacked or item.state.started).base_branch
     names = {base_branch, project.default_branch() or base_branch} - {item.branch}
     bases = [tip for name in sorted(names) for tip in tips_of(project, name)]
     # One step asks several times, and each answer walks the history.
-    question, known = (item.tip, item.state.records[-1].id, item.own_paths, bases), _latest.get(project)
-    if not known or known[0] != question:
-        known = _latest[project] = question, _own_change(item, bases)
-    return known[1]
+    question = item.tip, item.state.uid, item.state.restacked, item.own_paths, bases
+    if project.last_change[0] != question:
+        project.last_change = question, _own_change(item, bases)
+    answer: OwnChange = project.last_change[1]
+    return answer
 
 
 def _own_change(item: Item, bases: Sequence[str]) -> OwnChange:
@@ -114,27 +111,27 @@ def _printable(change: Change) -> Change:
     return Change(printable(change.path), change.old, change.new, change.old_mode, change.new_mode)
 
 
-def destination(catalog: Store, started: Started) -> str:
+def destination(store: Store, started: Started) -> str:
     """An item's base branch or, on a stack, that of the item at the bottom."""
     passed = set()
     while started.stacked and started.base_branch not in passed:
         passed.add(started.base_branch)
-        started = owner(catalog, started.base_branch) or started
+        started = owner(store, started.base_branch) or started
     if started.stacked and started.base_branch.startswith(BRANCH_PREFIX):
-        return catalog.project.default_branch() or started.base_branch
+        return store.project.default_branch() or started.base_branch
     return started.base_branch
 
 
-def owner(catalog: Store, branch: str) -> Started | None:
+def owner(store: Store, branch: str) -> Started | None:
     """The first item that was started on a branch."""
-    starts = (place.started for place in catalog.by_branch.get(branch, ()))
+    starts = (place.started for place in store.by_branch.get(branch, ()))
     return min(starts, key=lambda started: started.base_branch == branch, default=None)
 
 
-def is_unmerged(catalog: Store, place: ItemRef) -> bool:
+def is_unmerged(store: Store, place: ItemRef) -> bool:
     """Whether an item is complete, and its destination exists and lacks it."""
-    tip = catalog.tips.get(destination(catalog, place.started)) if place.archived else None
-    return tip is not None and not catalog.holds(tip, place)
+    tip = store.tips.get(destination(store, place.started)) if place.archived else None
+    return tip is not None and not store.holds(tip, place)
 
 
 def fetch_destination(item: Item, remote: "Remote") -> None:
@@ -148,14 +145,14 @@ def tips_of(project: Project, branch: str) -> list[str]:
 
 def has_arrived(item: Item) -> bool:
     """Whether its destination has its last completion. A record of the pull request may have come after that."""
-    catalog = Store(item.project)
+    store = Store(item.project)
     assert item.state.completed
     path = codec.file_path(item.folder, item.state.record_of(item.state.completed))
-    tips = tips_of(item.project, destination(catalog, item.state.started))
+    tips = tips_of(item.project, destination(store, item.state.started))
     return any(item.project.repo.objects.id(f"{tip}:{path}") for tip in tips)
 
 
 def is_due(item: Item) -> bool:
     """Whether merging is what is left to do."""
-    catalog = Store(item.project)
-    return any(is_unmerged(catalog, p) for p in catalog.places(namesakes(item.id)) if p.uid == item.state.uid)
+    store = Store(item.project)
+    return any(is_unmerged(store, p) for p in store.places(namesakes(item.id)) if p.uid == item.state.uid)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from posixpath import basename
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec import Struct, structs
@@ -16,15 +16,18 @@ from orchestrator.errors import InputError
 from orchestrator.items.cache import read_plan
 from orchestrator.items.project import Project
 from orchestrator.journal import codec
-from orchestrator.journal.board import Board
+from orchestrator.journal.board import Board, task_command
 from orchestrator.journal.evidence import Flag, Spend
 from orchestrator.journal.records import AnyEvent, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
-from orchestrator.process.secrets import Secrets
 from orchestrator.repo.folders import make_local
 from orchestrator.text import FileKind, read_file, require_size
 from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
+
+if TYPE_CHECKING:
+    from orchestrator.process.secrets import Secrets
+    from orchestrator.repo.attempts import AttemptStore
 
 ITEM_TRAILER = "Phasegate-Item"
 TASK_TRAILER = "Phasegate-Task"
@@ -93,11 +96,20 @@ class Item:
 
     @property
     def project_checks(self) -> list[str]:
-        return list(dict.fromkeys(check.command for check in self.state.rules.project_checks))
+        return self.state.rules.commands
 
     @cached_property
     def board(self) -> Board:
         return Board(self.plan, self.state)
+
+    @property
+    def attempts(self) -> "AttemptStore":
+        from orchestrator.repo.attempts import AttemptStore
+
+        return AttemptStore(self.project.repo, self.state.key)
+
+    def transcript(self, *parts: str) -> Path:
+        return self.transcripts.joinpath(*(part.replace("/", "-")[:200] for part in parts))
 
     def wording(self) -> tuple[str | None, ...]:
         """Changes when the item's plan or another of its documents is edited. A tick is no edit."""
@@ -109,7 +121,7 @@ class Item:
         )
 
     def command(self, name: str, task_id: str) -> str:
-        return f"phasegate {name} {shlex.quote(task_id)} --item {self.target}"
+        return task_command(name, task_id, self.target)
 
     def read(self, path: str) -> bytes | None:
         return self.project.repo.objects.blob(f"{self.tip}:{path}")
@@ -121,6 +133,12 @@ class Item:
     def document(self, phase: str) -> str:
         file = self.workflow.phases[phase].file
         return self.plan_path if file == PLAN_FILE else f"{self.folder}/{file}"
+
+    def digest_of(self, phase: str) -> str:
+        """Of the phase's document."""
+        from orchestrator.plan.ticks import digest
+
+        return digest(self.read_document(self.document(phase)))
 
     def name_of(self, path: str) -> str:
         """A document's name in the item's folder. A plan that joins the folder takes no other file's name."""
@@ -137,22 +155,12 @@ class Item:
     def owns(self, path: str) -> bool:
         return any(path == own or path.startswith(f"{own}/") for own in self.own_paths)
 
-    def checks_for(self, task: Task) -> list[str]:
-        return list(dict.fromkeys([*task.checks, *self.project_checks]))
-
-    def final_checks(self) -> list[str]:
-        """Every check that the finished work answers to."""
-        tasks = (task for task in self.plan.tasks if task.id not in self.state.skipped)
-        retired = {flag.check for flag in self.state.cleared if flag.kind == "check-broken"}
-        own = (command for task in tasks for command in task.checks if command not in retired)
-        return list(dict.fromkeys([*self.project_checks, *own]))
-
     def code(self, revision: str | None = None) -> str:
         """The digest that evidence names."""
         return self.project.repo.objects.digest(revision or self.tip, self.own_paths)
 
     def spent(self) -> list[Spend]:
-        return [*self.state.spent.values(), *unrecorded(self.project, self.state)]
+        return [*self.state.spent.values(), *unrecorded(self)]
 
     def commits(self) -> dict[str, str]:
         """Each landed task's commit. A rebase renames commits, so they are looked up and never stored."""
@@ -165,7 +173,7 @@ class Item:
 
         marked = (self.board.marked(scrubbed(event, self.project.secrets)) for event in events)
         records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
-        records[:1] = [structs.replace(first, spent=unrecorded(self.project, self.state)) for first in records[:1]]
+        records[:1] = [structs.replace(first, spent=unrecorded(self)) for first in records[:1]]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
 
     def with_plan(self, data: bytes) -> "Item":
@@ -229,17 +237,18 @@ def with_saved_plan(item: Item) -> Item:
     return item if saved is None else item.with_plan(saved)
 
 
-def note_spend(project: Project, state: State, spend: Spend) -> None:
-    make_local(project.local)
-    with _spent_file(project, state).open("ab") as file:
+def note_spend(item: Item, spend: Spend) -> None:
+    """Each agent call is noted the moment that it ends, and goes into the journal with the next record."""
+    make_local(item.project.local)
+    with _spent_file(item).open("ab") as file:
         # The line break comes first, to part this from any line that a kill cut short.
         file.write(b"\n" + msgspec.json.encode(spend))
 
 
-def unrecorded(project: Project, state: State) -> tuple[Spend, ...]:
-    file, spends = _spent_file(project, state), dict[str, Spend]()
+def unrecorded(item: Item) -> tuple[Spend, ...]:
+    file, spends = _spent_file(item), dict[str, Spend]()
     for spend in filter(None, map(_read_spend, file.read_bytes().split(b"\n") if file.is_file() else ())):
-        if spend.id not in state.spent:
+        if spend.id not in item.state.spent:
             # A call whose answer is used again is noted again.
             spends.setdefault(spend.id, spend)
     return tuple(spends.values())
@@ -252,16 +261,17 @@ def _read_spend(line: bytes) -> Spend | None:
     return None
 
 
-def _spent_file(project: Project, state: State) -> Path:
-    return project.local / f"{state.key}.spent"
+def _spent_file(item: Item) -> Path:
+    return item.project.local / f"{item.state.key}.spent"
 
 
-def scrubbed(value: _Value, secrets: Secrets) -> _Value:
+def scrubbed(value: _Value, secrets: "Secrets") -> _Value:
+    """The last look at a record before it is made, for secrets and for paths of this machine."""
     result: _Value = _scrubbed(value, secrets, is_prose=False)
     return result
 
 
-def _scrubbed(value: Any, secrets: Secrets, *, is_prose: bool) -> Any:
+def _scrubbed(value: Any, secrets: "Secrets", *, is_prose: bool) -> Any:
     match value:
         case str() if is_prose and value:
             return secrets.scrub(value)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from itertools import chain, count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from orchestrator.journal.marks import mark_of
 from orchestrator.journal.records import Started
 from orchestrator.journal.state import fold
 from orchestrator.repo.refs import is_only_begun
-from orchestrator.text import listing
+from orchestrator.text import first_free, listing
 from orchestrator.workflow.model import Workflow
 
 
@@ -33,8 +32,8 @@ class StartPoint(NamedTuple):
     stacked: bool
 
 
-def new_item(project: Project, file: PlanFile, options: Options, footing: StartPoint | None = None) -> Item:
-    """Without a `footing`, it starts from the checked-out commit."""
+def new_item(project: Project, file: PlanFile, options: Options, start_point: StartPoint | None = None) -> Item:
+    """Without a `start_point`, it starts from the checked-out commit."""
     tip, current, default = project.head(), project.repo.branch() or "", project.default_branch()
     others = [place.started for place in Store(project).places()]
     path = project.relative(file.path)
@@ -45,8 +44,8 @@ def new_item(project: Project, file: PlanFile, options: Options, footing: StartP
     stacked = current not in (default, own_branch) and any(other.branch == current for other in others)
     branch = own_branch if (stacked or current in (default, "")) and not options.here else current
     base_branch = current if stacked else default or current
-    if footing:
-        tip, branch, base_branch, stacked = footing.tip, own_branch, footing.base_branch, footing.stacked
+    if start_point:
+        tip, branch, base_branch, stacked = start_point.tip, own_branch, start_point.base_branch, start_point.stacked
     in_place = path and (own_folder or not project.repo.is_ignored(path))
     started = Started(
         item=item_id,
@@ -98,44 +97,44 @@ def _free_id(project: Project, name: str, taken: set[str], current: str, own_fol
         is_ours = branch == current or repo.tip(branch) in (None, project.head()) or is_only_begun(repo, branch)
         return candidate not in taken and not in_use and is_ours
 
-    return next(filter(is_free, chain([name], (f"{name}-{number}" for number in count(2)))))
+    return first_free(name, is_free)
 
 
 def start_point_for(
-    catalog: Store, earlier: Sequence[ItemRef], options: Options, *, apart: bool = False
+    store: Store, earlier: Sequence[ItemRef], options: Options, *, apart: bool = False
 ) -> StartPoint | None:
     """The base branch as it is now, with those of the `earlier` items that it lacks."""
-    current = catalog.project.repo.branch() or ""
+    current = store.project.repo.branch() or ""
     if options.here:
-        _require_here(catalog, earlier)
+        _require_here(store, earlier)
     if options.here or not (earlier or apart):
         return None
-    home = _home(catalog, current)
-    lower = [catalog.at_home(place) for place in earlier if not catalog.holds(catalog.tips[home], place)]
+    home = _home(store, current)
+    lower = [store.at_home(place) for place in earlier if not store.holds(store.tips[home], place)]
     if home == current and not (lower or apart):
         return None
-    heads = {place.branch: place.tip for place in lower} | {home: catalog.tips[home]}
-    if not owner(catalog, current):
+    heads = {place.branch: place.tip for place in lower} | {home: store.tips[home]}
+    if not owner(store, current):
         # This may be the new item's own branch, from a run that was cut off before its first commit.
-        heads[current] = catalog.tips[current]
-    needed = catalog.project.repo.independent(*heads.values())
+        heads[current] = store.tips[current]
+    needed = store.project.repo.independent(*heads.values())
     branches = list({commit: branch for branch, commit in reversed(heads.items()) if commit in needed}.values())[::-1]
     to_merge = {branch: heads[branch] for branch in branches[1:]}
     return StartPoint(heads[branches[0]], to_merge, branches, lower[0].started.branch if lower else home, bool(lower))
 
 
-def _home(catalog: Store, current: str) -> str:
+def _home(store: Store, current: str) -> str:
     """A run leaves its item's branch checked out, which is no sign that the next item should build on it."""
     if not current.startswith(BRANCH_PREFIX):
         return current
-    started = owner(catalog, current)
-    home = destination(catalog, started) if started else catalog.project.default_branch()
-    return home if home and home in catalog.tips else current
+    started = owner(store, current)
+    home = destination(store, started) if started else store.project.default_branch()
+    return home if home and home in store.tips else current
 
 
-def _require_here(catalog: Store, earlier: Sequence[ItemRef]) -> None:
-    head = catalog.project.head()
-    if missing := [place.started.item for place in earlier if not catalog.holds(head, place)]:
+def _require_here(store: Store, earlier: Sequence[ItemRef]) -> None:
+    head = store.project.head()
+    if missing := [place.started.item for place in earlier if not store.holds(head, place)]:
         message = f"this branch lacks the code of {listing(missing)}, which the plan waits for"
         raise Waiting("prerequisite-unmerged", message, hint="Leave --here out, to start on top of that code.")
 

@@ -1,16 +1,12 @@
 """What `run` can be asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from orchestrator.items.project import Project
 from orchestrator.settings import Limits
-
-if TYPE_CHECKING:
-    from orchestrator.agents.model import AnyAgent
-
 
 UNNAMED_REVIEWER = "reviewer"
 
@@ -19,7 +15,8 @@ UNNAMED_REVIEWER = "reviewer"
 class Options:
     agent: str | None = None
     agent_command: str | None = None
-    given_agent: "AnyAgent | None" = None
+    function: Callable[..., str | None] | None = None
+    """The implementer, where the Python API gives one."""
     installed_agent: str = ""
     """The client that `run` found, where nothing named an agent."""
     reviewers: tuple[str, ...] = ()
@@ -48,3 +45,6 @@ class Options:
     def limits(self, project: Project) -> Limits:
         given = {"jobs": self.jobs, "attempts": self.attempts, "timeout": self.timeout}
         return replace(project.settings.limits, **{key: value for key, value in given.items() if value})
+
+
+NO_OPTIONS = Options()

@@ -53,7 +53,7 @@ class ListedItem:
 class ItemOrder:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.catalog = Store(project)
+        self.store = Store(project)
         self._opened: dict[ListedItem, Item | PlanFile] = {}
         self._before: dict[ListedItem, list[ListedItem]] = {}
 
@@ -63,18 +63,18 @@ class ItemOrder:
 
     def some(self, wanted: Wanted) -> list[ListedItem]:
         """The items that have not started, and those whose folders have a `wanted` name."""
-        entries = [*map(self._started, self.catalog.places(wanted)), *map(self._unstarted, unstarted(self.catalog))]
+        entries = [*map(self._started, self.store.places(wanted)), *map(self._unstarted, unstarted(self.store))]
         return sorted(entries, key=lambda entry: natural(str(entry.plan)))
 
     def entry(self, found: Item | PlanFile) -> ListedItem:
         if isinstance(found, PlanFile):
             return self._unstarted(found.path)
-        return self._started(next(p for p in self.catalog.places(namesakes(found.id)) if p.uid == found.state.uid))
+        return self._started(next(p for p in self.store.places(namesakes(found.id)) if p.uid == found.state.uid))
 
     def open(self, entry: ListedItem) -> Item | PlanFile:
         if entry not in self._opened:
             place = entry.place
-            self._opened[entry] = with_saved_plan(self.catalog.load(place)) if place else open_plan(entry.plan)
+            self._opened[entry] = with_saved_plan(self.store.load(place)) if place else open_plan(entry.plan)
         return self._opened[entry]
 
     def before(self, entry: ListedItem) -> list[ListedItem]:
@@ -108,11 +108,11 @@ class ItemOrder:
         siblings = [other for other in self._family(entry) if is_called(other.plan.parent.name, name)]
         if found := siblings or [other for other in self.entries if other.id == name and not other.place]:
             return found
-        if place := place_named(self.catalog, name):
+        if place := place_named(self.store, name):
             return [self._started(place)]
         folders = (entry.plan.parent, entry.plan.parent.parent, self.project.root)
         for path in (plan_in(folder / file) for folder in folders for file in (name, f"{name}.md")):
-            if place := place_of(self.catalog, path):
+            if place := place_of(self.store, path):
                 return [self._started(place)]
             if path.suffix == ".md" and path.is_file():
                 return [self._unstarted(path)]

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.errors import InputError, suggest
 from orchestrator.items.cache import read_settings
@@ -34,6 +34,8 @@ class Project:
             self.repo = Repository(owner)
         self.root = self.repo.root
         self.local = self.root / LOCAL
+        self.last_change: tuple[object, Any] = None, None
+        """What `own_change` was last asked, and its answer."""
         self.read_settings()
 
     def read_settings(self) -> None:

@@ -10,48 +10,42 @@ from orchestrator.items.store import Store
 from orchestrator.items.transaction import Transaction, chore_message
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
-from orchestrator.progress import Listener, Progress
-from orchestrator.repo.checkout import BranchMoved
+from orchestrator.progress import Progress
 from orchestrator.repo.history import History
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.text import listing, printable
 
 
-def restack(ledger: Transaction, say: Listener) -> None:
-    while True:
-        try:
-            _follow_items_below(ledger, say)
-            _follow_early_merge(ledger, say)
-            return
-        except BranchMoved:
-            ledger.refresh()
+def restack(tx: Transaction) -> None:
+    tx.retry(lambda: _follow_items_below(tx))
+    tx.retry(lambda: _follow_early_merge(tx))
 
 
-def _follow_items_below(ledger: Transaction, say: Listener) -> None:
-    item, repo = ledger.item, ledger.item.project.repo
+def _follow_items_below(tx: Transaction) -> None:
+    item, repo = tx.item, tx.item.project.repo
     if not item.state.started.stacked or item.state.restacked:
         return
-    if ledger.remote:
-        fetch_destination(item, ledger.remote)
+    if tx.remote:
+        fetch_destination(item, tx.remote)
     into, own = destination(Store(item.project), item.state.started), own_change(item)
     base = _squash_of(item, own.base, into)
     if not base or codec.file_name(item.state.records[0]) in _records(item, base):
         return
     restacked = item.after(Restacked(into))
     if _records(item, own.base) <= _records(item, repo.merge_base(item.tip, base)):
-        ledger.commit(f"note that it builds on {into}", restacked)
+        tx.commit(f"note that it builds on {into}", restacked)
         return
     _require_nothing_between(item, into, own.base, base)
-    _merge(ledger, restacked, into, own.base, base)
-    say(Progress("info", f"merged {into}, which has what {item.id} builds on; only its own change is left"))
-    if shared := sorted({change.path for change in {*own.files} ^ {*own_change(ledger.item).files}}):
+    _merge(tx, restacked, into, own.base, base)
+    tx.say(Progress("info", f"merged {into}, which has what {item.id} builds on; only its own change is left"))
+    if shared := sorted({change.path for change in {*own.files} ^ {*own_change(tx.item).files}}):
         again = f": phasegate reopen {item.target}" if item.state.completed else ""
-        say(Progress("warn", f"{into} also changed {listing(shared)}, so an approval must be given again{again}"))
+        tx.say(Progress("warn", f"{into} also changed {listing(shared)}, so an approval must be given again{again}"))
 
 
-def _follow_early_merge(ledger: Transaction, say: Listener) -> None:
+def _follow_early_merge(tx: Transaction) -> None:
     """Its pull request was squashed before it was archived. Merged as it is, the base would keep the old folder too."""
-    item, repo = ledger.item, ledger.item.project.repo
+    item, repo = tx.item, tx.item.project.repo
     if not (item.state.completed and item.state.pull and item.state.pull.state == "merged") or has_arrived(item):
         return
     into = destination(Store(item.project), item.state.started)
@@ -59,22 +53,24 @@ def _follow_early_merge(ledger: Transaction, say: Listener) -> None:
     last = next((record for record in reversed(item.state.records) if codec.file_name(record) in merged), None)
     start = commit_of(item, last) if last else None
     if start and (base := _squash_of(item, start, into)) and repo.merge_base(item.tip, base) != base:
-        _merge(ledger, item, into, start, base)
-        say(Progress("info", f"merged {into}, which has {item.id} as it was before the archive"))
+        _merge(tx, item, into, start, base)
+        tx.say(Progress("info", f"merged {into}, which has {item.id} as it was before the archive"))
 
 
-def _merge(ledger: Transaction, item: Item, into: str, start: str, base: str) -> None:
+def _merge(tx: Transaction, item: Item, into: str, start: str, base: str) -> None:
     """Make the branch `base`, plus what it has changed since `start`."""
     repo = item.project.repo
-    with ledger.pool.lease(base, bare=True) as worktree:
+    with tx.space.pool.lease(base, bare=True) as worktree:
         tree = _own_change_on(worktree, item, into, start)
         worktree.reset(item.tip)
         worktree.merge_as(base, tree)
-        commit = ledger.prepare(worktree, item, chore_message(item, f"merge {into}"))
+        candidate = tx.prepare(worktree, item, chore_message(item, f"merge {into}"))
     own = {change.path for change in repo.changes(start, item.tip)}
-    if foreign := [c.path for c in repo.changes(base, commit) if c.path not in own and not item.owns(c.path)]:
+    if foreign := [
+        c.path for c in repo.changes(base, candidate.item.tip) if c.path not in own and not item.owns(c.path)
+    ]:
         raise _by_hand(item, into, f"it would also change {printable(listing(foreign))}")
-    ledger.publish(item, commit)
+    tx.publish(candidate)
 
 
 def _squash_of(item: Item, commit: str, into: str) -> str | None:

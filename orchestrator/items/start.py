@@ -1,6 +1,5 @@
 """Gets an item onto its branch: a new one with its first commit, or a started one where it left off."""
 
-import itertools
 import os
 import shlex
 from collections.abc import Sequence
@@ -12,72 +11,70 @@ from orchestrator.errors import Failed, InputError, Paused
 from orchestrator.items.cache import read_plan
 from orchestrator.items.item import Item
 from orchestrator.items.new import StartPoint
-from orchestrator.items.options import Options
 from orchestrator.items.store import ItemRef, Store
 from orchestrator.items.target import PlanFile
-from orchestrator.items.transaction import Edits, Transaction, chore_message
-from orchestrator.items.workspace import pool_for
+from orchestrator.items.transaction import Edits, Transaction, chore_message, retry
+from orchestrator.items.workspace import Workspace
 from orchestrator.plan.model import Plan
 from orchestrator.progress import Listener, Progress
-from orchestrator.repo.checkout import BranchMoved, Checkout
-from orchestrator.repo.git import GitError
+from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.repository import HEADS
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.settings import FILE, LOCAL
-from orchestrator.text import count, listing, one_line
-
-_DEFAULTS = Options()
+from orchestrator.text import count, first_free, listing, one_line
 
 
-def start(item: Item, file: PlanFile, say: Listener, options: Options = _DEFAULTS) -> Transaction:
+def start(item: Item, file: PlanFile, space: Workspace) -> Transaction:
     _require_not_moved(item)
-    ledger, started = Transaction(item, options.timeout, options.remote), item.state.started
-    in_place = started.plan == started.source
-    left = item.project.repo.branch() or item.branch
-    _commit_start(ledger, left, Edits(handed={started.plan: file.data} if in_place else {}))
+    tx, started = Transaction.begin(item, space), item.state.started
+    in_place, left = started.plan == started.source, item.project.repo.branch() or item.branch
+    _commit_start(tx, left, Edits(handed={started.plan: file.data} if in_place else {}))
     if left != item.branch:
-        say(Progress("info", f"switched to the new branch {item.branch}, so that {left} stays as it is"))
-    say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
+        tx.say(Progress("info", f"switched to the new branch {item.branch}, so that {left} stays as it is"))
+    tx.say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
     if not in_place:
         copied = f"git does not track {file.path}, so the item has a copy: edit {started.plan} from now on"
-        say(Progress("info", copied))
-    return ledger
+        tx.say(Progress("info", copied))
+    return tx
 
 
-def resume(item: Item, say: Listener, options: Options = _DEFAULTS) -> Transaction:
-    repo, home = item.project.repo, item.state.started.branch
-    if item.branch != home and item.branch == item.project.default_branch() and not options.here:
-        names = itertools.chain([home], (f"{home}-{number}" for number in itertools.count(2)))
-        branch = next(name for name in names if not repo.tip(name))
+def resume(item: Item, space: Workspace) -> Transaction:
+    project, home, say = item.project, item.state.started.branch, space.say
+    if item.branch != home and item.branch == project.default_branch() and not space.options.here:
+        branch = first_free(home, lambda name: not project.repo.tip(name))
         say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
         item = replace(item, branch=branch)
-    ledger = Transaction(item, options.timeout, options.remote)
-    if not ledger.publisher.is_checked_out(item.branch):
-        result = ledger.publisher.switch(item.branch, launcher=ledger.launcher)
-        if repo.branch() == item.branch:
-            item.project.read_settings()
+    tx, checkout = Transaction.begin(item, space), Checkout(project.repo)
+    if not checkout.is_checked_out(item.branch):
+        result = checkout.switch(item.branch, launcher=space.launcher)
+        if project.repo.branch() == item.branch:
+            # That branch has settings of its own.
+            project.read_settings()
+            tx.space = Workspace(project, say, space.options)
             say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))
         else:
             stays = f"your checkout stays as it is, and work lands on {item.branch}, from the plan that it has"
             say(Progress("warn", stays, output=one_line(result.err)))
-    return ledger
+    return tx
 
 
-def _commit_start(ledger: Transaction, left: str, edits: Edits) -> None:
+def _commit_start(tx: Transaction, left: str, edits: Edits) -> None:
     """If the commit cannot be made, the user is back on the branch that they `left`, and ours is gone."""
-    item, repo = ledger.item, ledger.item.project.repo
-    try:
-        if left != item.branch and (result := ledger.publisher.switch(item.branch)).code:
-            raise GitError("switch", result)
-        ledger.commit("start", item, edits)
-    except BranchMoved:
+    item, repo, checkout = tx.item, tx.space.project.repo, Checkout(tx.space.project.repo)
+
+    def give_up() -> None:
         message = f"branch {item.branch} moved while {item.id} was starting"
-        raise Paused("branch-moved", message, hint="Run the same command again.") from None
+        raise Paused("branch-moved", message, hint="Run the same command again.")
+
+    try:
+        if left != item.branch:
+            checkout.switch(item.branch).output("switch")
+        retry(lambda: tx.commit("start", item, edits), give_up)
     finally:
         if left != item.branch and repo.tip(item.branch) == item.tip:
             with suppress(Paused, OSError):
-                ledger.publisher.switch(left)
+                checkout.switch(left)
                 if not repo.checkout_of(item.branch):
                     delete_refs(repo, [HEADS + item.branch])
 
@@ -95,22 +92,23 @@ def _require_not_moved(item: Item) -> None:
             )
 
 
-def joined(item: Item, footing: StartPoint, say: Listener) -> StartPoint:
-    """The footing as one commit."""
-    project, tip = item.project, footing.tip
-    for branch, commit in footing.to_merge.items():
-        with pool_for(project).lease(tip, bare=True) as worktree:
+def joined(space: Workspace, item: Item, start_point: StartPoint) -> StartPoint:
+    """The start point as one commit."""
+    project, tip = item.project, start_point.tip
+    for branch, commit in start_point.to_merge.items():
+        with space.pool.lease(tip, bare=True) as worktree:
             if conflicts := worktree.merge(commit):
-                message = f"{item.id} starts from {listing(footing.branches)}, which conflict in {listing(conflicts)}"
+                message = (
+                    f"{item.id} starts from {listing(start_point.branches)}, which conflict in {listing(conflicts)}"
+                )
                 hint = "Merge the items that it waits for, which shows where to settle that: phasegate status"
                 raise Failed("merge-conflict", message, hint=hint)
             tip = commit_merge(worktree, item, item.branch, f"build on {branch}")
     if project.repo.branch() == item.branch:
-        # The branch was made ahead of the item, and is part of the footing.
-        with suppress(BranchMoved):
-            Checkout(project.repo).publish(item.branch, project.head(), tip, {})
-    say(Progress("info", f"{item.id} starts from {listing(footing.branches)}"))
-    return footing._replace(tip=tip, to_merge={})
+        # The branch was made ahead of the item, and is part of the start point.
+        Checkout(project.repo).publish(item.branch, project.head(), tip)
+    space.say(Progress("info", f"{item.id} starts from {listing(start_point.branches)}"))
+    return start_point._replace(tip=tip, to_merge={})
 
 
 def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> str:
@@ -119,11 +117,11 @@ def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> s
     return worktree.commit(f"{subject}\n", branch)
 
 
-def warn_of_missing(catalog: Store, item: Item, earlier: Sequence[ItemRef], say: Listener) -> None:
+def warn_of_missing(store: Store, item: Item, earlier: Sequence[ItemRef], say: Listener) -> None:
     """An `after:` that was added after the start, or an item that was reopened, cannot move where this one began."""
     for place in earlier:
-        if not catalog.holds(item.tip, place):
-            name, branch = place.started.item, catalog.at_home(place).branch
+        if not store.holds(item.tip, place):
+            name, branch = place.started.item, store.at_home(place).branch
             say(Progress("warn", f"{name} was completed after {item.id} started. To take it in: git merge {branch}"))
 
 

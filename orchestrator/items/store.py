@@ -83,19 +83,19 @@ class Store:
         return self._loaded[where]
 
     def active(self) -> list[ItemRef]:
-        names = {name for shelf in self._shelves if not shelf.archived for name in shelf.trees}
+        names = {name for parent in self._folders if not parent.archived for name in parent.trees}
         return [place for place in self.places(names.__contains__) if not place.archived]
 
     def places(self, wanted: Wanted = bool) -> list[ItemRef]:
         """Every item, active or archived, whose folder has a `wanted` name."""
-        copies = [(shelf, name) for shelf in self._shelves for name in filter(wanted, shelf.trees)]
-        self._read_journals({shelf.trees[name]: f"{shelf.folder}/{name}" for shelf, name in copies})
+        copies = [(parent, name) for parent in self._folders for name in filter(wanted, parent.trees)]
+        self._read_journals({parent.trees[name]: f"{parent.folder}/{name}" for parent, name in copies})
         found: dict[str, list[ItemRef]] = {}
-        for shelf, name in copies:
-            if journal := self._journals[shelf.trees[name]]:
-                branch, folder, uid = shelf.branch, f"{shelf.folder}/{name}", journal.uid
+        for parent, name in copies:
+            if journal := self._journals[parent.trees[name]]:
+                branch, folder, uid = parent.branch, f"{parent.folder}/{name}", journal.uid
                 tip, here = self.tips[branch], branch == self.branch
-                place = ItemRef(branch, tip, folder, journal.started, shelf.archived, here, uid, journal.length)
+                place = ItemRef(branch, tip, folder, journal.started, parent.archived, here, uid, journal.length)
                 found.setdefault(uid, []).append(place)
         return [self._best(copies) for copies in found.values()]
 
@@ -141,15 +141,15 @@ class Store:
         return best if best.here == copies[0].here else best._replace(here=copies[0].here)
 
     @cached_property
-    def _shelves(self) -> list[_Folder]:
-        shelves: list[_Folder] = []
+    def _folders(self) -> list[_Folder]:
+        folders: list[_Folder] = []
         seen: set[tuple[str, str]] = set()
         for branch, tip in self.tips.items():
-            shelves += self._active(branch, self.project.work, f"{tip}:{self.project.work}", _DEEPEST)
-            shelves += self._archived(
+            folders += self._active(branch, self.project.work, f"{tip}:{self.project.work}", _DEEPEST)
+            folders += self._archived(
                 branch, self.project.archive, f"{tip}:{self.project.archive}", _ARCHIVE_DEPTH, seen
             )
-        return shelves
+        return folders
 
     def _archived(
         self, branch: str, folder: str, tree: str, depth: int, seen: set[tuple[str, str]]

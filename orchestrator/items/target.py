@@ -45,30 +45,32 @@ def resolve(project: Project, target: str | None) -> "Item | PlanFile":
     return resolve_in(Store(project), target)
 
 
-def resolve_in(catalog: Store, target: str | None) -> "Item | PlanFile":
-    project = catalog.project
+def resolve_in(store: Store, target: str | None) -> "Item | PlanFile":
+    project = store.project
     target = target or (os.environ.get("PHASEGATE_ITEM") if project.from_worktree else None)
     if not target:
-        return _only_item(catalog)
+        return _only_item(store)
     path = plan_in(Path(target))
     if not path.is_file():
-        if place := place_named(catalog, target):
-            return catalog.load(place)
+        if place := place_named(store, target):
+            return store.load(place)
         path = next((file for file in plans_in_work_folder(project) if file.parent.name == target), path)
-    if place := place_of(catalog, path):
-        return catalog.load(place)
+    if place := place_of(store, path):
+        return store.load(place)
     if not path.is_file() and not path.suffix and not format_at(path):
-        known = [*(place.started.item for place in catalog.all), *(file.parent.name for file in unstarted(catalog))]
+        known = [*(place.started.item for place in store.all), *(file.parent.name for file in unstarted(store))]
         known += [f"{target}.md"] if Path(f"{target}.md").is_file() else []
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)
     return open_plan(path)
 
 
-def resolve_started(project: Project, target: str | None) -> "Item":
+def resolve_started(project: Project, target: str | None, flags: str = "") -> "Item":
+    """`flags` are for the `run` that the hint suggests."""
     found = resolve(project, target)
     if isinstance(found, PlanFile):
-        raise InputError("not-started", f"{found.path} has not been started", hint=f"phasegate run {found.path}")
+        hint = f"phasegate run {shlex.quote(str(found.path))}{flags}"
+        raise InputError("not-started", f"{found.path} has not been started", hint=hint)
     return found
 
 
@@ -87,43 +89,43 @@ def namesakes(*names: str) -> Wanted:
     return re.compile("|".join(spellings)).fullmatch
 
 
-def unstarted(catalog: Store) -> list[Path]:
+def unstarted(store: Store) -> list[Path]:
     """The plans in the work folder that no item has been made of, on any branch."""
-    return [path for path in plans_in_work_folder(catalog.project) if not place_of(catalog, path)]
+    return [path for path in plans_in_work_folder(store.project) if not place_of(store, path)]
 
 
-def place_named(catalog: Store, name: str) -> ItemRef | None:
-    places = (place for place in catalog.places(namesakes(name)) if place.started.item == name)
+def place_named(store: Store, name: str) -> ItemRef | None:
+    places = (place for place in store.places(namesakes(name)) if place.started.item == name)
     return min(places, key=_preference, default=None)
 
 
-def place_of(catalog: Store, path: Path) -> ItemRef | None:
+def place_of(store: Store, path: Path) -> ItemRef | None:
     """The item that was made of the plan at `path`."""
-    project = catalog.project
+    project = store.project
     source, folder = source_of(path, project), project.relative(path.parent) or ""
     in_folder = folder.startswith(f"{project.work}/")
     names = [item_name(path, project), *([path.resolve().parent.name] if in_folder else [])]
-    for place in sorted(catalog.places(namesakes(*names)), key=_preference):
+    for place in sorted(store.places(namesakes(*names)), key=_preference):
         if place.folder == folder:
             return place
         has_path = source in (place.started.source, place.started.plan)
-        if has_path and (not path.is_file() or _is_same_plan(catalog, place, path)):
+        if has_path and (not path.is_file() or _is_same_plan(store, place, path)):
             return place
     return None
 
 
-def _only_item(catalog: Store) -> "Item | PlanFile":
+def _only_item(store: Store) -> "Item | PlanFile":
     """The active item, looking on this branch first. Failing that, the one that was finished here, or is to come."""
-    branch, active = catalog.branch or None, catalog.active()
+    branch, active = store.branch or None, store.active()
     found: Sequence[ItemRef | Path] = (
         [place for place in active if place.branch == branch]
         or active
-        or [place for place in catalog.all if place.here and place.started.branch == branch]
-        or unstarted(catalog)
-        or catalog.all
+        or [place for place in store.all if place.here and place.started.branch == branch]
+        or unstarted(store)
+        or store.all
     )
     if len(found) == 1:
-        return open_plan(found[0]) if isinstance(found[0], Path) else catalog.load(found[0])
+        return open_plan(found[0]) if isinstance(found[0], Path) else store.load(found[0])
     if found:
         names = listing([each.parent.name if isinstance(each, Path) else each.started.item for each in found])
         hint = "Name the one that you mean. `phasegate status` lists them."
@@ -131,19 +133,19 @@ def _only_item(catalog: Store) -> "Item | PlanFile":
     raise InputError("no-item", "no item has been started here", hint="Start one: phasegate run PLAN.md")
 
 
-def _is_same_plan(catalog: Store, place: ItemRef, path: Path) -> bool:
+def _is_same_plan(store: Store, place: ItemRef, path: Path) -> bool:
     """Whether a file at the path of an item's plan is that plan, or a new one that took its name."""
     started = place.started
     if place.here and not place.archived:
         return True
     if place.here and started.source == started.plan and not stays_in_place(started.plan):
-        return _was_kept(catalog.load(place), path)
+        return _was_kept(store.load(place), path)
     from orchestrator.journal.records import Planned
     from orchestrator.plan.ticks import digest
 
-    versions = {planned.digest for planned in catalog.load(place).state.events(Planned)}
+    versions = {planned.digest for planned in store.load(place).state.events(Planned)}
     # The base branch keeps the draft that was last committed there, which the item may never have run.
-    if draft := catalog.project.repo.objects.blob(f"{started.base}:{started.plan}"):
+    if draft := store.project.repo.objects.blob(f"{started.base}:{started.plan}"):
         versions.add(digest(draft))
     return digest(read_file(path, "plan")) in versions or (
         not place.archived and open_plan(path).plan.title == started.title

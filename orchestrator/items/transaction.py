@@ -1,33 +1,40 @@
-"""Writes an item's records to its branch: one step, one commit."""
+"""Writes an item's records to its branch. A commit is prepared out of sight, and published in one step."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from orchestrator.errors import Paused
-from orchestrator.items.item import ITEM_TRAILER, TASK_TRAILER, Item
+from orchestrator.errors import InputError, Paused
+from orchestrator.items.item import ITEM_TRAILER, TASK_TRAILER, Item, saved_file
 from orchestrator.items.logs import EXECUTION_LOG, execution_log
-from orchestrator.items.project import Project
+from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
-from orchestrator.items.workspace import pool_for, rule_out_setup
+from orchestrator.items.workspace import Workspace, notify, rule_out_setup
 from orchestrator.journal import codec
+from orchestrator.journal.evidence import total
 from orchestrator.journal.records import AnyEvent, Record
-from orchestrator.plan.model import Task, ids_in
-from orchestrator.process.launcher import Launcher
-from orchestrator.repo.checkout import BranchMoved, Checkout
+from orchestrator.plan.model import Plan, Task, ids_in
+from orchestrator.progress import Progress, Totals
+from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.folders import make_local
 from orchestrator.repo.refs import begin_branch
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktrees.worktree import HookRefused, Worktree
-from orchestrator.text import listing, one_line, printable
+from orchestrator.text import decode, listing, one_line, printable
+
+T = TypeVar("T")
 
 _KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
-
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z-]*: \S")
 _OURS = re.compile(r"\s*Phasegate-\w+\s*:", re.IGNORECASE)
 _LONGEST_SUMMARY = 72
+
+
+class BranchMoved(Exception):
+    """Someone else committed first. The step must be done again on the new tip."""
 
 
 @dataclass(frozen=True)
@@ -43,106 +50,200 @@ class Edits:
 NO_EDITS = Edits()
 
 
+class Candidate(NamedTuple):
+    """A commit that no branch has yet. The next can be prepared on its `item`, before either is published."""
+
+    parent: str
+    item: Item
+    """As the commit has it."""
+    records: tuple[Record, ...]
+    handed: Mapping[str, bytes]
+
+
+def retry(step: Callable[[], T], before_again: Callable[[], object] = lambda: None) -> T:
+    """Take a step until nobody else commits in the middle of it."""
+    while True:
+        try:
+            return step()
+        except BranchMoved:
+            before_again()
+
+
 class Transaction:
-    def __init__(self, item: Item, timeout: float | None = None, remote: str | None = None) -> None:
-        project = item.project
-        make_local(project.local)
-        self.item = item
+    def __init__(self, item: Item, space: Workspace) -> None:
+        self.item, self.space, self.say = item, space, space.say
         self.commits = item.commits()
-        limits = project.settings.limits
-        self.launcher = Launcher(project.secrets, timeout or limits.timeout, limits.idle)
-        self.pool = pool_for(project, self.launcher)
-        self.publisher = Checkout(project.repo)
-        self.remote = project.remote(remote) if remote else None
-        self.on_saved: Callable[[Item, Sequence[Record]], None] = lambda item, records: None
-        self._repo = project.repo
-        begin_branch(self._repo, item.branch, item.tip)
+        self.remote = space.project.remote(space.options.remote) if space.options.remote else None
+        self._repo = space.project.repo
+        self._ruled: Plan | None = None
+
+    @classmethod
+    def begin(cls, item: Item, space: Workspace) -> "Transaction":
+        """On the item's branch, which is made if it is new, or if only a remote has it."""
+        tx = cls(item, space)
+        make_local(space.project.local)
+        begin_branch(space.project.repo, item.branch, item.tip)
+        return tx
+
+    def retry(self, step: Callable[[], T]) -> T:
+        return retry(step, self.refresh)
+
+    def refresh(self) -> None:
+        """Take in what others have committed. Held events are dropped, since they spoke of the old tip."""
+        item = self.item
+        if self.remote:
+            level(self.space, self.remote, item.branch)
+        if self._repo.tip(item.branch) == item.tip:
+            return
+        store = Store(item.project)
+        places = [place for place in store.places(namesakes(item.id)) if place.started == item.state.started]
+        if not places:
+            hint = "If it was reset or deleted by mistake, find its last commit with `git reflog`."
+            raise Paused("branch-lost", f"branch {item.branch} no longer holds {item.id}", hint=hint)
+        self.item = store.load(places[0])
+        self.commits = self.item.commits()
+
+    def catch_up(self) -> None:
+        """Take in other people's commits, and commit any saved edit to the plan, the checks or the documents."""
+        self.refresh()
+        if not self.item.state.completed:
+            self._take_plan()
+            for path in sorted(set(self.item.documents) - {self.item.plan_path}):
+                self._take_document(path)
+        item, spent = self.item, self.item.spent()
+        done, spending = len(item.board.tasks) - len(item.board.open()), str(total(spent)) if spent else ""
+        self.say(Totals(item.id, item.state.phase, done, len(item.state.blocked), len(item.board.tasks), spending))
+
+    def _take_plan(self) -> None:
+        item = self.item
+        try:
+            saved = saved_file(item, item.plan_path)
+            if saved is None and item.plan is self._ruled:
+                return
+            edited = with_current_rules(item.with_plan(saved or item.plan_data), self.space.options)
+        except InputError as error:
+            raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
+        if edited is not item:
+            self.commits = edited.commits()
+            if saved:
+                self.commit("update the plan", edited, Edits(handed={item.plan_path: saved}))
+                self.say(Progress("info", f"committed your edit to {item.plan_path}"))
+            else:
+                self.commit("update the checks", edited)
+                self.say(Progress("info", "recorded the checks and options that stay with the item"))
+            for flag in (flag for flag in edited.state.flags if flag not in item.state.flags):
+                self.say(Progress("warn", f"flag: {flag}"))
+        self._ruled = self.item.plan
+
+    def _take_document(self, path: str) -> None:
+        if (saved := saved_file(self.item, path)) is not None:
+            decode(saved, path)
+            self.commit(f"update {Path(path).name}", edits=Edits({path: saved}, handed={path: saved}))
+            self.say(Progress("info", f"committed your edit to {path}"))
 
     def hold(self, *events: AnyEvent) -> None:
         """Let events count now, and be written with the next commit."""
         self.item = self.item.after(*events)
 
-    def refresh(self) -> None:
-        """Take in what others have committed. Held events are dropped, since they spoke of the old tip."""
-        if self.remote:
-            level(self.item.project, self.remote, self.item.branch)
-        item, tip = self.item, self._repo.tip(self.item.branch)
-        if tip == item.tip:
-            return
-        catalog = Store(item.project)
-        places = [place for place in catalog.places(namesakes(item.id)) if place.started == item.state.started]
-        if not places:
-            hint = "If it was reset or deleted by mistake, find its last commit with `git reflog`."
-            raise Paused("branch-lost", f"branch {item.branch} no longer holds {item.id}", hint=hint)
-        self.item = catalog.load(places[0])
-        self.commits = self.item.commits()
+    def save(self, summary: str = "") -> None:
+        """Commit what is held, if anything is."""
+        if self.item.unsaved:
+            self.commit(summary or f"enter {self.item.state.phase}")
 
     def record(self, summary: str, event: Callable[[Item], AnyEvent]) -> Item:
         """Commit one event. It is made again, from the item as it then is, if someone else commits first."""
-        while True:
-            try:
-                self.commit(summary, self.item.after(event(self.item)))
-                return self.item
-            except BranchMoved:
-                self.refresh()
+        self.retry(lambda: self.commit(summary, self.item.after(event(self.item))))
+        return self.item
 
     def commit(self, summary: str, item: Item | None = None, edits: Edits = NO_EDITS) -> None:
+        self.publish(self.prepare_chore(summary, item or self.item, edits))
+
+    def prepare_chore(self, summary: str, item: Item, edits: Edits) -> Candidate:
         """A bookkeeping commit, which changes no code."""
-        item = item or self.item
-        self.publish(item, self.prepare_chore(summary, item, edits), edits)
+        with self.space.pool.lease(item.tip, bare=True) as worktree:
+            candidate = self.prepare(worktree, item, chore_message(item, summary), edits)
+            if item.code(candidate.item.tip) == item.code():
+                return candidate
+            # A hook rewrote code on the way. No check has seen that, so it stays out.
+            changed = [change.path for change in self._repo.changes(item.tip, candidate.item.tip)]
+            worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
+            return candidate._replace(item=replace(candidate.item, tip=worktree.amend()))
 
-    def prepare_chore(self, summary: str, item: Item, edits: Edits) -> str:
-        with self.pool.lease(item.tip, bare=True) as worktree:
-            commit = self.prepare(worktree, item, chore_message(item, summary), edits)
-            if item.code(commit) != item.code():
-                # A hook rewrote code on the way. No check has seen that, so it stays out.
-                changed = [change.path for change in self._repo.changes(item.tip, commit)]
-                worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
-                commit = worktree.amend()
-        return commit
-
-    def prepare(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> str:
+    def prepare(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> Candidate:
         """Commit the item's files on top of what is staged in `worktree`. The branch does not move."""
+        objects = self._repo.objects
         for source, target in edits.moves.items():
             worktree.move(source, target)
-        files: dict[str, bytes | None] = {codec.file_path(item.folder, r): codec.encode(r) for r in item.unsaved}
+        records = {codec.file_path(item.folder, record): record for record in item.unsaved}
+        files: dict[str, bytes | None] = {path: codec.encode(record) for path, record in records.items()}
         files[f"{item.folder}/{EXECUTION_LOG}"] = execution_log(item, self.commits)
-        if item.plan_data != self._repo.objects.blob(f"{item.tip}:{item.plan_path}"):
+        if item.plan_data != item.read(item.plan_path):
             files[item.plan_path] = item.plan_data
-        if not self._repo.objects.id(f"{item.tip}:{item.project.work}/.gitignore"):
+        if not objects.id(f"{item.tip}:{item.project.work}/.gitignore"):
             files[f"{item.project.work}/.gitignore"] = _KEEP_LOGS
         worktree.write({**files, **edits.files})
         try:
-            return worktree.commit(message, item.branch)
+            commit = worktree.commit(message, item.branch)
         except HookRefused as refusal:
-            rule_out_setup(item, worktree.folder, "a git hook", refusal.output, refusal.output)
+            rule_out_setup(item.project, item.tip, worktree.folder, "a git hook", refusal.output, refusal.output)
             raise
-
-    def publish(self, item: Item, commit: str, edits: Edits = NO_EDITS) -> None:
-        """Move the branch to a commit from `prepare`."""
-        # If it was deleted meanwhile, a transcript has made it again, without its .gitignore.
-        make_local(item.project.local)
-        objects = self._repo.objects
         # Hooks may lay our files out differently, but not change what they say.
-        for record in item.unsaved:
-            path = codec.file_path(item.folder, record)
+        for path, record in records.items():
             if not codec.holds(objects.blob(f"{commit}:{path}") or b"", record):
                 hint = f"Keep hooks and filters from rewriting {item.project.work}/, then run again."
                 raise Paused("record-altered", f"a git hook or filter altered the record {path}", hint=hint)
         saved = replace(item, tip=commit, unsaved=()).with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
-        if self.remote and (self._repo.tip(item.branch) != item.tip or not self.remote.push(item.branch, commit)):
+        return Candidate(item.tip, saved, item.unsaved, edits.handed)
+
+    def publish(self, candidate: Candidate) -> None:
+        parent, item, records, handed = candidate
+        # If it was deleted meanwhile, a transcript has made it again, without its .gitignore.
+        make_local(item.project.local)
+        if self.remote and (self._repo.tip(item.branch) != parent or not self.remote.push(item.branch, item.tip)):
             raise BranchMoved
-        self.publisher.publish(item.branch, item.tip, commit, edits.handed)
-        self.item = saved
-        self.on_saved(saved, item.unsaved)
+        if not Checkout(self._repo).publish(item.branch, parent, item.tip, handed):
+            raise BranchMoved
+        self.item = item
+        for record in records:
+            notify(self.space, item, record)
+
+
+def take_in(space: Workspace, remote: Remote, branch: str) -> None:
+    """Bring what has been fetched into the local branch."""
+    repo = space.project.repo
+    ours, theirs = repo.tip(branch), remote.tip(branch)
+    if ours and theirs and not repo.is_ancestor(theirs, ours):
+        new = theirs if repo.is_ancestor(ours, theirs) else _merged(space, remote, branch, ours, theirs)
+        Checkout(repo).publish(branch, ours, new)
+
+
+def level(space: Workspace, remote: Remote, branch: str) -> None:
+    """Take in the remote's commits, and give it those that were made here by hand or by `note` and the like."""
+
+    def step() -> None:
+        remote.fetch([branch])
+        take_in(space, remote, branch)
+        if (ours := space.project.repo.tip(branch)) and ours != remote.tip(branch) and not remote.push(branch, ours):
+            raise BranchMoved
+
+    retry(step)
+
+
+def _merged(space: Workspace, remote: Remote, branch: str, ours: str, theirs: str) -> str:
+    hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
+    with space.pool.lease(ours, bare=True) as worktree:
+        conflicts = worktree.merge(theirs)
+        # Nothing reads the log, and the next commit renders it again.
+        if others := [path for path in conflicts if not path.endswith(f"/{EXECUTION_LOG}")]:
+            raise Paused("diverged", f"{branch} conflicts with {remote.name}/{branch} in {listing(others)}", hint=hint)
+        worktree.unstage(theirs, conflicts)
+        worktree.write({path: space.project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
+        message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
+        return worktree.commit(message, branch)
 
 
 def chore_message(item: Item, summary: str) -> str:
     return f"{_subject(item.project.settings.commits.chore, item, summary)}\n\n{ITEM_TRAILER}: {item.id}\n"
-
-
-def task_subject(item: Item, task: Task) -> str:
-    return task_message(item, task).partition("\n")[0]
 
 
 def task_message(item: Item, task: Task) -> str:
@@ -160,36 +261,3 @@ def task_message(item: Item, task: Task) -> str:
 
 def _subject(pattern: str, item: Item, summary: str) -> str:
     return pattern.replace("{item}", item.id).replace("{summary}", one_line(summary, _LONGEST_SUMMARY))
-
-
-def take_in(project: Project, remote: Remote, branch: str) -> None:
-    """Bring what has been fetched into the local branch."""
-    repo = project.repo
-    ours, theirs = repo.tip(branch), remote.tip(branch)
-    if not ours or not theirs or repo.is_ancestor(theirs, ours):
-        return
-    new = theirs if repo.is_ancestor(ours, theirs) else _merged(project, remote, branch, ours, theirs)
-    with suppress(BranchMoved):
-        Checkout(repo).publish(branch, ours, new, {})
-
-
-def level(project: Project, remote: Remote, branch: str) -> None:
-    """Take in the remote's commits, and give it those that were made here by hand or by `note` and the like."""
-    while True:
-        remote.fetch([branch])
-        take_in(project, remote, branch)
-        if (ours := project.repo.tip(branch)) in (None, remote.tip(branch)) or remote.push(branch, ours or ""):
-            return
-
-
-def _merged(project: Project, remote: Remote, branch: str, ours: str, theirs: str) -> str:
-    hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
-    with pool_for(project).lease(ours, bare=True) as worktree:
-        conflicts = worktree.merge(theirs)
-        # Nothing reads the log, and the next commit renders it again.
-        if others := [path for path in conflicts if not path.endswith(f"/{EXECUTION_LOG}")]:
-            raise Paused("diverged", f"{branch} conflicts with {remote.name}/{branch} in {listing(others)}", hint=hint)
-        worktree.unstage(theirs, conflicts)
-        worktree.write({path: project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
-        message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
-        return worktree.commit(message, branch)

@@ -1,5 +1,6 @@
 """Where each task stands, given the plan and the journal."""
 
+import shlex
 from collections.abc import Collection
 from typing import Literal
 
@@ -9,13 +10,14 @@ from orchestrator.errors import InputError, suggest
 from orchestrator.journal.marks import mark_of, successors
 from orchestrator.journal.records import AnyEvent, MarkedEvent
 from orchestrator.journal.state import State
-from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.model import Mutant, Plan, Task, ids_in
 
 TaskState = Literal["waiting", "ready", "running", "done", "blocked", "skipped"]
 
 
 class Board:
     def __init__(self, plan: Plan, state: State) -> None:
+        self.plan = plan
         self._state = state
         self.tasks = {task.id: task for task in plan.tasks}
         started = state.started
@@ -64,3 +66,28 @@ class Board:
 
     def ready(self) -> list[Task]:
         return [task for task in self.unhindered() if task.id not in self._state.blocked]
+
+    def members(self, task: Task) -> list[Task]:
+        """The task itself, or those that one agent call does together."""
+        return [self.tasks[task_id] for task_id in ids_in(task.id)]
+
+    def checks_for(self, task: Task) -> list[str]:
+        return list(dict.fromkeys([*task.checks, *self._state.rules.commands]))
+
+    def final_checks(self) -> list[str]:
+        """Every check that the finished work answers to."""
+        retired = {flag.check for flag in self._state.cleared if flag.kind == "check-broken"}
+        own = (command for task in self.not_skipped() for command in task.checks if command not in retired)
+        return list(dict.fromkeys([*self._state.rules.commands, *own]))
+
+    def mutants(self) -> list[tuple[Mutant, Task | None]]:
+        """Those that the plan lists, each with its task if it has one."""
+        of_tasks = ((mutant, task) for task in self.not_skipped() for mutant in task.mutants)
+        return [*((mutant, None) for mutant in self.plan.mutants), *of_tasks]
+
+    def not_skipped(self) -> list[Task]:
+        return [task for task in self.plan.tasks if task.id not in self._state.skipped]
+
+
+def task_command(name: str, task_id: str, target: str) -> str:
+    return f"phasegate {name} {shlex.quote(task_id)} --item {target}"

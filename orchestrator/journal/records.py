@@ -63,6 +63,11 @@ class Planned(Event, frozen=True):
     mutants: tuple[str, ...] = ()
     mutate: bool = False
 
+    @property
+    def commands(self) -> list[str]:
+        """Those of the project checks."""
+        return list(dict.fromkeys(check.command for check in self.project_checks))
+
 
 class Moved(Event, frozen=True):
     source: str

@@ -1,23 +1,20 @@
-"""Has the agent write one document, and feeds back what is wrong with it. It may change nothing else."""
+"""Gets a phase's document written: by the agent, which is told what is wrong with it, or by a person."""
 
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from orchestrator.agents.calling import call_agent, forget, require_budget, require_served
-from orchestrator.agents.model import AnyAgent, Call
-from orchestrator.engine.context import Outcome, Run
+from orchestrator.agents.calling import Caller, forget, require_budget, require_served
+from orchestrator.agents.model import Call
 from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
 from orchestrator.items.rules import with_current_rules
-from orchestrator.items.transaction import Edits
+from orchestrator.items.transaction import Edits, Transaction
 from orchestrator.journal.records import Wrote
 from orchestrator.plan.ticks import digest
 from orchestrator.progress import Progress
 from orchestrator.repo.history import History
 from orchestrator.review.documents import template_for, why_unwritten
-from orchestrator.review.review import PhaseReview
-from orchestrator.review.reviewers import judge
 from orchestrator.text import count, listing
 
 
@@ -27,22 +24,57 @@ class AgentDraft(NamedTuple):
     """What is still wrong after the last attempt."""
 
 
+def write_document(tx: Transaction, caller: Caller) -> bool:
+    """False if it is left for a person to write."""
+    name, file = tx.item.state.phase, tx.item.phase.file
+    if tx.item.read(path := tx.item.document(name)) is None:
+        tx.commit(f"add {file}", edits=Edits({path: template_for(tx.item, name)}))
+    item = tx.item
+    written, lack = item.state.written.get(name), why_unwritten(item, name)
+    is_unanswered = name in item.state.owed and written and written.digest == item.digest_of(name)
+    if caller.agents.implementer and (lack or is_unanswered):
+        _by_agent(tx, caller, path)
+    elif lack:
+        return False
+    else:
+        tx.hold(Wrote(name, file, item.digest_of(name), History(item.project.repo, item.tip).last_author(path)))
+    return True
+
+
+def _by_agent(tx: Transaction, caller: Caller, path: str) -> None:
+    item, name = tx.item, tx.item.state.phase
+
+    def fault_in(data: bytes) -> str | None:
+        lack = why_unwritten(item, name, data)
+        return lack and f"{path} {lack}"
+
+    data, problem = have_written(caller, item, path, item.read(path) or b"", fault_in)
+    if problem:
+        message = f"{problem}, after {count(tx.space.limits.attempts, 'attempt')}"
+        raise Failed("unwritten", message, hint=f"Write it yourself, then: phasegate run {item.target}")
+    if path == item.plan_path:
+        item = with_current_rules(item.with_plan(data), tx.space.options)
+    wrote = Wrote(name, item.phase.file, digest(data), "the planner agent")
+    tx.commit(f"write {item.phase.file}", item.after(wrote), Edits({path: data}))
+
+
 def have_written(
-    run: Run, agent: AnyAgent, path: str, data: bytes, fault_in: Callable[[bytes], str | None]
+    caller: Caller, item: Item, path: str, data: bytes, fault_in: Callable[[bytes], str | None]
 ) -> AgentDraft:
-    """`data` is what the agent starts from."""
-    item, name, problem = run.item, run.item.state.phase, None
-    transcripts = [run.transcript(name, f"attempt-{number + 1}") for number in range(run.limits.attempts)]
-    with run.ledger.pool.lease(item.tip) as worktree:
+    """`data` is what the agent starts from. It may change nothing else."""
+    space, agent, name, problem = caller.space, caller.agents.implementer, item.state.phase, None
+    assert agent
+    transcripts = [item.transcript(name, f"attempt-{number + 1}") for number in range(space.limits.attempts)]
+    with space.pool.lease(item.tip) as worktree:
         worktree.write({path: data})
         for number, transcript in enumerate(transcripts, 1):
-            require_budget(run)
-            run.say(Progress("info", f"the agent is writing {path}"))
+            require_budget(item)
+            space.say(Progress("info", f"the agent is writing {path}"))
             call = Call(
                 item.id, "planner", name, number, _planner_brief(item, path, problem), worktree.folder, transcript
             )
             about = item.wording(), len(item.state.reviews), item.code(), call.brief, data
-            reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about)
+            reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about)
             require_served(reply)
             if is_earlier:
                 worktree.restore(receipt.tree, receipt.base)
@@ -50,7 +82,7 @@ def have_written(
             if not changes:
                 reply.require_started()
             if dropped := sorted(changes.keys() - {path}):
-                run.say(Progress("warn", f"dropped its changes to {listing(dropped)}"))
+                space.say(Progress("warn", f"dropped its changes to {listing(dropped)}"))
             if written := item.project.repo.objects.blob(changes.get(path, "")):
                 data = os.fsencode(item.project.secrets.conceal(os.fsdecode(written), worktree.folder))
             try:
@@ -59,7 +91,7 @@ def have_written(
                 problem = f"{error.message}. {error.hint}"
             if not problem:
                 break
-            run.say(Progress("bad", f"attempt {number} fell short", output=f"{problem}\n{reply.errors}".strip()))
+            space.say(Progress("bad", f"attempt {number} fell short", output=f"{problem}\n{reply.errors}".strip()))
     for transcript in transcripts if problem else ():
         forget(transcript)
     return AgentDraft(data, problem)
@@ -79,62 +111,3 @@ def _planner_brief(item: Item, path: str, problem: str | None) -> str:
         rejection=item.state.owed.get(name),
         problem=problem,
     )
-
-
-def advance(run: Run) -> Outcome | None:
-    name = run.item.state.phase
-    while _write(run, name):
-        written = f"{run.item.phase.file} is written"
-        if not run.item.phase.by:
-            return Outcome("pass", written)
-        outcome = judge(run)
-        if not outcome or outcome.back_to != name:
-            return outcome and Outcome(outcome.name, f"{written}; {outcome.reason}", *outcome[2:])
-    return None
-
-
-def why_stale(item: Item, phase: str) -> str | None:
-    written = item.state.written.get(phase)
-    if not written or written.digest != _digest(item, phase):
-        return f"{item.workflow.phases[phase].file} was edited"
-    return PhaseReview(item, phase).gate.why_shut() if item.workflow.phases[phase].by else None
-
-
-def _write(run: Run, name: str) -> bool:
-    """False if it is left for a person to write."""
-    item, path = run.item, run.item.document(name)
-    if item.read(path) is None:
-        run.ledger.commit(f"add {item.phase.file}", item, Edits({path: template_for(item, name)}))
-        item = run.item
-    written, is_owed = item.state.written.get(name), name in item.state.owed
-    is_edited = not written or written.digest != _digest(item, name)
-    lack = why_unwritten(item, name)
-    if run.agent and (lack or (is_owed and not is_edited)):
-        _by_agent(run, run.agent, name)
-    elif lack:
-        return False
-    elif is_edited or is_owed:
-        author = History(item.project.repo, item.tip).last_author(path)
-        run.ledger.hold(Wrote(name, item.phase.file, _digest(item, name), author))
-    return True
-
-
-def _by_agent(run: Run, agent: AnyAgent, name: str) -> None:
-    item, path = run.item, run.item.document(name)
-
-    def fault_in(data: bytes) -> str | None:
-        lack = why_unwritten(item, name, data)
-        return lack and f"{path} {lack}"
-
-    data, problem = have_written(run, agent, path, item.read(path) or b"", fault_in)
-    if problem:
-        message = f"{problem}, after {count(run.limits.attempts, 'attempt')}"
-        raise Failed("unwritten", message, hint=f"Write it yourself, then: phasegate run {item.target}")
-    if path == item.plan_path:
-        item = with_current_rules(item.with_plan(data), run.options)
-    wrote = Wrote(name, item.phase.file, digest(data), "the planner agent")
-    run.ledger.commit(f"write {item.phase.file}", item.after(wrote), Edits({path: data}))
-
-
-def _digest(item: Item, phase: str) -> str:
-    return digest(item.read_document(item.document(phase)))

@@ -1,74 +1,127 @@
-"""Moves an item through its phases, as far as the evidence lets it go."""
+"""Takes an item's next step, again and again, for as long as the evidence lets it go on."""
 
-from contextlib import suppress
+from functools import partial
 
-from orchestrator.engine.context import Outcome, Run
-from orchestrator.engine.phases import KINDS
-from orchestrator.items.item import Item
+from orchestrator.agents.calling import Caller
+from orchestrator.checks.final import check_finished_work
+from orchestrator.items.transaction import Transaction
 from orchestrator.journal.records import Moved
+from orchestrator.phases.archive import archive
+from orchestrator.phases.documents import write_document
+from orchestrator.phases.facts import facts_of
+from orchestrator.phases.gates import Facts, first_shut, why_shut
+from orchestrator.phases.next_step import Outcome, Step, findings_to_fix, next_step
 from orchestrator.progress import Progress
-from orchestrator.repo.checkout import BranchMoved
+from orchestrator.review.pull_verdict import ask_pull
+from orchestrator.review.review import PhaseReview
+from orchestrator.review.reviewers import ask_agent
+from orchestrator.review.rounds import ask_person, decide, from_file
+from orchestrator.tasks.lane import Lane
+from orchestrator.tasks.ready import drop_landed
+from orchestrator.tasks.scheduler import Scheduler, fix_checks, fix_findings
 from orchestrator.workflow.machine import PhaseMachine
+from orchestrator.workflow.model import STALE
 
 
-def drive(run: Run) -> None:
-    while True:
-        # When someone else commits first, the step is taken again on their commit.
-        with suppress(BranchMoved):
-            run.catch_up()
-            if run.item.state.completed:
-                return
-            if not (move := _go_back(run) or _go_on(run)):
-                if run.item.unsaved:
-                    run.ledger.commit(f"enter {run.item.state.phase}")
-                return
-            run.ledger.hold(move)
-            run.say(Progress("info", f"{move.source} -> {move.target}: {move.reason}"))
+class Loop:
+    def __init__(self, tx: Transaction, caller: Caller, lane: Lane | None) -> None:
+        self._tx, self._caller, self._lane = tx, caller, lane
+        self._silent: set[str] = set()
+        """The reviewers that gave no verdict on this visit to a phase."""
+        self.false_ticks: set[str] = set()
+        """Tasks that were ticked by hand, and whose checks have failed in this run."""
+
+    def run(self) -> None:
+        drop_landed(self._tx.item)
+        while self._tx.retry(self._turn):
+            pass
+
+    def _turn(self) -> bool:
+        tx = self._tx
+        tx.catch_up()
+        if tx.item.state.completed:
+            return False
+        facts = facts_of(tx.item)
+        step = next_step(facts, [name for name in self._caller.agents.reviewers if name not in self._silent])
+        if not self._claim(step) or self._take(step, facts):
+            return True
+        tx.save()
+        return False
+
+    def _take(self, step: Step, facts: Facts) -> bool:
+        """False once the item has gone as far as it can."""
+        tx = self._tx
+        match step.action:
+            case "move":
+                return self._move(step, facts)
+            case "write":
+                self._silent.clear()
+                return write_document(tx, self._caller)
+            case "tasks":
+                return self._tasks()
+            case "checks":
+                fix_checks(tx, check_finished_work(tx))
+            case "ask-agent":
+                self._ask_agent(step.reviewer)
+            case "ask-pull":
+                return ask_pull(tx)
+            case "ask-person":
+                ask_person(tx)
+            case "decide":
+                decide(tx, from_file(PhaseReview(tx.item)))
+            case "archive":
+                archive(tx)
+        return step.action not in ("ask-person", "archive")
+
+    def _tasks(self) -> bool:
+        if rejection := findings_to_fix(self._tx.item.state, self._tx.item.board):
+            fix_findings(self._tx, rejection)
+        Scheduler(self._tx, self._caller, self._lane, self.false_ticks).run()
+        return not self._tx.item.board.open()
+
+    def _ask_agent(self, name: str) -> None:
+        if not ask_agent(self._tx, self._caller, name):
+            self._silent.add(name)
+
+    def _move(self, step: Step, facts: Facts) -> bool:
+        assert step.outcome
+        if self._tx.space.options.task and self._tx.item.phase.do == "tasks" and step.outcome.name == "pass":
+            return False
+        self._silent.clear()
+        self._tx.hold(moved := move(facts, step.outcome))
+        self._tx.say(Progress("info", f"{moved.source} -> {moved.target}: {moved.reason}"))
+        return True
+
+    def _claim(self, step: Step) -> bool:
+        """Tasks are claimed one by one. Any other phase that calls agents is one lane's at a time."""
+        item, lane, agents = self._tx.item, self._lane, self._caller.agents
+        claim, has_agents = f"phase-{item.state.phase}", agents.implementer or any(agents.reviewers.values())
+        if not lane or item.phase.do not in ("document", "review") or not has_agents:
+            return True
+        if step.outcome:
+            lane.release(claim)
+            return True
+        lane.look()
+        if not (is_ours := lane.claim(claim)):
+            lane.wait()
+        return is_ours
 
 
-def settle(run: Run) -> None:
-    """Go back to the first phase that has work to do, and do none of it."""
-    while True:
-        with suppress(BranchMoved):
-            run.catch_up()
-            if move := _go_back(run):
-                run.ledger.commit(f"enter {move.target}", run.item.after(move))
-            return
+def move(facts: Facts, outcome: Outcome) -> Moved:
+    """The only maker of a phase change. The machine asks the gates itself, whatever step was chosen."""
+    machine = PhaseMachine(facts.workflow, facts.state.phase, partial(why_shut, facts))
+    if not (target := machine.follow(outcome.name, outcome.back_to)):
+        raise RuntimeError(f"the workflow does not allow {outcome} in {facts.state.phase}")
+    return Moved(facts.state.phase, target, outcome.name, outcome.reason, outcome.approved_by)
 
 
-def _go_back(run: Run) -> Moved | None:
-    """Every gate behind the item is asked again before each step, so nothing completes on stale evidence."""
-    item = run.item
-    for name in item.workflow.before(item.state.phase):
-        if reason := _why_stale(item, name):
-            target = PhaseMachine(item.workflow, item.state.phase).go_back(name)
-            return Moved(item.state.phase, target, "stale", reason)
-    return None
+def go_back(tx: Transaction) -> None:
+    """To the first phase that has work to do, and do none of it."""
 
+    def step() -> None:
+        tx.catch_up()
+        if shut := first_shut(facts := facts_of(tx.item)):
+            tx.hold(move(facts, Outcome(STALE, shut[1], back_to=shut[0])))
+            tx.save()
 
-def _go_on(run: Run) -> Moved | None:
-    phase = run.item.state.phase
-    if not (outcome := _advance(run)):
-        return None
-    item = run.item
-    machine = PhaseMachine(item.workflow, phase, is_needed=lambda name: bool(_why_stale(item, name)))
-    is_usual = outcome.back_to in ("", item.phase.next.get(outcome.name))
-    target = machine.follow(outcome.name) if is_usual else machine.go_back(outcome.back_to)
-    return Moved(phase, target, outcome.name, outcome.reason, outcome.approved_by)
-
-
-def _advance(run: Run) -> Outcome | None:
-    """Tasks are claimed one by one. Any other phase that calls agents is one lane's at a time."""
-    kind, claim = run.item.phase.do, f"phase-{run.item.state.phase}"
-    if not run.lane or kind not in ("document", "review") or not (run.agent or any(run.reviewers.values())):
-        return KINDS[kind].advance(run)
-    if not run.lane.claim(claim):
-        run.lane.wait()
-        raise BranchMoved
-    outcome = KINDS[kind].advance(run)
-    run.lane.release(claim)
-    return outcome
-
-
-def _why_stale(item: Item, phase: str) -> str | None:
-    return KINDS[item.workflow.phases[phase].do].why_stale(item, phase)
+    tx.retry(step)

@@ -1,9 +1,8 @@
 """Moves a branch to a commit that was prepared out of sight. This is the only step that changes what is true.
 
-Holds the user's index with a lock that can be known as ours after a kill.
-
-Git's own `index.lock` does not say whose it is. So we make that file ourselves, and let git work on a copy.
-Call these only under the landing lock, which shows that no live phasegate has the index.
+The checkout follows if it has that branch out. Git's own `index.lock` does not say whose it is, so we make that file
+ourselves and let git work on a copy of the index. That is done only under the landing lock, which shows that no live
+phasegate has the index.
 """
 
 import shlex
@@ -35,10 +34,6 @@ _COPY = "phasegate-index-"
 _PATIENCE_SECONDS = 5
 
 
-class BranchMoved(Exception):
-    """Someone else committed first. The step must be done again on the new tip."""
-
-
 class InTheWay(Paused):
     def __init__(self, paths: list[str], handed: Collection[str]) -> None:
         remedy = "Commit or move it"
@@ -52,7 +47,7 @@ class InTheWay(Paused):
         self.paths = paths
 
 
-class _Update(msgspec.Struct):
+class _Landing(msgspec.Struct):
     branch: str
     old: str
     new: str
@@ -70,21 +65,22 @@ class Checkout:
         self._note = repo.git_dir / LANDING
         self._lock = FileLock(repo.git_dir / PUBLISHING)
 
-    def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes]) -> None:
-        landing = _Update(branch, old, new, {path: fingerprint(data) for path, data in handed.items()})
+    def publish(self, branch: str, old: str, new: str, handed: Mapping[str, bytes] = {}) -> bool:
+        """False if someone else has moved the branch from `old`."""
+        landing = _Landing(branch, old, new, {path: fingerprint(data) for path, data in handed.items()})
         with self._lock:
             self._finish()
             if self._repo.tip(branch) != old:
-                raise BranchMoved
+                return False
             if not self.is_checked_out(branch):
-                self._move(landing)
-                return
+                return self._move(landing)
             with held_index(self._repo) as git:
                 changes = self._safe_changes(landing)
                 self._write_note(landing)
-                self._move(landing)
-                update(self._repo, git, changes)
+                if has_moved := self._move(landing):
+                    update(self._repo, git, changes)
             self._note.unlink(missing_ok=True)
+            return has_moved
 
     def switch(self, branch: str, *, launcher: Launcher | None = None) -> GitResult:
         """As `refs.switch`. Git changes the files first and HEAD last, so one that is cut off is taken back."""
@@ -99,13 +95,13 @@ class Checkout:
             self._finish()
             return result
 
-    def _way_back_from(self, branch: str) -> _Update | None:
+    def _way_back_from(self, branch: str) -> _Landing | None:
         """None if no file would change, or if git is going to refuse."""
         repo = self._repo
         left, here, there = repo.branch(), repo.objects.id("HEAD"), repo.tip(branch)
         if not (left and here and there) or here == there or in_the_way(repo, here, repo.changes(here, there), {}):
             return None
-        return _Update(left, old=there, new=here, handed={}, only_if_head=self._head_written())
+        return _Landing(left, old=there, new=here, handed={}, only_if_head=self._head_written())
 
     def _head_written(self) -> int:
         tables = self._repo.tables()
@@ -128,20 +124,20 @@ class Checkout:
                 update(self._repo, git, self._safe_changes(landing, was_cut_off=True))
         self._note.unlink()
 
-    def _write_note(self, landing: _Update) -> None:
+    def _write_note(self, landing: _Landing) -> None:
         draft = self._note.with_suffix(".tmp")
         draft.write_bytes(msgspec.json.encode(landing))
         draft.replace(self._note)
 
-    def _noted(self) -> _Update:
+    def _noted(self) -> _Landing:
         try:
-            return msgspec.json.decode(self._note.read_bytes(), type=_Update)
+            return msgspec.json.decode(self._note.read_bytes(), type=_Landing)
         except ValueError:
             message = "a landing was cut off, and its note is damaged, so your files may be behind the last commit"
             hint = f"Restore any that `git status` lists and you did not edit, then: rm {shlex.quote(str(self._note))}"
             raise Paused("bad-note", message, hint=hint) from None
 
-    def _tip(self, landing: _Update) -> str:
+    def _tip(self, landing: _Landing) -> str:
         return self._repo.tip(landing.branch) or landing.old
 
     def is_checked_out(self, branch: str) -> bool:
@@ -159,7 +155,7 @@ class Checkout:
             raise Paused("operation-in-progress", message, hint="Finish or abort it, then run the same command again.")
         return folder is not None
 
-    def _safe_changes(self, landing: _Update, *, was_cut_off: bool = False) -> list[Change]:
+    def _safe_changes(self, landing: _Landing, *, was_cut_off: bool = False) -> list[Change]:
         changes = self._repo.changes(landing.old, landing.new)
         if was_cut_off:
             # The user may have committed since. Those files are as they want them.
@@ -170,13 +166,14 @@ class Checkout:
             raise InTheWay(paths, landing.handed)
         return changes
 
-    def _move(self, landing: _Update) -> None:
+    def _move(self, landing: _Landing) -> bool:
         try:
             refs.set_ref(self._repo, HEADS + landing.branch, landing.new, landing.old)
         except Paused:
-            if self._repo.tip(landing.branch) != landing.old:
-                raise BranchMoved from None
-            raise
+            if self._repo.tip(landing.branch) == landing.old:
+                raise
+            return False
+        return True
 
 
 @contextmanager

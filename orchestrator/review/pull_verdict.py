@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orchestrator.engine.context import Run
 from orchestrator.errors import InputError
 from orchestrator.forge.client import Forge, Pull, PullReview
 from orchestrator.forge.rest import find_site
@@ -21,11 +20,10 @@ from orchestrator.journal.evidence import Finding, Flag
 from orchestrator.journal.records import Pulled
 from orchestrator.process.withheld import github_token
 from orchestrator.progress import Listener, Progress
-from orchestrator.repo.checkout import BranchMoved
 from orchestrator.review.findings import read_finding
 from orchestrator.review.gate import Gate
 from orchestrator.review.review import PhaseReview
-from orchestrator.review.rounds import close_for_pull
+from orchestrator.review.rounds import decide, from_pull
 from orchestrator.text import listing, printable
 
 APPROVED, CHANGES, DISMISSED = "APPROVED", "CHANGES_REQUESTED", "DISMISSED"
@@ -65,29 +63,26 @@ class PullLink:
         return next((p for p in pulls if p.state == "open" and not is_read_from_base), None) or next(last, None)
 
 
-def hear(run: Run) -> bool:
+def ask_pull(tx: Transaction) -> bool:
     """False while the reviewers have yet to decide."""
-    if run.item.unsaved:
-        # Whatever GitHub answers, the checks are not run again for it.
-        run.ledger.commit(f"enter {run.item.state.phase}")
-    item = run.item
+    # Whatever GitHub answers, the checks are not run again for it.
+    tx.save()
+    item = tx.item
     if not (item.state.pull or github_token()):
         return False
-    link = PullLink(item.project, run.options.remote, run.say)
+    link = PullLink(item.project, tx.space.options.remote, tx.say)
     if not (pull := link.pull_of(item)):
         return False
     if pull.state != "open":
-        note(run.ledger, pull)
-        return pull.status == "merged" and _close_round(run, link, pull)
-    push(run.ledger, link)
-    if run.item.tip != item.tip:
-        raise BranchMoved
-    return _close_round(run, link, pull)
+        note_pull(tx, pull)
+        return pull.status == "merged" and _close_round(tx, link, pull)
+    push(tx, link)
+    return tx.item.tip != item.tip or _close_round(tx, link, pull)
 
 
-def _close_round(run: Run, link: PullLink, pull: Pull) -> bool:
-    review = PhaseReview(run.item)
-    found = verdicts_on(link, pull, run.item, review.gate, spent=run.item.state.pull_reviews)
+def _close_round(tx: Transaction, link: PullLink, pull: Pull) -> bool:
+    review = PhaseReview(tx.item)
+    found = verdicts_on(link, pull, tx.item, review.gate, spent=tx.item.state.pull_reviews)
     for text in found.ignored:
         link.warn(text)
     if found.objectors and not found.requests:
@@ -96,7 +91,7 @@ def _close_round(run: Run, link: PullLink, pull: Pull) -> bool:
         return False
     verdicts = {each.id: each.login for each in heard}
     findings = tuple(_findings(link, pull, heard))
-    close_for_pull(run, review, "FAIL" if found.objectors else "PASS", pull.number, verdicts, findings)
+    decide(tx, from_pull(review, "FAIL" if found.objectors else "PASS", pull.number, verdicts, findings))
     return True
 
 
@@ -166,12 +161,12 @@ def _as_reviewed(link: PullLink, item: Item, commit: str) -> Item | None:
     return None
 
 
-def push(ledger: Transaction, link: PullLink) -> None:
-    level(ledger.item.project, link.remote, ledger.item.branch)
-    ledger.refresh()
+def push(tx: Transaction, link: PullLink) -> None:
+    level(tx.space, link.remote, tx.item.branch)
+    tx.refresh()
 
 
-def note(ledger: Transaction, pull: Pull, confirms: tuple[Flag, ...] = ()) -> None:
+def note_pull(tx: Transaction, pull: Pull, confirms: tuple[Flag, ...] = ()) -> None:
     event = Pulled(pull.number, pull.html_url, pull.base.ref, pull.status, confirms)
-    if event != ledger.item.state.pull:
-        ledger.record(f"note pull request {pull.number}", lambda item: event)
+    if event != tx.item.state.pull:
+        tx.record(f"note pull request {pull.number}", lambda item: event)

@@ -37,7 +37,9 @@ class ReviewScope(NamedTuple):
 
 
 class PhaseReview:
-    def __init__(self, item: Item, phase: str | None = None) -> None:
+    def __init__(self, item: Item, phase: str | None = None, change: OwnChange | None = None) -> None:
+        """`change` is what is judged, if that is not the item's own change as it is now."""
+        self._change = change
         self.item = item
         self.phase = phase or item.state.phase
         self.history = History(item.project.repo, item.tip)
@@ -59,7 +61,7 @@ class PhaseReview:
 
     @cached_property
     def change(self) -> OwnChange:
-        return own_change(self.item)
+        return self._change or own_change(self.item)
 
     @cached_property
     def gate(self) -> Gate:

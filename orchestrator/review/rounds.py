@@ -1,35 +1,76 @@
-"""The commits that open and close a round."""
+"""Opens and closes a round. A verdict can come from the file, from an agent or from a pull request, and each is made
+into a `Decision`.
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orchestrator.engine.context import Run
+from orchestrator.errors import Paused
 from orchestrator.items.item import scrubbed
-from orchestrator.items.transaction import Edits
+from orchestrator.items.transaction import BranchMoved, Edits, Transaction
 from orchestrator.journal.evidence import Finding, Verdict
 from orchestrator.journal.records import PERSON, SELF, Decided
 from orchestrator.journal.state import CODE
 from orchestrator.progress import Progress
 from orchestrator.render.markdown import escape
 from orchestrator.review.findings import AgentReview, weighed
-from orchestrator.review.review import PhaseReview, finding_key, flag_key, still_confirmed
+from orchestrator.review.review import PhaseReview, finding_key, flag_key, is_current, still_confirmed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
 from orchestrator.review.writing import blank_sheet
 from orchestrator.text import count, listing
 
 
-def open_round(run: Run, review: PhaseReview) -> None:
-    """Write the review file. One that is out of date hands on its words, and the ticks that still hold."""
-    opened, old = blank_sheet(review, run.ledger.commits, review.reader), review.opened
-    answers = scrubbed(review.answers_for(opened.boxes), run.item.project.secrets)
+class Decision(NamedTuple):
+    review: PhaseReview
+    record: Decided
+    log: str
+
+
+def decide(tx: Transaction, decision: Decision) -> None:
+    """The only way in which a verdict comes to count."""
+    review, decided, text = decision
+    review_log, document_log = review.logs
+    files = {review_log: tx.space.project.secrets.scrub(text).encode(), document_log: review.item.read(review.document)}
+    if review.opened and decided.closes_file:
+        files[review.path] = None
+    summary = f"close {_name(review)} with {decided.verdict}"
+    tx.commit(summary, review.item.after(decided), Edits(files, handed=review.handed))
+    said = f"{_name(review)}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
+    listed = "\n".join(map(str, decided.findings))
+    tx.say(Progress("good" if decided.verdict == "PASS" else "warn", said, output=listed))
+
+
+def ask_person(tx: Transaction) -> None:
+    """Put the review file out, unless it is."""
+    if not is_current(review := PhaseReview(tx.item)):
+        _open_round(tx, review)
+    if not review.is_for_person:
+        tx.save("note that a review did not run")
+        refusal = "a person's PASS does not count, and " if PhaseReview(tx.item).read().answers.verdict else ""
+        raise Paused(
+            "no-reviewer",
+            f"{review.path} is ready, but {refusal}only a reviewing agent can pass it on this workflow",
+            hint=f"phasegate run {tx.item.target} --reviewer-cmd COMMAND",
+        )
+
+
+def _open_round(tx: Transaction, review: PhaseReview) -> None:
+    """A file that is out of date hands on its words, and the ticks that still hold."""
+    opened, old = blank_sheet(review, tx.commits, review.reader), review.opened
+    answers = scrubbed(review.answers_for(opened.boxes), tx.space.project.secrets)
     edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=review.handed)
-    run.ledger.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
+    tx.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
     if old and (changed := review.changed_since(old.subject)):
-        run.say(Progress("warn", f"{listing(changed)} changed, which clears the verdict and the ticks that it affects"))
+        tx.say(Progress("warn", f"{listing(changed)} changed, which clears the verdict and the ticks that it affects"))
 
 
-def close_for_person(run: Run, review: PhaseReview, answers: Answers) -> None:
+def from_file(review: PhaseReview) -> Decision:
+    answers, problems = review.read()
+    if problems:
+        # It was saved again since the step was chosen.
+        raise BranchMoved
     assert review.opened and review.text and answers.verdict
     boxes = review.opened.boxes
     confirmed = still_confirmed(review, review.scope(PERSON))
@@ -45,12 +86,12 @@ def close_for_person(run: Run, review: PhaseReview, answers: Answers) -> None:
         cleared=tuple(flag for flag in review.gate.flags if flag_key(flag) in confirmed),
         notes=answers.notes,
     )
-    _close(run, review, decided, review.text)
+    return Decision(review, decided, review.text)
 
 
-def close_for_pull(
-    run: Run, review: PhaseReview, verdict: Verdict, pull: int, logins: Mapping[int, str], findings: tuple[Finding, ...]
-) -> None:
+def from_pull(
+    review: PhaseReview, verdict: Verdict, pull: int, logins: Mapping[int, str], findings: tuple[Finding, ...]
+) -> Decision:
     """`logins` has the author of each review that gave the verdict."""
     gate, by = review.gate, ", ".join(dict.fromkeys(logins.values()))
     findings += gate.escalation.findings if gate.escalation else ()
@@ -61,10 +102,10 @@ def close_for_pull(
         pull_reviews=tuple(logins),
     )
     log = review.item.project.templates.document("PULL_REVIEW.md", title=review.item.plan.title, decided=decided)
-    _close(run, review, decided, log.decode())
+    return Decision(review, decided, log.decode())
 
 
-def close_for_agent(run: Run, review: PhaseReview, reviewer: str, report: AgentReview) -> None:
+def from_agent(tx: Transaction, review: PhaseReview, reviewer: str, report: AgentReview) -> Decision:
     by = "the implementer" if reviewer == SELF else f"agent {reviewer}"
     present = review.read().answers if review.opened else Answers()
     closes_file = not (present.is_begun and review.is_for_person)
@@ -77,11 +118,11 @@ def close_for_agent(run: Run, review: PhaseReview, reviewer: str, report: AgentR
     answers.ticked = {report.verdict}
     answers.back_to = report.back_to if report.back_to in review.earlier_phases else ""
     decided = _decided(review, report.verdict, reviewer, by, report.findings, answers.back_to)
-    if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, run.limits.rounds)):
+    if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, tx.space.limits.rounds)):
         decided = replace(decided, escalated=reason, returns_to="")
     decided = replace(decided, notes=present.notes, closes_file=closes_file)
-    sheet = blank_sheet(review, run.ledger.commits, reviewer)
-    _close(run, review, decided, fill(sheet.sheet, sheet.boxes, answers))
+    sheet = blank_sheet(review, tx.commits, reviewer)
+    return Decision(review, decided, fill(sheet.sheet, sheet.boxes, answers))
 
 
 def _decided(
@@ -93,18 +134,6 @@ def _decided(
     return Decided(
         review.phase, review.topic, review.round, subject, verdict, reviewer, by, findings, returns_to=returns_to
     )
-
-
-def _close(run: Run, review: PhaseReview, decided: Decided, text: str) -> None:
-    review_log, document_log = review.logs
-    files = {review_log: run.item.project.secrets.scrub(text).encode(), document_log: review.item.read(review.document)}
-    if review.opened and decided.closes_file:
-        files[review.path] = None
-    summary = f"close {_name(review)} with {decided.verdict}"
-    run.ledger.commit(summary, review.item.after(decided), Edits(files, handed=review.handed))
-    text = f"{_name(review)}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
-    listed = "\n".join(map(str, decided.findings))
-    run.say(Progress("good" if decided.verdict == "PASS" else "warn", text, output=listed))
 
 
 def _name(review: PhaseReview) -> str:

@@ -12,7 +12,8 @@ from orchestrator.items.item import Item, with_saved_plan
 from orchestrator.items.order import ItemOrder, ListedItem
 from orchestrator.items.store import ItemRef
 from orchestrator.items.target import PlanFile, namesakes, resolve_in, unstarted
-from orchestrator.status.status import Standing, Status, standing_now, standing_of, status_of
+from orchestrator.phases.next_step import Standing, Step
+from orchestrator.status.status import Status, standing_now, standing_of, status_of
 from orchestrator.text import listing
 
 _LARGE_ARCHIVE = 30
@@ -34,52 +35,52 @@ class ItemRow(Struct):
     merged: bool = False
 
 
-def status_in_turn(roster: ItemOrder, found: Item | PlanFile) -> Status:
+def status_in_turn(order: ItemOrder, found: Item | PlanFile) -> Status:
     """An item's status, given the items that it waits for."""
     if isinstance(found, PlanFile):
         from orchestrator.items.new import as_it_stands
 
-        status = status_of(as_it_stands(roster.project, found))
+        status = status_of(as_it_stands(order.project, found))
     else:
         status = status_of(with_saved_plan(found))
-    wait = wait_of(roster, roster.entry(found))
+    wait = wait_of(order, order.entry(found))
     return replace(status, standing="waiting", reason=wait[0], next=wait[1]) if wait else status
 
 
-def status_meant(roster: ItemOrder) -> Status | None:
+def status_meant(order: ItemOrder) -> Status | None:
     """The status of the item that a command with no TARGET would mean. The list says what is wrong with any."""
     try:
-        return status_in_turn(roster, resolve_in(roster.catalog, None))
+        return status_in_turn(order, resolve_in(order.store, None))
     except InputError:
         return None
 
 
-def rows(roster: ItemOrder) -> list[ItemRow]:
+def rows(order: ItemOrder) -> list[ItemRow]:
     """The row of a merged item stays as it is until an archive changes, or an item or a branch comes or goes."""
-    catalog, project = roster.catalog, roster.project
-    items = [*(place.uid for place in catalog.active()), *map(str, unstarted(catalog))]
-    given = catalog.archives(), items, project.default_branch(), project.archive
+    store, project = order.store, order.project
+    items = [*(place.uid for place in store.active()), *map(str, unstarted(store))]
+    given = store.archives(), items, project.default_branch(), project.archive
     memo = Memo(f"{project.root} rows", list[tuple[str, ItemRow]], made_by=__file__, given=given)
     if kept := memo.read():
         names = (name for _, row in kept if not row.merged for name in (row.item, row.folder.rpartition("/")[2]))
-        live = {entry.key: entry for entry in roster.some(namesakes(*names))}
-        return [row if row.merged else row_of(roster, live[key]) for key, row in kept]
-    found = [(entry.key, row_of(roster, entry)) for entry in roster.entries]
+        live = {entry.key: entry for entry in order.some(namesakes(*names))}
+        return [row if row.merged else row_of(order, live[key]) for key, row in kept]
+    found = [(entry.key, row_of(order, entry)) for entry in order.entries]
     if sum(row.merged for _, row in found) >= _LARGE_ARCHIVE:
         memo.write(found)
     return [row for _, row in found]
 
 
-def row_of(roster: ItemOrder, entry: ListedItem) -> ItemRow:
+def row_of(order: ItemOrder, entry: ListedItem) -> ItemRow:
     """One item that cannot be read does not hide the others."""
     place = entry.place
-    folder = place.folder if place else roster.project.relative(entry.plan.parent) or ""
+    folder = place.folder if place else order.project.relative(entry.plan.parent) or ""
     title, branch = (place.started.title, place.started.branch) if place else ("", None)
     row = ItemRow(entry.id, title, "complete", f"archived in {folder}", entry.command("log"), folder, branch)
-    if place and place.archived and not is_unmerged(roster.catalog, place):
+    if place and place.archived and not is_unmerged(order.store, place):
         return replace(row, phase=place.started.workflow.path()[-1], merged=True)
     try:
-        return _unmerged(roster, entry, place, row) if place and place.archived else _active(roster, entry, row)
+        return _unmerged(order, entry, place, row) if place and place.archived else _active(order, entry, row)
     except InputError as error:
         return replace(row, standing="invalid", reason=error.message, next=entry.command("status"))
 
@@ -92,24 +93,26 @@ def next_command(all_rows: list[ItemRow]) -> str | None:
     return first.next if first else next((row.next for row in all_rows if row.waits_for), None)
 
 
-def _active(roster: ItemOrder, entry: ListedItem, row: ItemRow) -> ItemRow:
-    found = roster.open(entry)
+def _active(order: ItemOrder, entry: ListedItem, row: ItemRow) -> ItemRow:
+    found = order.open(entry)
     row = _counted(row, found)
-    if wait := wait_of(roster, entry):
-        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=awaited(roster, entry))
+    if wait := wait_of(order, entry):
+        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=awaited(order, entry))
     if isinstance(found, PlanFile):
         return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
-    standing, reason, command = standing_now(found)
-    return replace(row, standing=standing, reason=reason, next=command)
+    return _at(row, standing_now(found))
 
 
-def _unmerged(roster: ItemOrder, entry: ListedItem, place: ItemRef, row: ItemRow) -> ItemRow:
-    reason = f"not merged into {destination(roster.catalog, place.started)}"
-    item = roster.open(entry)
+def _unmerged(order: ItemOrder, entry: ListedItem, place: ItemRef, row: ItemRow) -> ItemRow:
+    reason = f"not merged into {destination(order.store, place.started)}"
+    item = order.open(entry)
     if isinstance(item, Item) and (item.state.pull or item.phase.until):
-        standing, reason, command = standing_of(item, None)
-        return replace(_counted(row, item), standing=standing, reason=reason, next=command)
+        return _at(_counted(row, item), standing_of(item))
     return replace(_counted(row, item), reason=reason, next=entry.command("merge"))
+
+
+def _at(row: ItemRow, step: Step) -> ItemRow:
+    return replace(row, standing=step.standing, reason=step.reason, next=step.command)
 
 
 def _counted(row: ItemRow, found: Item | PlanFile) -> ItemRow:
@@ -120,14 +123,14 @@ def _counted(row: ItemRow, found: Item | PlanFile) -> ItemRow:
     return replace(row, phase=found.state.phase, done=total - len(found.board.open()), total=total)
 
 
-def awaited(roster: ItemOrder, entry: ListedItem) -> list[str]:
-    return [other.id for other in roster.before(entry) if not other.is_complete]
+def awaited(order: ItemOrder, entry: ListedItem) -> list[str]:
+    return [other.id for other in order.before(entry) if not other.is_complete]
 
 
-def wait_of(roster: ItemOrder, entry: ListedItem) -> tuple[str, str] | None:
+def wait_of(order: ItemOrder, entry: ListedItem) -> tuple[str, str] | None:
     """What an item waits for, and the command that moves on the first item in its way."""
-    if (first := roster.leading_to(entry)[0]) == entry:
+    if (first := order.leading_to(entry)[0]) == entry:
         return None
-    found = roster.open(first)
-    command = first.command("run") if isinstance(found, PlanFile) else standing_now(found)[2]
-    return f"waits for {listing(awaited(roster, entry))}", command
+    found = order.open(first)
+    command = first.command("run") if isinstance(found, PlanFile) else standing_now(found).command
+    return f"waits for {listing(awaited(order, entry))}", command

@@ -16,9 +16,9 @@ from orchestrator.journal.evidence import Flag
 from orchestrator.journal.log_rows import rounds
 from orchestrator.plan.front import read_ref
 from orchestrator.process.withheld import github_token
-from orchestrator.progress import Listener, Progress
+from orchestrator.progress import Progress
 from orchestrator.render.markdown import LONGEST_BODY, LONGEST_TITLE, cut, escape, inert
-from orchestrator.review.pull_verdict import PullLink, note, push, verdicts_on
+from orchestrator.review.pull_verdict import PullLink, note_pull, push, verdicts_on
 from orchestrator.review.review import PhaseReview, file_boxes, flag_label, required_boxes
 from orchestrator.review.writing import answered, falsifiers, oversteps, remarks
 from orchestrator.status.status import standing_of
@@ -34,28 +34,28 @@ class Briefing(NamedTuple):
     """The flags that it asks an approver to sign off. One that a template or the cut left out is not among them."""
 
 
-def open_pull(ledger: Transaction, link: PullLink, *, draft: bool) -> Pull:
-    base = _base(ledger.item, link)
-    push(ledger, link)
-    item = ledger.item
+def open_pull(tx: Transaction, link: PullLink, *, draft: bool) -> Pull:
+    base = _base(tx.item, link)
+    push(tx, link)
+    item = tx.item
     return link.forge.open(item.branch, base, title_of(item), briefing(item, "").body, draft=draft)
 
 
-def post(ledger: Transaction, link: PullLink, pull: Pull) -> None:
+def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
     """The flags are on the page before the commit that says so can be approved."""
-    if pull.state == "open" and pull.base.ref != ledger.item.branch:
-        push(ledger, link)
-        item, changes = ledger.item, {}
+    if pull.state == "open" and pull.base.ref != tx.item.branch:
+        push(tx, link)
+        item, changes = tx.item, {}
         body, confirms = briefing(item, pull.body or "")
         if body.split() != (pull.body or "").split():
             changes["body"] = body
         if item.state.started.stacked and pull.base.ref == item.state.started.base_branch:
             changes |= {"base": base} if (base := _base(item, link)) != pull.base.ref else {}
         pull = link.forge.update(pull, **changes) if changes else pull
-        note(ledger, pull, confirms)
-        push(ledger, link)
-    link.forge.keep_comment(pull, mark(ledger.item, "status"), status_comment(ledger.item))
-    _label(ledger.item, link)
+        note_pull(tx, pull, confirms)
+        push(tx, link)
+    link.forge.keep_comment(pull, mark(tx.item, "status"), status_comment(tx.item))
+    _label(tx.item, link)
 
 
 def _base(item: Item, link: PullLink) -> str:
@@ -94,26 +94,26 @@ def _label(item: Item, link: PullLink) -> None:
         link.warn(f"the ticket was not labelled: {refusal.message}")
 
 
-def follow(ledger: Transaction, remote: str | None, say: Listener) -> None:
+def follow(tx: Transaction, remote: str | None) -> None:
     """The work is committed by now, so GitHub's refusal does not change how the run ends."""
-    item = ledger.item
+    item = tx.item
     if not github_token() or not (item.workflow.pull_gates or (remote and item.state.pull)):
         return
     try:
-        link = PullLink(item.project, remote, say)
+        link = PullLink(item.project, remote, tx.say)
         if pull := link.pull_of(item):
             if pull.status == "closed":
-                note(ledger, pull)
-            post(ledger, link, pull)
+                note_pull(tx, pull)
+            post(tx, link, pull)
             if item.state.completed and pull.state == "open":
-                _require_approval_stands(ledger, link, pull)
+                _require_approval_stands(tx, link, pull)
     except (Paused, InputError) as trouble:
-        say(Progress("warn", f"the pull request was not updated: {trouble.message}", output=trouble.hint))
+        tx.say(Progress("warn", f"the pull request was not updated: {trouble.message}", output=trouble.hint))
 
 
-def _require_approval_stands(ledger: Transaction, link: PullLink, pull: Pull) -> None:
+def _require_approval_stands(tx: Transaction, link: PullLink, pull: Pull) -> None:
     """Reviewers can change their minds between the archive and the merge."""
-    item = ledger.item
+    item = tx.item
     for phase in item.workflow.pull_gates[-1:]:
         gate = PhaseReview(item, phase).gate
         is_its_own = gate.rounds and gate.rounds[-1].pull == pull.number
@@ -162,8 +162,8 @@ def briefing(item: Item, present: str) -> Briefing:
 
 
 def status_comment(item: Item) -> str:
-    standing, reason, command = standing_of(item, None)
-    values = {"standing": standing, "reason": reason, "next": command, "tasks": task_rows(item, {})}
+    step = standing_of(item)
+    values = {"standing": step.standing, "reason": step.reason, "next": step.command, "tasks": task_rows(item, {})}
     text = item.project.templates.document("PULL_STATUS.md", **common(item), **values).decode()
     return cut(inert(text), LONGEST_BODY - len(mark(item, "status")) - 1)
 

@@ -15,13 +15,14 @@ from orchestrator.journal import records
 from orchestrator.journal.evidence import Attempt, Flag, Spend, Spending, total
 from orchestrator.journal.log_rows import log_entries, transitions
 from orchestrator.journal.records import Blocked, Landed
+from orchestrator.phases.next_step import unblocking
 from orchestrator.plan.graph import Reach, dependents
 from orchestrator.plan.model import Task
 from orchestrator.render.diff import Diff, read_diff
 from orchestrator.render.layout import lay_out
 from orchestrator.render.templates import Pages
 from orchestrator.render.timeline import Period, Timeline, timeline
-from orchestrator.repo.attempts import AttemptStore, label_of
+from orchestrator.repo.attempts import label_of
 from orchestrator.repo.history import diffs_of
 from orchestrator.status.status import Status
 from orchestrator.text import count
@@ -115,12 +116,8 @@ def needs_of(item: Item, status: Status) -> list[Need]:
 
 
 def _unblock(item: Item, task: str, blocked: Blocked) -> Need:
-    title, command = f"Unblock task {task}", item.command("retry", task)
-    if blocked.cause == "question":
-        title, command = f"Answer task {task}", f"{command} -m ANSWER"
-    elif blocked.cause == "baseline":
-        command = f"phasegate run {item.target} --accept-baseline"
-    return Need(title, blocked.reason, command, task, len(dependents(item.board.open(), [task])))
+    title, holds_up = "Answer" if blocked.cause == "question" else "Unblock", dependents(item.board.open(), [task])
+    return Need(f"{title} task {task}", blocked.reason, unblocking(task, blocked, item.target), task, len(holds_up))
 
 
 def _reviews(item: Item, status: Status) -> Iterator[Need]:
@@ -171,10 +168,10 @@ def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[
     for spend in item.spent()[len(item.state.spent) :]:
         unclaimed[spend.payer].append(spend)
     # A task that is under way has no record yet.
-    drafts = AttemptStore(item.project.repo, item.state.key).drafts()
+    saved = item.attempts.drafts()
     for each in item.board.tasks.values():
         calls[each.id] += unclaimed[each.id]
-        for draft in drafts.get(label_of(each), ()):
+        for draft in saved.get(label_of(each), ()):
             attempts[each.id].setdefault(draft.attempt.number, draft.attempt)
     return attempts, calls
 
@@ -200,11 +197,11 @@ def timeline_of(item: Item, dossiers: Mapping[str, TaskDetails]) -> Timeline:
 
 
 def _calls(item: Item, dossiers: Mapping[str, TaskDetails]) -> Iterator[Period]:
-    owners = {spend.id: task for task, dossier in dossiers.items() for spend in dossier.calls}
+    owners = {spend.id: task for task, details in dossiers.items() for spend in details.calls}
     attempts: dict[str, Attempt] = {}
-    for dossier in dossiers.values():
-        served = (spend.id for spend in dossier.calls if spend.served and spend.role == "implementer")
-        attempts.update(zip(served, (a for a in dossier.attempts if not (a.by or a.interrupted)), strict=False))
+    for details in dossiers.values():
+        served = (spend.id for spend in details.calls if spend.served and spend.role == "implementer")
+        attempts.update(zip(served, (a for a in details.attempts if not (a.by or a.interrupted)), strict=False))
     for spend in item.spent():
         if spend.started is not None:
             task = owners.get(spend.id, "")
@@ -213,14 +210,14 @@ def _calls(item: Item, dossiers: Mapping[str, TaskDetails]) -> Iterator[Period]:
             yield Period(spend.started, spend.started + spend.seconds, label, kind, detail, task)
 
 
-def _outcome(spend: Spend, attempt: Attempt | None, dossier: TaskDetails | None) -> tuple[str, str]:
+def _outcome(spend: Spend, attempt: Attempt | None, details: TaskDetails | None) -> tuple[str, str]:
     if not spend.served:
         return "cut", f"{spend.agent} was cut short, and no attempt was spent"
     if spend.role != "implementer":
         return "other", f"the {spend.role}, {spend.agent}"
     if attempt and attempt.failure:
         return "failed", f"attempt {attempt.number} did not land: {attempt.failure.summary}"
-    if attempt and dossier and attempt in dossier.landings:
+    if attempt and details and attempt in details.landings:
         return "landed", f"attempt {attempt.number} landed"
     return "open", "this attempt has not landed"
 

@@ -1,4 +1,4 @@
-"""All that `status` says of an item."""
+"""All that `status` says of an item: where it stands, why, and the one command that moves it on."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -13,10 +13,10 @@ from orchestrator.items.logs import TaskRow, task_rows
 from orchestrator.items.options import Options
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
 from orchestrator.journal.records import Checked, Landed
+from orchestrator.phases.facts import facts_of
+from orchestrator.phases.next_step import Standing, Step, next_step
 from orchestrator.plan.front import read_ref
 from orchestrator.text import count, listing
-
-Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
 
 
 class Rerun(Struct):
@@ -63,13 +63,13 @@ class Ending(Struct):
 
 def status_of(item: Item) -> Status:
     running = running_tasks(item)
-    standing, reason, command = standing_of(item, running)
+    step = standing_of(item, is_running=running is not None)
     return Status(
         item=item.id,
         title=item.plan.title,
-        standing=standing,
-        reason=reason,
-        next=command,
+        standing=step.standing,
+        reason=step.reason,
+        next=step.command,
         phase=item.state.phase if item.is_started else None,
         round=item.state.round,
         workflow=item.workflow.name,
@@ -104,63 +104,44 @@ def _reruns(item: Item) -> list[Rerun]:
             when = f"when task {event.task} landed" if isinstance(event, Landed) else f"in {event.phase}"
             last |= {result.command: (result, when) for result in event.checks}
     reruns = []
-    for command in item.final_checks():
+    for command in item.board.final_checks():
         result, when = last.get(command, (None, ""))
         if not result or result.code != code:
             reruns.append(Rerun(command, f"the code has changed since it ran {when}" if result else "it has never run"))
     return reruns
 
 
-def standing_now(item: Item) -> tuple[Standing, str, str]:
-    return standing_of(item, running_tasks(item))
-
-
-def standing_of(item: Item, running: Collection[str] | None) -> tuple[Standing, str, str]:
+def standing_of(item: Item, *, is_running: bool = False) -> Step:
+    """Its next step, unless a run, a kill or the base branch has more to say."""
     run = f"phasegate run {item.target}"
-    if running is None and is_cut_off(item):
-        return "ready", "a landing was cut off, so your checkout is behind its branch", run
+    if not is_running and is_cut_off(item):
+        return Step("none", "a landing was cut off, so your checkout is behind its branch", run)
     if item.state.completed:
         return _of_archived(item, run)
     if not item.is_started:
-        return "not-started", "the plan has not been run", run
-    if running is not None:
-        return "running", "a run is working on it", f"phasegate log {item.target}"
-    if item.phase.do == "document" or (item.phase.do == "review" and not item.board.open()):
-        from orchestrator.engine.reviews.awaiting import awaited
-
-        needs_person, reason, command = awaited(item)
-        return "waiting" if needs_person else "ready", reason, command
-    return _of_tasks(item, run)
+        return Step("none", "the plan has not been run", run, "not-started")
+    if is_running:
+        return Step("none", "a run is working on it", f"phasegate log {item.target}", "running")
+    return next_step(facts_of(item))
 
 
-def _of_archived(item: Item, run: str) -> tuple[Standing, str, str]:
+def standing_now(item: Item) -> Step:
+    return standing_of(item, is_running=running_tasks(item) is not None)
+
+
+def _of_archived(item: Item, run: str) -> Step:
     from orchestrator.items.change import has_arrived, is_due
 
     pull, archived = item.state.pull, f"archived in {item.folder}"
     if (pull or item.phase.until) and has_arrived(item):
-        return "complete", f"merged, and {archived}", f"phasegate log {item.target}"
+        return Step("none", f"merged, and {archived}", f"phasegate log {item.target}", "complete")
     if item.phase.until and pull and pull.state == "open":
-        return "waiting", f"only the merge of {pull.url} remains", run
+        return Step("none", f"only the merge of {pull.url} remains", run, "waiting")
     if item.phase.until:
-        return "waiting", "only the merge remains", f"phasegate pr {item.target}"
-    return "complete", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}"
-
-
-def _of_tasks(item: Item, run: str) -> tuple[Standing, str, str]:
-    for claim in claims_on(item).values():
-        return "waiting", f"{claim.by} is working on task {claim.task}", item.command("done", claim.task)
-    if ready := item.board.ready():
-        return "ready", f"{count(len(ready), 'task')} can start", run
-    if blocked := [task.id for task in item.board.open() if task.id in item.state.blocked]:
-        for task_id in (each for each in blocked if item.state.blocked[each].cause == "question"):
-            reason = f"on task {task_id}, {item.state.blocked[task_id].reason}"
-            return "waiting", reason, f"{item.command('retry', task_id)} -m ANSWER"
-        if item.state.blocked[blocked[0]].cause == "baseline":
-            reason = f"task {blocked[0]} leaves a check red that was red before; mend that and retry, or accept it"
-            return "blocked", reason, f"{run} --accept-baseline"
-        reason = f"task {listing(blocked)} cannot land; `phasegate log {item.target} --task {blocked[0]}` says why"
-        return "blocked", reason, item.command("retry", blocked[0])
-    return "ready", "every task is done or skipped", run
+        return Step("none", "only the merge remains", f"phasegate pr {item.target}", "waiting")
+    return Step(
+        "none", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}", "complete"
+    )
 
 
 def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:

@@ -8,11 +8,11 @@ from msgspec import Struct
 from orchestrator.items.cache import recalling
 from orchestrator.items.project import Project
 from orchestrator.items.target import PlanFile, find_any, item_name
+from orchestrator.journal.board import TaskState
 from orchestrator.plan.model import Task
 
 if TYPE_CHECKING:
     from orchestrator.items.item import Item
-    from orchestrator.journal.board import TaskState
 
 
 SETTLED = ("done", "skipped")

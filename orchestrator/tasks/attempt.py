@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import normpath
 
-from orchestrator.agents.calling import call_agent, forget, require_served
-from orchestrator.agents.model import AnyAgent, Call, Reply
+from orchestrator.agents.calling import Caller, forget, require_served
+from orchestrator.agents.model import Call, Reply
 from orchestrator.checks.known_failures import KnownFailures
-from orchestrator.engine.context import Run
 from orchestrator.items.item import Item
 from orchestrator.items.workspace import provide_for_change, rule_out_setup
 from orchestrator.journal.evidence import Attempt, Change, Failure
@@ -20,6 +19,7 @@ from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.findings import read_question
 from orchestrator.settings import FILE
 from orchestrator.tasks.leaks import take_out_secrets
+from orchestrator.tasks.ready import AttemptHistory
 from orchestrator.text import one_line, printable
 
 _LONGEST_ERROR = 300
@@ -27,20 +27,20 @@ _LONGEST_ERROR = 300
 _MOST_PREREQUISITES = 20
 
 
-def attempt(
-    run: Run, item: Item, agent: AnyAgent, task: Task, number: int, earlier: Sequence[SavedAttempt]
-) -> SavedAttempt:
-    repo, transcript = item.project.repo, run.transcript(task.id, f"attempt-{number}")
-    with run.ledger.pool.lease(item.tip, bare=True) as worktree:
-        brief = _set_up(run, item, worktree, task, earlier)
+def attempt(caller: Caller, item: Item, history: AttemptHistory) -> SavedAttempt:
+    agent, task, number, earlier = caller.agents.implementer, history.task, history.next_number, history.to_carry_on
+    repo, transcript = item.project.repo, item.transcript(task.id, f"attempt-{number}")
+    assert agent
+    with caller.space.pool.lease(item.tip, bare=True) as worktree:
+        brief = _set_up(item, worktree, task, earlier)
         call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript, task.changes)
-        reply, receipt, is_earlier = call_agent(run, agent, call, worktree, about=item.wording())
+        reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about=item.wording())
         base, changes = receipt.base, repo.changes(receipt.base, receipt.tree)
         if is_earlier:
             worktree.restore(receipt.tree, base)
         if receipt.tree == receipt.given and reply.finished.exit_code and not reply.trouble:
             command = agent.command_for("implementer")
-            rule_out_setup(item, worktree.folder, "the agent command", command, reply.errors)
+            rule_out_setup(item.project, item.tip, worktree.folder, "the agent command", command, reply.errors)
             reply.require_started()
         dropped = out_of_bounds(item, changes)
         for path in {*dropped} & {*map(normpath, task.changes)} - {item.plan_path}:
@@ -51,7 +51,7 @@ def attempt(
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
-    is_whole = reply.is_served and not run.launcher.stopped
+    is_whole = reply.is_served and not caller.space.launcher.stopped
     made = Attempt(
         number=number,
         seconds=reply.finished.seconds,
@@ -65,18 +65,18 @@ def attempt(
         flags=inherited,
         unlanded=tuple(map(printable, kept_in(transcript / KEPT))),
     )
-    draft = run.shelf.put(label_of(task), made, tree, base)
+    draft = item.attempts.put(label_of(task), made, tree, base)
     forget(transcript)
     require_served(reply)
     return draft
 
 
-def _set_up(run: Run, item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedAttempt]) -> str:
+def _set_up(item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedAttempt]) -> str:
     """Returns the brief. Work that was paid for is carried on, as far as it still applies."""
     conflicts = worktree.apply(earlier[-1].commit) if earlier else []
     # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
     provide_for_change(worktree, item.tip)
-    lost = run.shelf.patch(earlier[-1], conflicts) if conflicts else ""
+    lost = item.attempts.patch(earlier[-1], conflicts) if conflicts else ""
     return task_brief(item, task, [draft.attempt for draft in earlier], lost)
 
 
@@ -109,7 +109,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
 
     `finish_with` is the command that hands the work in, for someone who does it in their own checkout.
     """
-    state, allowance = item.state, KnownFailures(item.state)
+    state, known = item.state, KnownFailures(item.state)
     events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
     own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
     blocked = [attempt for event in own if isinstance(event, Blocked) for attempt in event.attempts]
@@ -125,7 +125,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         work=item.project.work,
         folder=item.plan.front.folder,
         task=task,
-        checks=item.checks_for(task),
+        checks=item.board.checks_for(task),
         prerequisites=[
             {
                 "task": item.board.tasks[other],
@@ -139,7 +139,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         last=failed[-1] if failed else None,
         carried_on=bool(earlier),
         lost=lost,
-        known=sorted(set().union(*allowance.known.values())),
-        debts=allowance.debts,
+        known=sorted(set().union(*known.known.values())),
+        debts=known.debts,
         finish_with=finish_with,
     )

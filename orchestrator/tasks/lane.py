@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from orchestrator.errors import Paused
-from orchestrator.items.item import Item
-from orchestrator.items.options import Options
-from orchestrator.progress import Listener, Progress
+from orchestrator.items.transaction import Transaction
+from orchestrator.progress import Progress
 from orchestrator.repo.remote import Remote
 from orchestrator.text import one_line
 
@@ -30,8 +29,9 @@ class _LaneClaim(msgspec.Struct):
 
 
 class Lane:
-    def __init__(self, item: Item, remote: Remote, options: Options, say: Listener) -> None:
-        self._remote, self._say, self._waits = remote, say, not options.no_wait
+    def __init__(self, tx: Transaction, remote: Remote) -> None:
+        item, options = tx.item, tx.space.options
+        self._remote, self._say, self._waits = remote, tx.say, not options.no_wait
         self._clone = hashlib.sha256(socket.gethostname().encode() + os.fsencode(item.project.root)).hexdigest()[:12]
         self._name = one_line(options.lane or f"lane-{self._clone[:6]}", 80)
         self._folder = item.state.key

@@ -1,12 +1,16 @@
-"""Which step each task could take now, going by the plan, the journal and the attempts on the shelf."""
+"""Which step each task could take now, going by the plan, the journal and the attempts that are kept.
+
+With `--by-group`, several small tasks go to one agent call, as one task whose id lists theirs.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal
 
-from orchestrator.engine.context import Run
 from orchestrator.items.claims import claims_on
 from orchestrator.items.item import Item
+from orchestrator.items.transaction import Transaction
+from orchestrator.journal.evidence import Attempt
 from orchestrator.plan.graph import remaining_path, waves
 from orchestrator.plan.model import Plan, Task, ids_in
 from orchestrator.progress import Progress
@@ -21,11 +25,14 @@ _MOST = 20
 
 
 class AttemptHistory:
-    def __init__(self, drafts: Sequence[SavedAttempt], recorded: int, most: int) -> None:
-        """`recorded` is the number of the last attempt that the journal has, and `most` the limit on those after it."""
-        self._drafts, self._most = drafts, most
-        self.pending = [draft for draft in drafts if draft.attempt.number > recorded]
-        self.failed = [draft for draft in self.pending if draft.attempt.failure]
+    """What a task's attempts so far call for next."""
+
+    def __init__(self, item: Item, task: Task, saved: Sequence[SavedAttempt], most: int) -> None:
+        """`most` is the limit on the attempts that the journal does not have yet."""
+        self.task, self._saved, self._most = task, saved, most
+        recorded = item.state.attempts.get(task.id, 0)
+        self.pending = [each for each in saved if each.attempt.number > recorded]
+        self.failed = [each for each in self.pending if each.attempt.failure]
         self.next_number = recorded + len(self.failed) + 1
         self._cause = _cause(self.failed[-1]) if self.failed else ""
 
@@ -53,47 +60,40 @@ class AttemptHistory:
 
     def ended_by(self, cause: str) -> list[SavedAttempt]:
         """The last draft, recorded or not, if it failed in this way."""
-        return [draft for draft in self._drafts[-1:] if _cause(draft) == cause]
+        return [draft for draft in self._saved[-1:] if _cause(draft) == cause]
 
 
 class ReadySteps:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._drafts: dict[str, list[SavedAttempt]] = defaultdict(list, run.shelf.drafts())
+    def __init__(self, tx: Transaction, false_ticks: set[str], *, has_agent: bool) -> None:
+        self._tx, self._options, self._false_ticks, self._has_agent = tx, tx.space.options, false_ticks, has_agent
+        self._store = tx.item.attempts
+        self._saved: dict[str, list[SavedAttempt]] = defaultdict(list, self._store.drafts())
         self._split: set[str] = set()
         self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
 
-    def tries(self, task: Task) -> AttemptHistory:
-        run = self._run
-        return AttemptHistory(
-            self._drafts[label_of(task)], run.item.state.attempts.get(task.id, 0), run.limits.attempts
-        )
+    def history(self, task: Task) -> AttemptHistory:
+        return AttemptHistory(self._tx.item, task, self._saved[label_of(task)], self._tx.space.limits.attempts)
 
-    def keep(self, draft: SavedAttempt) -> None:
-        others = [other for other in self._drafts[draft.label] if other.attempt.number != draft.attempt.number]
-        self._drafts[draft.label] = [*others, draft]
+    def keep(self, saved: SavedAttempt) -> None:
+        others = [other for other in self._saved[saved.label] if other.attempt.number != saved.attempt.number]
+        self._saved[saved.label] = [*others, saved]
 
-    def drop(self, draft: SavedAttempt) -> None:
-        self._run.shelf.remove(draft)
-        self._drafts[draft.label].remove(draft)
+    def revise(self, saved: SavedAttempt, attempt: Attempt) -> None:
+        self.keep(self._store.revise(saved, attempt))
 
-    def drop_landed(self) -> None:
-        """A kill may have come between a landing and the removal of its draft."""
-        item = self._run.item
-        for task in (item.board.tasks[task_id] for task_id in item.state.landed if task_id in item.board.tasks):
-            for draft in self._drafts[label_of(task)][-1:]:
-                if not draft.attempt.failure and not draft.attempt.interrupted:
-                    self.drop(draft)
+    def drop(self, saved: SavedAttempt) -> None:
+        self._store.remove(saved)
+        self._saved[saved.label].remove(saved)
 
     def steps(self, working: Collection[str] = ()) -> list[tuple[Task, TaskStep]]:
         """The task with the longest remaining path comes first."""
-        item, only = self._run.item, self._run.options.task
+        item, only = self._tx.item, self._options.task
         if self._priority[0] is not item.plan:
             self._priority = item.plan, remaining_path(item.plan.tasks)
         taken = {*claims_on(item), *(task_id for each in working for task_id in ids_in(each))}
         free = [task for task in item.board.unhindered() if task.id not in taken and only in (None, task.id)]
         free.sort(key=lambda task: -self._priority[1].get(task.id, 1))
-        if self._run.options.by_group and not only:
+        if self._options.by_group and not only:
             free = self._in_batches(free, taken)
         return [(task, step) for task in free if (step := self._step(task))]
 
@@ -101,46 +101,51 @@ class ReadySteps:
         """A group that runs out of attempts goes on one task at a time, which finds the one at fault."""
 
         def is_fresh(task: Task) -> bool:
-            return task.id not in taken and self._step(task) == "attempt" and not self.tries(task).pending
+            return task.id not in taken and self._step(task) == "attempt" and not self.history(task).pending
 
         batch_for: dict[str, Task] = {}
         for group in {task.group for task in free if task.group} - self._split:
-            if not (batch := batch_of(self._run.item, group, is_fresh)):
+            if not (batch := _batch_of(self._tx.item, group, is_fresh)):
                 continue
             if self._step(batch) == "block":
                 self._split.add(group)
-                self._run.say(Progress("warn", "out of attempts together, so now one at a time", batch.id))
+                self._tx.say(Progress("warn", "out of attempts together, so now one at a time", batch.id))
             else:
                 batch_for |= dict.fromkeys(ids_in(batch.id), batch)
         return list({(unit := batch_for.get(task.id, task)).id: unit for task in free}.values())
 
     def _step(self, task: Task) -> TaskStep | None:
-        tries = self.tries(task)
-        if tries.can_land:
+        history = self.history(task)
+        if history.can_land:
             return "land"
-        if self._is_claimed(task) and task.id not in self._run.false_ticks:
+        if self._is_claimed(task) and task.id not in self._false_ticks:
             return "check-tick"
-        if task.id in self._run.item.state.blocked:
+        if task.id in self._tx.item.state.blocked:
             return None
-        if tries.are_used_up:
+        if history.are_used_up:
             return "block"
-        return "attempt" if self._run.agent else None
+        return "attempt" if self._has_agent else None
 
     def _is_claimed(self, task: Task) -> bool:
         """A fix task has no box to tick. Where no agent can take it, a commit is the claim."""
-        fix = self._run.item.state.fixes.get(task.id)
-        return not self._run.agent and fix.code != self._run.item.code() if fix else task.done
+        fix = self._tx.item.state.fixes.get(task.id)
+        return not self._has_agent and fix.code != self._tx.item.code() if fix else task.done
+
+
+def drop_landed(item: Item) -> None:
+    """A kill may have come between a landing and the removal of its attempt."""
+    saved = item.attempts.drafts() if item.state.landed else {}
+    for task in (item.board.tasks[task_id] for task_id in item.state.landed if task_id in item.board.tasks):
+        for last in saved.get(label_of(task), [])[-1:]:
+            if not last.attempt.failure and not last.attempt.interrupted:
+                item.attempts.remove(last)
 
 
 def _cause(draft: SavedAttempt) -> str:
     return draft.attempt.failure.kind if draft.attempt.failure else ""
 
 
-def members(item: Item, task: Task) -> list[Task]:
-    return [item.board.tasks[task_id] for task_id in ids_in(task.id)]
-
-
-def batch_of(item: Item, group: str, is_free: Callable[[Task], bool]) -> Task | None:
+def _batch_of(item: Item, group: str, is_free: Callable[[Task], bool]) -> Task | None:
     """The group's open tasks that wait for nothing but each other, if there are several."""
     inside: dict[str, Task] = {}
     for wave in waves([task for task in item.board.open() if task.group == group]):

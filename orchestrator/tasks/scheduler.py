@@ -3,86 +3,91 @@
 import itertools
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from itertools import chain
 
-from orchestrator.agents.calling import require_budget, why_spent
-from orchestrator.engine.context import Run
+from msgspec.structs import replace
+
+from orchestrator.agents.calling import Caller, require_budget, why_spent
+from orchestrator.checks.baseline import take_baseline
+from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.checks.task import Rejected
 from orchestrator.errors import Paused
 from orchestrator.items.claims import announce, claiming
+from orchestrator.items.item import Item, saved_file
 from orchestrator.items.logs import final_results
-from orchestrator.journal.evidence import Attempt
-from orchestrator.journal.records import Added, Blocked
+from orchestrator.items.transaction import Transaction
+from orchestrator.journal.evidence import Attempt, CheckResult
+from orchestrator.journal.marks import asks_more
+from orchestrator.journal.records import Added, Blocked, Decided
 from orchestrator.plan.model import Task, ids_in
+from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Activity, Progress
 from orchestrator.repo.attempts import SavedAttempt, label_of
-from orchestrator.repo.checkout import BranchMoved
+from orchestrator.repo.checkout import InTheWay
 from orchestrator.tasks.attempt import attempt
-from orchestrator.tasks.land import block, check_tick, land_draft, revive
-from orchestrator.tasks.lane import GLANCE_SECONDS
+from orchestrator.tasks.land import land
+from orchestrator.tasks.lane import GLANCE_SECONDS, Lane
 from orchestrator.tasks.ready import ReadySteps
 from orchestrator.text import count, listing, one_line
 
 _WAKE_SECONDS = 0.5
-_SETTLE = {"land": land_draft, "block": block, "check-tick": check_tick}
 
 
 class Scheduler:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._agenda = ReadySteps(run)
+    def __init__(self, tx: Transaction, caller: Caller, lane: Lane | None, false_ticks: set[str]) -> None:
+        """`false_ticks` gains the tasks that were ticked by hand, and whose checks fail."""
+        self._tx, self._caller, self._lane, self._false_ticks = tx, caller, lane, false_ticks
+        self._steps = ReadySteps(tx, false_ticks, has_agent=bool(caller.agents.implementer))
         self._working: dict[str, Future[SavedAttempt]] = {}
         self._alone = False
 
-    def drain(self) -> None:
+    def run(self) -> None:
         """Work until no task can move."""
-        run = self._run
-        self._agenda.drop_landed()
-        revive(run, self._agenda)
-        with ThreadPoolExecutor(run.limits.jobs) as threads:
+        self._tx.save()
+        take_baseline(self._tx)
+        self._revive()
+        with ThreadPoolExecutor(self._tx.space.limits.jobs) as threads:
             try:
                 self._work(threads)
             except BaseException:
-                run.launcher.stop()
+                self._tx.space.launcher.stop()
                 raise
-        for task, step in self._agenda.steps():
+        for task, step in self._steps.steps():
             if step == "attempt":
-                require_budget(run, task.id)
+                require_budget(self._tx.item, task.id)
 
     def _work(self, threads: ThreadPoolExecutor) -> None:
         try:
-            while True:
-                with suppress(BranchMoved):
-                    if not self._turn(threads):
-                        return
+            while self._tx.retry(lambda: self._turn(threads)):
+                pass
         except Paused:
             if working := [future for future in self._working.values() if not future.done()]:
-                self._run.say(Progress("warn", f"pausing once {count(len(working), 'agent')} at work can be kept"))
+                self._tx.say(Progress("warn", f"pausing once {count(len(working), 'agent')} at work can be kept"))
                 wait(working)
             raise
 
     def _turn(self, threads: ThreadPoolExecutor) -> bool:
         """False once there is nothing to do, or to wait for."""
-        run = self._run
-        run.catch_up()
+        tx = self._tx
+        tx.catch_up()
         self._collect()
-        if run.lane:
-            run.lane.keep_only(claim for task in run.item.board.ready() for claim in self._claims(task))
-        with claiming(run.item.project):
-            steps = self._agenda.steps(self._working)
+        if self._lane:
+            self._lane.look()
+            self._lane.keep_only(claim for task in tx.item.board.ready() for claim in self._claims(task))
+        with claiming(tx.item.project):
+            steps = self._steps.steps(self._working)
             landings = [task.id for task, step in steps if step == "land"]
             # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
             self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
-            announce(run.item, chain(*map(ids_in, [*self._working, *landings])))
+            announce(tx.item, (task_id for each in [*self._working, *landings] for task_id in ids_in(each)))
         for task, step in steps:
             if step != "attempt":
-                _SETTLE[step](run, self._agenda, task)
-                run.say(Activity(task.id, ""))
+                {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
+                tx.say(Activity(task.id, ""))
                 return True
         return self._wait()
 
     def _wait(self) -> bool:
-        lane = self._run.lane
+        lane = self._lane
         # What other lanes land can free a task at any moment. With none, this wakes only to act on a signal
         # that another thread happened to receive.
         while self._working:
@@ -91,34 +96,33 @@ class Scheduler:
         return bool(self._working or (lane and lane.wait()))
 
     def _dispatch(self, threads: ThreadPoolExecutor, tasks: list[Task], busy: int) -> None:
-        run = self._run
+        item, limits = self._tx.item, self._tx.space.limits
         for task in tasks:
-            tries, in_flight = self._agenda.tries(task), len(self._working) + busy
-            if not run.agent or in_flight >= (1 if tries.next_is_alone or self._alone else run.limits.jobs):
+            history = self._steps.history(task)
+            if len(self._working) + busy >= (1 if history.next_is_alone or self._alone else limits.jobs):
                 return
-            if why_spent(run, task.id, under_way=len(self._working)):
+            if why_spent(item, task.id, under_way=len(self._working)):
                 continue
-            if run.lane and not run.lane.claim_all(self._claims(task)):
+            if self._lane and not self._lane.claim_all(self._claims(task)):
                 continue
-            self._alone = tries.next_is_alone
-            which = f" (attempt {len(tries.failed) + 1} of {run.limits.attempts})" if tries.failed else ""
-            run.say(Progress("info", f"started{which}: {one_line(task.title, 100)}", task.id))
-            work = run, run.item, run.agent, task, tries.next_number, tries.to_carry_on
-            self._working[task.id] = threads.submit(attempt, *work)
+            self._alone = history.next_is_alone
+            which = f" (attempt {len(history.failed) + 1} of {limits.attempts})" if history.failed else ""
+            self._tx.say(Progress("info", f"started{which}: {one_line(task.title, 100)}", task.id))
+            self._working[task.id] = threads.submit(attempt, self._caller, item, history)
 
     def _claims(self, task: Task) -> list[str]:
         """Each outcome on record gives a task a new name, so that a lane can claim it afresh."""
-        board, attempts = self._run.item.board, self._run.item.state.attempts
+        board, attempts = self._tx.item.board, self._tx.item.state.attempts
         return [f"{label_of(board.tasks[id])}-{attempts.get(id, 0)}" for id in ids_in(task.id) if id in board.tasks]
 
     def _collect(self) -> None:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
             draft = self._working.pop(task_id).result()
-            self._agenda.keep(draft)
+            self._steps.keep(draft)
             self._remark_on(task_id, draft.attempt)
 
     def _remark_on(self, task_id: str, made: Attempt) -> None:
-        say = self._run.say
+        say = self._tx.say
         if made.dropped:
             say(Progress("warn", f"dropped its changes to {listing(made.dropped)}", task_id))
         if made.refused:
@@ -130,19 +134,79 @@ class Scheduler:
         elif made.error:
             say(Progress("warn", f"its agent exited {made.exit_code}: {made.error}", task_id))
 
+    def _land(self, task: Task) -> None:
+        tx, pending = self._tx, self._steps.history(task).pending
+        last = pending[-1]
+        if _has_grown(tx.item, task, last):
+            # As after an interrupt, the work is carried on and no attempt is spent.
+            self._steps.revise(last, replace(last.attempt, interrupted=True))
+            tx.say(Progress("info", "it was reworded after its agent was briefed, so it goes back", task.id))
+            return
+        try:
+            land(tx, self._caller, task, pending)
+        except Rejected as rejected:
+            failure = rejected.failure
+            self._steps.revise(last, replace(last.attempt, failure=failure))
+            if failure.kind not in ("check", "baseline"):
+                tx.say(Progress("bad", failure.summary, task.id, failure.output))
+        except InTheWay as blocked:
+            # The plan was edited while the checks ran. The next turn takes that in, and lands again.
+            if blocked.paths != [tx.item.plan_path] or not saved_file(tx.item, tx.item.plan_path):
+                raise
+        else:
+            self._steps.drop(last)
 
-def add_fix(run: Run, title: str, text: str, checks: Sequence[str] = ()) -> None:
-    task = next(name for number in itertools.count(1) if (name := f"fix-{number}") not in run.item.board.tasks)
-    run.ledger.hold(Added(task, title, text, run.item.code(), tuple(checks)))
-    if run.item.state.setbacks > run.limits.rounds:
-        run.ledger.hold(Blocked(task, f"the limit of {run.limits.rounds} rounds of fixes is reached"))
+    def _check_tick(self, task: Task) -> None:
+        self._tx.say(Progress("info", "done by hand, so its checks run", task.id))
+        try:
+            land(self._tx, self._caller, task, [])
+        except Rejected as rejected:
+            self._false_ticks.add(task.id)
+            self._tx.say(Progress("bad", f"ticked, but not done: {rejected.failure.summary}", task.id))
+
+    def _block(self, task: Task) -> None:
+        tx, history = self._tx, self._steps.history(task)
+        attempts = tuple(saved.attempt for saved in history.failed)
+        flags, after = tuple(f for each in attempts for f in each.flags), f"after {count(len(attempts), 'attempt')}"
+        assert attempts[-1].failure
+        reason = attempts[-1].failure.summary + ("" if history.need_a_person else f", {after}")
+        tx.commit(f"block task {task.id}", tx.item.after(Blocked(task.id, reason, attempts, flags)))
+        tx.say(Progress("bad", f"blocked {after}; the last is on {tx.item.attempts.ref(history.failed[-1])}", task.id))
+
+    def _revive(self) -> None:
+        """Work that only a red baseline kept out is not paid for again once that is accepted."""
+        known = KnownFailures(self._tx.item.state)
+        for task in self._tx.item.board.ready() if known.accepted and known.red <= known.accepted else ():
+            for saved in self._steps.history(task).ended_by("baseline"):
+                self._steps.revise(saved, Attempt(saved.attempt.number + 1, 0, 0, saved.attempt.report))
 
 
-def answer_findings(run: Run) -> None:
-    """If a review has sent the item back. Where it went further back and the plan gained tasks, those answer it."""
-    item = run.item
-    rejection = item.state.owed.get(item.state.phase)
-    if rejection and (rejection.returns_to == item.state.phase or not item.board.open()):
-        text = item.project.templates.prompt("findings.md", rejection=rejection)
-        checks = [] if item.project_checks else [result.command for result in final_results(item) if result.passed]
-        add_fix(run, f"answer the findings of review round {rejection.round}", text, checks)
+def _has_grown(item: Item, task: Task, draft: SavedAttempt) -> bool:
+    """Whether the plan now asks something of the task that the draft's agent was not told."""
+    briefed = item.project.repo.objects.blob(f"{draft.commit}^:{item.plan_path}")
+    if briefed is None or item.plan.reticked(item.plan_data, briefed):
+        return False
+    then = {each.id: each for each in read_plan(briefed, item.plan_path, may_be_empty=True).tasks}
+    return any(asks_more(each, then[each.id]) for each in item.board.members(task) if each.id in then)
+
+
+def fix_checks(tx: Transaction, failures: Sequence[CheckResult]) -> None:
+    if not failures:
+        return
+    text = tx.item.project.templates.prompt("fix.md", checks=failures)
+    own = [result.command for result in failures if result.command not in tx.item.project_checks]
+    _add_fix(tx, "make the failing checks pass", text, own)
+
+
+def fix_findings(tx: Transaction, rejection: Decided) -> None:
+    text = tx.item.project.templates.prompt("findings.md", rejection=rejection)
+    checks = [] if tx.item.project_checks else [result.command for result in final_results(tx.item) if result.passed]
+    _add_fix(tx, f"answer the findings of review round {rejection.round}", text, checks)
+
+
+def _add_fix(tx: Transaction, title: str, text: str, checks: Sequence[str]) -> None:
+    """Going back to the tasks adds one, which carries what has to be fixed."""
+    task = next(name for number in itertools.count(1) if (name := f"fix-{number}") not in tx.item.board.tasks)
+    tx.hold(Added(task, title, text, tx.item.code(), tuple(checks)))
+    if tx.item.state.setbacks > (most := tx.space.limits.rounds):
+        tx.hold(Blocked(task, f"the limit of {most} rounds of fixes is reached"))

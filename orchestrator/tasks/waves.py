@@ -6,23 +6,20 @@ An agent ran on the first machine, so the file may say anything. It can add code
 task. Nothing in it can make a check pass.
 """
 
-import shlex
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from orchestrator.errors import InputError
 from orchestrator.items.item import Item, note_spend, unrecorded
-from orchestrator.items.options import Options
-from orchestrator.items.project import BRANCH_PREFIX, Project
-from orchestrator.items.target import resolve
+from orchestrator.items.project import BRANCH_PREFIX
+from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import take_in
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import Attempt, Spend
 from orchestrator.plan.graph import remaining_path
-from orchestrator.plan.model import Task
-from orchestrator.repo.attempts import AttemptStore, SavedAttempt, applied, label_of, patch_of
+from orchestrator.repo.attempts import SavedAttempt, applied, label_of, patch_of
 from orchestrator.tasks.attempt import out_of_bounds
 from orchestrator.tasks.ready import AttemptHistory
 from orchestrator.text import one_line, printable, read_file
@@ -31,15 +28,6 @@ SUFFIX = ".attempt.json"
 
 _FORMAT = 1
 _MOST_TEXT = 20_000
-
-
-class NextAttempt(NamedTuple):
-    """A task's next attempt."""
-
-    task: Task
-    number: int
-    earlier: list[SavedAttempt]
-    alone: bool
 
 
 class Handover(msgspec.Struct):
@@ -53,62 +41,47 @@ class Handover(msgspec.Struct):
     patch: bytes
 
 
-def attempts_of(item: Item) -> AttemptStore:
-    return AttemptStore(item.project.repo, item.state.key)
-
-
-def shared_item(project: Project, target: str | None, remote_name: str | None) -> Item:
+def shared_item(space: Workspace, target: str | None) -> Item:
     """With a remote, the item and its failed attempts as that has them."""
-    if remote_name:
-        remote = project.remote(remote_name)
+    project, how = space.project, " --no-agent"
+    if space.options.remote:
+        remote = project.remote(space.options.remote)
         remote.fetch([BRANCH_PREFIX, *filter(None, [project.repo.branch()])])
-        item = _started(project, target)
-        take_in(project, remote, item.branch)
-        remote.fetch_refs(attempts_of(item).prefix)
-    return _started(project, target)
+        item = resolve_started(project, target, how)
+        take_in(space, remote, item.branch)
+        remote.fetch_refs(item.attempts.prefix)
+    return resolve_started(project, target, how)
 
 
-def _started(project: Project, target: str | None) -> Item:
-    if isinstance(found := resolve(project, target), Item):
-        return found
-    hint = shlex.join(["phasegate", "run", str(found.path), "--no-agent"])
-    raise InputError("not-started", f"{found.path} has not been started", hint=hint)
-
-
-def next_attempts(item: Item, options: Options) -> list[NextAttempt]:
-    """The one with the longest remaining path first."""
+def next_attempts(space: Workspace, item: Item) -> list[AttemptHistory]:
+    """The tasks that are waiting for one, with the longest remaining path first."""
     if item.state.completed or item.phase.do != "tasks":
         return []
-    drafts, most = attempts_of(item).drafts(), options.limits(item.project).attempts
-    found = (_next_attempt(item, task, drafts.get(label_of(task), []), most) for task in item.board.ready())
-    priority = remaining_path(item.plan.tasks)
-    return sorted(filter(None, found), key=lambda turn: -priority.get(turn.task.id, 1))
+    saved, priority = item.attempts.drafts(), remaining_path(item.plan.tasks)
+    ready = sorted(item.board.ready(), key=lambda task: -priority.get(task.id, 1))
+    histories = (AttemptHistory(item, task, saved.get(label_of(task), []), space.limits.attempts) for task in ready)
+    return [history for history in histories if not (history.can_land or history.are_used_up)]
 
 
-def _next_attempt(item: Item, task: Task, drafts: list[SavedAttempt], most: int) -> NextAttempt | None:
-    tries = AttemptHistory(drafts, item.state.attempts.get(task.id, 0), most)
-    if tries.can_land or tries.are_used_up:
-        return None
-    return NextAttempt(task, tries.next_number, tries.to_carry_on, tries.next_is_alone)
-
-
-def write_handover(item: Item, turn: NextAttempt, draft: SavedAttempt, folder: Path) -> Path:
+def write_handover(item: Item, history: AttemptHistory, draft: SavedAttempt, folder: Path) -> Path:
     repo = item.project.repo
     base = repo.objects.id(f"{draft.commit}^") or item.tip
-    spent = tuple(spend for spend in unrecorded(item.project, item.state) if spend.task == turn.task.id)
-    handover = Handover(_FORMAT, item.state.uid, turn.task.id, base, draft.attempt, spent, patch_of(repo, draft.commit))
-    file = folder / f"{draft.label}-{turn.number}{SUFFIX}"
+    spent = tuple(spend for spend in unrecorded(item) if spend.task == history.task.id)
+    handover = Handover(
+        _FORMAT, item.state.uid, history.task.id, base, draft.attempt, spent, patch_of(repo, draft.commit)
+    )
+    file = folder / f"{draft.label}-{history.next_number}{SUFFIX}"
     file.write_bytes(msgspec.json.encode(handover))
     return file
 
 
-def take_handover(item: Item, turns: dict[str, NextAttempt], file: Path) -> tuple[str, Attempt]:
-    """Put its code on the shelf, as an attempt that is still to be judged. Its task then leaves `turns`."""
+def take_handover(item: Item, waiting: dict[str, AttemptHistory], file: Path) -> tuple[str, Attempt]:
+    """Keep its code as an attempt that is still to be judged. Its task then leaves `waiting`."""
     handover, repo = _read(file), item.project.repo
     if handover.item != item.state.uid:
         raise _refused(f"it is for another item than {item.id}")
-    turn = turns.get(handover.task)
-    if not turn or turn.number != handover.attempt.number:
+    history = waiting.get(handover.task)
+    if not history or history.next_number != handover.attempt.number:
         raise _refused(f"task {one_line(handover.task, 60)} is not waiting for attempt {handover.attempt.number}")
     if not _is_on_branch(item, handover.base):
         raise _refused(f"it does not start from a commit of {item.id}")
@@ -117,10 +90,10 @@ def take_handover(item: Item, turns: dict[str, NextAttempt], file: Path) -> tupl
     dropped = out_of_bounds(item, repo.changes(handover.base, tree))
     tree = applied(repo, handover.base, handover.patch, without=dropped) if dropped else tree
     for spend in filter(_is_a_cost, handover.spent):
-        note_spend(item.project, item.state, msgspec.structs.replace(spend, task=turn.task.id))
-    del turns[handover.task]
-    draft = attempts_of(item).put(label_of(turn.task), _as_told(handover.attempt, dropped), tree, handover.base)
-    return turn.task.id, draft.attempt
+        note_spend(item, msgspec.structs.replace(spend, task=history.task.id))
+    del waiting[handover.task]
+    draft = item.attempts.put(label_of(history.task), _as_told(handover.attempt, dropped), tree, handover.base)
+    return history.task.id, draft.attempt
 
 
 def _read(file: Path) -> Handover:

@@ -1,7 +1,6 @@
 """One audit, from the commit that is checked out to its report."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from posixpath import basename
@@ -9,16 +8,17 @@ from posixpath import basename
 from orchestrator.checks.known_failures import KnownFailures
 from orchestrator.errors import InputError
 from orchestrator.items.change import commit_of, own_change
-from orchestrator.items.claims import running_tasks
 from orchestrator.items.item import Item
+from orchestrator.items.workspace import Workspace
+from orchestrator.phases.next_step import Step
 from orchestrator.progress import Listener
 from orchestrator.settings import FILE
-from orchestrator.status.status import Standing, standing_of
+from orchestrator.status.status import standing_now
 from orchestrator.text import count, listing, printable
-from orchestrator.verify.checks import Checking, _Reruns
+from orchestrator.verify.checks import Checking
 from orchestrator.verify.commit import CommittedItems, CommittedProject, path_of, unreadable
 from orchestrator.verify.coverage import Coverage
-from orchestrator.verify.gates import Approvals, hidden_items, missing_flags, shut_gates, unmet
+from orchestrator.verify.gates import hidden_items, missing_flags, shut_gates, unconfirmed_approvals, unmet
 from orchestrator.verify.replay import replayed
 from orchestrator.verify.report import Audited, AuditReport, AuditResult, Violation
 from orchestrator.verify.scope import AuditScope, arrival, parent_of
@@ -28,27 +28,43 @@ from orchestrator.verify.tampering import altered_records, false_ticks, in_saved
 def verify(folder: Path, target: str | None, base: str | None, say: Listener, *, rerun: bool = True) -> AuditReport:
     """With a `base`, every rule is read from that ref."""
     scope = AuditScope(CommittedProject(folder, base), target)
-    with closing(_Reruns(scope.project, say)) as runner:
-        return _Audit(scope, Checking(runner) if rerun else None, Approvals(say)).report()
+    space = Workspace(scope.project, say)
+    try:
+        return _Audit(scope, Checking(space) if rerun else None, say).report()
+    finally:
+        space.pool.clear()
 
 
 class _Audit:
-    def __init__(self, scope: AuditScope, checking: Checking | None, approvals: Approvals) -> None:
-        self._scope, self._checking, self._approvals = scope, checking, approvals
-        self._summary = _Standings(scope)
+    def __init__(self, scope: AuditScope, checking: Checking | None, say: Listener) -> None:
+        self._scope, self._checking, self._say = scope, checking, say
+        self._items: list[Audited] = []
         self._notes: list[str] = []
 
     def report(self) -> AuditReport:
-        violations = list(self._of_branch())
-        for folder in self._scope.folders:
-            found = self._scope.now.load(folder)
+        scope, checking, violations = self._scope, self._checking, list(self._of_branch())
+        for folder in scope.folders:
+            found = scope.now.load(folder)
             try:
                 violations += self._of_item(found) if isinstance(found, Item) else [found]
             except InputError as error:
                 violations.append(unreadable(error, folder))
-        report = self._summary.report(list(dict.fromkeys(violations)), self._checking)
-        report.notes += [*self._approvals.notes, *self._notes]
-        return report
+        unfinished = [item for item in self._items if item.standing != "complete"]
+        result: AuditResult = "proved"
+        if violations:
+            result = "violated"
+        elif unfinished:
+            result = "waiting" if all(item.standing == "waiting" for item in unfinished) else "unfinished"
+        return AuditReport(
+            result=result,
+            commit=scope.span.head,
+            base=scope.project.commit if scope.project.ref else None,
+            items=self._items,
+            violations=list(dict.fromkeys(violations)),
+            checks=list(checking.results.values()) if checking else [],
+            notes=list(dict.fromkeys([*_notes(scope), *(checking.notes if checking else ()), *self._notes])),
+            next=violations[0].hint if violations else unfinished[0].next if unfinished else None,
+        )
 
     def _of_branch(self) -> Iterator[Violation]:
         scope, project = self._scope, self._scope.project
@@ -79,12 +95,12 @@ class _Audit:
 
     def _of_unmerged(self, item: Item) -> Iterator[Violation]:
         scope = self._scope
-        self._summary.add(item)
+        self._items.append(_audited(item))
         yield from unmet(scope.project, item, will_rerun=bool(self._checking))
         if item.state.completed:
             yield from shut_gates(item)
             yield from missing_flags(item, scope.span, self._notes)
-            yield from self._approvals.unconfirmed(item)
+            yield from unconfirmed_approvals(item, self._say, self._notes)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.
             span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)
@@ -93,7 +109,7 @@ class _Audit:
     def _of_merged(self, item: Item) -> Iterator[Violation]:
         """The code and the rules have moved on since, so it is held to those of the commit that brought it in."""
         span = arrival(item)
-        self._summary.add(item, span.head)
+        self._items.append(_audited(item, span.head))
         project = CommittedProject(item.project.root, span.head)
         then = CommittedItems(project, span.head)
         together = then.readable(then.changed_since(span.base))
@@ -103,71 +119,47 @@ class _Audit:
             yield from self._checking.of_item(item, span, [other for other in together if other.id != item.id])
 
 
-class _Standings:
-    def __init__(self, scope: AuditScope) -> None:
-        self._scope = scope
-        self._items: list[Audited] = []
-
-    def add(self, item: Item, merged_in: str | None = None) -> None:
-        standing, reason, command = _standing(item, is_merged=bool(merged_in))
-        verdicts = item.state.decided() if item.state.completed else []
-        audited = Audited(
-            item=item.id,
-            title=item.plan.title,
-            folder=item.folder,
-            plan=item.plan_path,
-            workflow=item.workflow.name,
-            phase=item.state.phase,
-            standing=standing,
-            reason=reason,
-            next=command,
-            unproved=[task.id for task in item.plan.tasks if task.id in item.board.unproved],
-            owed=KnownFailures(item.state).debts,
-            flags=item.state.flags,
-            approved_by=verdicts[-1].by if verdicts else None,
-            merged_in=merged_in,
-        )
-        self._items.append(audited)
-
-    def report(self, violations: list[Violation], checking: Checking | None) -> AuditReport:
-        scope, unfinished = self._scope, [item for item in self._items if item.standing != "complete"]
-        result: AuditResult = "proved"
-        if violations:
-            result = "violated"
-        elif unfinished:
-            result = "waiting" if all(item.standing == "waiting" for item in unfinished) else "unfinished"
-        return AuditReport(
-            result=result,
-            commit=scope.span.head,
-            base=scope.project.commit if scope.project.ref else None,
-            items=self._items,
-            violations=violations,
-            checks=list(checking.results.values()) if checking else [],
-            notes=list(dict.fromkeys([*self._notes(), *(checking.notes if checking else ())])),
-            next=violations[0].hint if violations else unfinished[0].next if unfinished else None,
-        )
-
-    def _notes(self) -> Iterator[str]:
-        scope, project = self._scope, self._scope.project
-        for item in scope.now.readable(scope.folders):
-            if edits := scope.saved_edits(item):
-                yield f"{item.id} has uncommitted edits to {printable(listing(edits, 4))}; it is HEAD that is audited"
-        if not project.ref:
-            if not project.default_branch() and scope.folders:
-                yield "there is no default branch to compare with, so later commits are not audited; give --base REF"
-            return
-        if len({project.repo.objects.id(f"{commit}:{FILE}") for commit in scope.span[:2]}) > 1:
-            yield f"this branch changes {FILE}, and is held to that of {project.ref}"
-        if not scope.target and (left := set(scope.active) - set(scope.folders)):
-            yield f"left out, as unchanged since {project.ref}: {count(len(left), 'active item')}"
+def _audited(item: Item, merged_in: str | None = None) -> Audited:
+    step, verdicts = _standing(item, is_merged=bool(merged_in)), item.state.decided() if item.state.completed else []
+    return Audited(
+        item=item.id,
+        title=item.plan.title,
+        folder=item.folder,
+        plan=item.plan_path,
+        workflow=item.workflow.name,
+        phase=item.state.phase,
+        standing=step.standing,
+        reason=step.reason,
+        next=step.command,
+        unproved=[task.id for task in item.plan.tasks if task.id in item.board.unproved],
+        owed=KnownFailures(item.state).debts,
+        flags=item.state.flags,
+        approved_by=verdicts[-1].by if verdicts else None,
+        merged_in=merged_in,
+    )
 
 
-def _standing(item: Item, *, is_merged: bool) -> tuple[Standing, str, str]:
+def _standing(item: Item, *, is_merged: bool) -> Step:
     """`status` would look at every branch, to say whether a complete item is still to be merged."""
     if item.state.completed:
         rest = "; only the merge remains" if item.phase.until and not is_merged else ""
-        return "complete", f"archived in {item.folder}{rest}", f"phasegate log {item.target}"
+        return Step("none", f"archived in {item.folder}{rest}", f"phasegate log {item.target}", "complete")
     try:
-        return standing_of(item, running_tasks(item))
+        return standing_now(item)
     except InputError as error:
-        return "waiting", error.message, error.hint
+        return Step("none", error.message, error.hint, "waiting")
+
+
+def _notes(scope: AuditScope) -> Iterator[str]:
+    project = scope.project
+    for item in scope.now.readable(scope.folders):
+        if edits := scope.saved_edits(item):
+            yield f"{item.id} has uncommitted edits to {printable(listing(edits, 4))}; it is HEAD that is audited"
+    if not project.ref:
+        if not project.default_branch() and scope.folders:
+            yield "there is no default branch to compare with, so later commits are not audited; give --base REF"
+        return
+    if len({project.repo.objects.id(f"{commit}:{FILE}") for commit in scope.span[:2]}) > 1:
+        yield f"this branch changes {FILE}, and is held to that of {project.ref}"
+    if not scope.target and (left := set(scope.active) - set(scope.folders)):
+        yield f"left out, as unchanged since {project.ref}: {count(len(left), 'active item')}"

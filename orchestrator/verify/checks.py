@@ -1,7 +1,4 @@
-"""The checks pass when run again. A failure is old only if it is seen on the base, whatever the journal says.
-
-Runs checks again, in scratch worktrees. No result from before this audit is used.
-"""
+"""The checks pass when run again. A failure is old only if it is seen on the base, whatever the journal says."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,16 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures, not_run
+from orchestrator.checks.runner import described, unless_edited, with_flaky
 from orchestrator.items.change import commit_of
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
-from orchestrator.items.workspace import pool_for
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.journal.records import Baselined, Checked, Completed, Landed, Planned, Started
-from orchestrator.process.launcher import Launcher
-from orchestrator.progress import Listener, Progress
-from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.progress import Progress
 from orchestrator.runners.cases import Observation, failed_twice, has_failed_cases
 from orchestrator.runners.running import run_check
 from orchestrator.runners.steps import runs_tests
@@ -31,11 +27,10 @@ from orchestrator.verify.scope import Span, last_record
 
 
 class _Reruns:
-    def __init__(self, project: Project, say: Listener) -> None:
-        self._project, self._say = project, say
-        limits = project.settings.limits
-        self._launcher = Launcher(project.secrets, limits.timeout, limits.idle)
-        self._pool = pool_for(project, self._launcher, say)
+    """In scratch worktrees. No result from before this audit is used."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
         self._known: dict[tuple[str, ...], Observation] = {}
         """By the commit, and all that had run on it."""
         self.excusable: set[str] = set()
@@ -61,53 +56,33 @@ class _Reruns:
     def again(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
         """A second try, in a clean worktree, which names the cases that failed only in the first."""
         for key, seen in zip(_keys(commit, commands), self._observe(commit, commands, "once more"), strict=True):
-            first, second = self._known[key].result, seen.result
-            if first.cases and second.cases:
-                flaky = tuple(case for case in first.cases.failing if case not in second.cases.failing)
-                second = replace(second, cases=replace(second.cases, flaky=flaky))
-            self._known[key] = seen._replace(result=second)
+            self._known[key] = with_flaky(seen, self._known[key].result)
         return self.results(commit, commands)
 
-    def close(self) -> None:
-        self._pool.clear()
-
     def _observe(self, commit: str, commands: Sequence[str], aside: str) -> list[Observation]:
-        with self._pool.lease(commit) as worktree:
-            return [self._run(worktree, commit, command, aside) for command in commands]
-
-    def _run(self, worktree: Worktree, commit: str, command: str, aside: str) -> Observation:
-        project = self._project
-        code = project.repo.objects.digest(commit, [project.work])
-        with tempfile.TemporaryDirectory() as folder:
-            transcript, junit = Path(folder, "check.txt"), project.settings.junit
-            seen = run_check(
-                self._launcher,
-                command,
-                worktree.folder,
-                code,
-                transcript,
-                junit,
-                past_failures=command in self.excusable,
-            )
-        result = seen.result
-        if changed := worktree.differs_from(commit):
-            worktree.restore(commit, commit)
-            result = replace(result, fault=f"changed tracked files ({listing(changed, 4)}), so it has not passed")
-        facts = "; ".join([*([str(result.cases)] if result.cases else []), f"{result.seconds:.1f} s"])
-        self._say(Progress("info", f"{aside}: " * bool(aside) + f"`{command}` {result.outcome} ({facts})"))
-        return seen._replace(result=result)
+        space, found = self._space, []
+        code, junit = space.project.repo.objects.digest(commit, [space.project.work]), space.project.settings.junit
+        with space.pool.lease(commit) as worktree, tempfile.TemporaryDirectory() as scratch:
+            for command in commands:
+                transcript, goes_on = Path(scratch, "check.txt"), command in self.excusable
+                seen = run_check(
+                    space.launcher, command, worktree.folder, code, transcript, junit, past_failures=goes_on
+                )
+                found.append(seen._replace(result=unless_edited(seen.result, worktree, commit, commit)))
+                space.say(Progress("info", described(found[-1].result, aside)))
+        return found
 
 
 class Checking:
-    def __init__(self, rerun: _Reruns) -> None:
-        self._rerun = rerun
+    def __init__(self, space: Workspace) -> None:
+        self._rerun = _Reruns(space)
         self.results: dict[tuple[str, str], CheckResult] = {}
         self.notes: list[str] = []
 
     def of_item(self, item: Item, span: Span, others: Sequence[Item]) -> Iterator[Violation]:
         """`others` are the items that share the span with it."""
         settled = [task for task in item.plan.tasks if task.id in item.board.settled - item.state.skipped.keys()]
-        final = item.final_checks()
+        final = item.board.final_checks()
         own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
         shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
         commands = list(dict.fromkeys([*shared, *own]))

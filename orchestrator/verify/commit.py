@@ -1,7 +1,4 @@
-"""A project and its items as one commit has them, whatever the checkout says.
-
-The items that one commit holds. Unlike the catalog, this looks at no other branch, and outlasts a damaged record.
-"""
+"""A project and its items as one commit has them, whatever the checkout says."""
 
 import re
 from dataclasses import replace
@@ -80,6 +77,8 @@ def _read(data: bytes, path: str) -> Workflow | None:
 
 
 class CommittedItems:
+    """Unlike the store, this looks at no other branch, and outlasts a damaged record."""
+
     def __init__(self, project: Project, commit: str) -> None:
         self.project, self.commit = project, commit
         listed = project.repo.git.ask("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", project.work).out

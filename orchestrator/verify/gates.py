@@ -1,25 +1,21 @@
-"""A complete item's gates, asked again as `run` asks them: of today's documents, and of the change that it recorded.
+"""A complete item's gates, asked again as `run` asks them, and what its base demands of it.
 
-Anyone who can push can write a record of an approval. One that was given on a pull request can be looked up.
-
-A weakened check has its flag. These are worked out again from the code, so that none can be left out.
-
-What the base demands of the items on a branch. None of it is read from that branch.
+The gates are asked of today's documents, and of the code and the change that the item recorded. A rebase or a later
+item changes the tree, and whether this item's part of it survived is a question for `coverage`.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 from orchestrator.checks.outline import PYTHON
 from orchestrator.checks.weakening import weakened_between
-from orchestrator.engine.phases import KINDS
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.change import OwnChange, commit_of, own_change, risk
 from orchestrator.items.item import Item
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import PERSON, Completed, Planned, Started
+from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.ticks import digest
 from orchestrator.progress import Listener
 from orchestrator.review.pull_verdict import PullLink, verdicts_on
@@ -31,21 +27,6 @@ from orchestrator.verify.report import Violation, first_difference, line_of
 from orchestrator.verify.scope import Span, last_record
 
 
-class _AsCompleted(Item):
-    """A rebase or a later item changes the tree. Whether this item's part of it survived is asked in `coverage`."""
-
-    def code(self, revision: str | None = None) -> str:
-        assert self.state.completed
-        return self.state.completed.code
-
-
-class ClosedReview(PhaseReview):
-    @cached_property
-    def change(self) -> OwnChange:
-        assert self.item.state.completed
-        return OwnChange(self.item.tip, self.item.state.completed.files, self.item.tip)
-
-
 def shut_gates(item: Item) -> Iterator[Violation]:
     record, hint = last_record(item, Completed), f"phasegate reopen {item.target}"
     if edited := _edited(item):
@@ -55,10 +36,19 @@ def shut_gates(item: Item) -> Iterator[Violation]:
             message = f"this was edited after {item.id} was completed"
             yield Violation("approval", path, line, message, f"Revert the edit, or: {hint}", item.id)
         return
+    facts = _as_completed(item)
     for name in item.workflow.before(item.state.phase):
-        if why := _why_shut(item, name):
+        if why := why_shut(facts, name):
             message = f"{item.id} is archived, but its {name} gate is shut: {why}"
             yield Violation("approval", path_of(item, record), 1, message, hint, item.id)
+
+
+def _as_completed(item: Item) -> Facts:
+    assert item.state.completed
+    phases, change = item.workflow.phases, OwnChange(item.tip, item.state.completed.files, item.tip)
+    documents = {name: item.digest_of(name) for name, phase in phases.items() if phase.file}
+    reviews = {name: PhaseReview(item, name, change).gate for name, phase in phases.items() if phase.by}
+    return Facts(item.state, item.board, item.state.completed.code, documents, reviews)
 
 
 def _edited(item: Item) -> list[str]:
@@ -67,38 +57,28 @@ def _edited(item: Item) -> list[str]:
     return [path for path, recorded in digests.items() if digest(item.read_document(path)) != recorded]
 
 
-def _why_shut(item: Item, name: str) -> str | None:
-    phase = item.workflow.phases[name]
-    if phase.do in ("review", "document"):
-        return ClosedReview(item, name).gate.why_shut() if phase.by else None
-    fields = item.project, item.branch, item.tip, item.folder, item.state, item.plan, item.plan_data
-    return KINDS[phase.do].why_stale(_AsCompleted(*fields), name)
+def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterator[Violation]:
+    """Anyone who can push can write a record of an approval. One that was given on a pull request can be looked up.
 
-
-class Approvals:
-    def __init__(self, say: Listener) -> None:
-        self._say = say
-        self.notes: list[str] = []
-
-    def unconfirmed(self, item: Item) -> Iterator[Violation]:
-        """For a complete item. With no token or no client it is left as a note, so that an audit needs neither."""
-        for gate in (ClosedReview(item, phase).gate for phase in item.workflow.pull_gates):
-            if not gate.rounds or not (decided := gate.rounds[-1]).pull_reviews:
-                continue
-            try:
-                link = PullLink(item.project, None, self._say)
-            except (InputError, Paused) as error:
-                self.notes.append(f"the approval of {item.id} was not looked up: {error.message}")
-                return
-            pull = link.forge.pull(decided.pull)
-            if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
-                path = path_of(item, item.state.record_of(decided))
-                message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
-                yield Violation("approval", path, 1, message, f"phasegate reopen {item.target}", item.id)
+    With no token or no client it is left as a note, so that an audit needs neither.
+    """
+    for gate in (_as_completed(item).reviews[phase] for phase in item.workflow.pull_gates):
+        if not gate.rounds or not (decided := gate.rounds[-1]).pull_reviews:
+            continue
+        try:
+            link = PullLink(item.project, None, say)
+        except (InputError, Paused) as error:
+            notes.append(f"the approval of {item.id} was not looked up: {error.message}")
+            return
+        pull = link.forge.pull(decided.pull)
+        if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
+            path = path_of(item, item.state.record_of(decided))
+            message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
+            yield Violation("approval", path, 1, message, f"phasegate reopen {item.target}", item.id)
 
 
 def missing_flags(item: Item, span: Span, notes: list[str]) -> Iterator[Violation]:
-    """For a complete item. Whether a person cleared the flags that it has is a question for its gates."""
+    """These are worked out again from the code, so that none can be left out. Its gates ask who cleared them."""
     assert item.state.completed
     objects, verdicts = item.project.repo.objects, item.state.decided()
     end = commit_of(item, last_record(item, Completed)) or item.tip
@@ -134,6 +114,7 @@ def _subject(flag: Flag) -> tuple[str, str]:
 
 
 def unmet(project: CommittedProject, item: Item, *, will_rerun: bool) -> Iterator[Violation]:
+    """What the base demands of an item. None of it is read from the item's branch."""
     require, name, where = project.settings.require, item.workflow.name, project.ref or FILE
     completed = item.state.completed
 

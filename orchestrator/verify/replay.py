@@ -12,13 +12,14 @@ from orchestrator.journal.board import Board
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Subject
 from orchestrator.journal.records import Moved
 from orchestrator.journal.state import State
+from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.model import Plan
 from orchestrator.plan.ticks import digest
 from orchestrator.review.gate import Gate
-from orchestrator.text import listing
 from orchestrator.verify.commit import path_of
 from orchestrator.verify.report import Rule, Violation, line_of
 from orchestrator.workflow.machine import PhaseMachine
+from orchestrator.workflow.model import STALE
 
 Fault = tuple[str, str]
 """What is wrong with a record, and some text of the line that shows it."""
@@ -33,7 +34,9 @@ def replayed(item: Item) -> Iterator[Violation]:
     for record in item.state.records[1:]:
         event, path = record.event, path_of(item, record)
         if isinstance(event, records.Moved):
-            why = why_illegal(state, event, plan if state.rules.digest == text else None)
+            # Of a plan that has been edited since, nothing is known.
+            then = plan if state.rules.digest == text else Plan("", "", ())
+            why = _why_illegal(_as_it_stood(state, then), event)
             faults = [(f"the move from {event.source} to {event.target} {why}", '"target"')] if why else []
         else:
             faults = list(_faults(state, event))
@@ -135,41 +138,41 @@ def _hint(path: str) -> str:
     return f"phasegate does not write that. Find the commit that did, and drop it: git log -- {path}"
 
 
-def why_illegal(state: State, move: Moved, plan: Plan | None) -> str | None:
-    """`plan` is None if the plan has been edited since."""
-    workflow = state.started.workflow
-    if move.source != state.phase:
+def _why_illegal(facts: Facts, move: Moved) -> str | None:
+    workflow, phase = facts.workflow, facts.state.phase
+    if move.source != phase:
         # Two clones that took the same step have both recorded it.
-        return None if move.target == state.phase else f"was made while the item was in {state.phase}"
-    is_back = move.target in workflow.before(move.source)
-    if move.outcome == "stale":
-        return None if is_back else "skips a gate"
-    if not (is_back and move.outcome != "pass"):
-        if move.outcome not in workflow.phases[move.source].next:
-            return f"follows {move.outcome!r}, in which that phase never ends"
-        machine = PhaseMachine(workflow, move.source, lambda name: name == move.target or bool(_why_shut(state, name)))
-        if (target := machine.follow(move.outcome)) != move.target:
-            return f"is not in the {workflow.name} workflow, which goes to {target}"
-    lack = _lack(state, plan) if move.outcome == "pass" else None
-    return lack and f"had no evidence: {lack}"
+        return None if move.target == phase else f"was made while the item was in {phase}"
+    if move.outcome not in (
+        STALE,
+        *workflow.phases[phase].next,
+        *(("warn", "fail") if workflow.phases[phase].by else ()),
+    ):
+        return f"follows {move.outcome!r}, in which that phase never ends"
+
+    def why_shut_then(name: str) -> str | None:
+        """No evidence is needed to go back, or to enter a review. Earlier gates are asked once it is complete."""
+        if name == move.target or (name == phase and move.outcome != "pass"):
+            return "the record says so"
+        return None if name in workflow.before(phase) else why_shut(facts, name)
+
+    machine = PhaseMachine(workflow, phase, why_shut_then)
+    if (target := machine.follow(move.outcome, "" if move.outcome == "pass" else move.target)) == move.target:
+        return None
+    if move.outcome == STALE:
+        return "skips a gate"
+    usual = target or workflow.phases[phase].next.get(move.outcome)
+    if target or move.outcome != "pass":
+        return f"is not in the {workflow.name} workflow, which goes to {usual}"
+    return f"had no evidence: {why_shut(facts, phase)}"
 
 
-def _lack(state: State, plan: Plan | None) -> str | None:
-    name = state.phase
-    phase = state.started.workflow.phases[name]
-    if phase.do == "tasks":
-        ids = [task.id for task in Board(plan, state).open()] if plan else []
-        ids = ids or [task for task in state.fixes if task not in state.landed and task not in state.skipped]
-        return f"task {listing(ids)} had not landed" if ids else None
-    if phase.do == "checks":
-        return None if name in state.checked and state.checked[name].passed else "the checks had not passed"
-    if phase.do == "document" and name not in state.written:
-        return f"{phase.file} was not written"
-    return _why_shut(state, name) if phase.by else None
-
-
-def _why_shut(state: State, name: str) -> str | None:
-    """The code of that time may be gone, so the last verdict is taken to be about it. `gates` asks that of today's."""
-    flags = tuple(state.raised) if state.started.workflow.phases[name].do == "review" else ()
-    gate = Gate(state, name, Subject("", (), {}), state.rules.tier, flags)
-    return (gate._replace(subject=gate.rounds[-1].subject) if gate.rounds else gate).why_shut()
+def _as_it_stood(state: State, plan: Plan) -> Facts:
+    """The code of that time may be gone, so the last evidence is taken to be about it. `gates` asks that of today's."""
+    reviews = {}
+    for name, phase in state.started.workflow.phases.items():
+        gate = Gate(state, name, Subject("", (), {}), state.rules.tier, () if phase.file else tuple(state.raised))
+        reviews[name] = gate._replace(subject=gate.rounds[-1].subject) if gate.rounds else gate
+    code = state.checked[state.phase].code if state.phase in state.checked else ""
+    documents = {name: written.digest for name, written in state.written.items()}
+    return Facts(state, Board(plan, state), code, documents, reviews)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Flag
-from orchestrator.status.status import Standing
+from orchestrator.phases.next_step import Standing
 
 Rule = Literal["tick", "record", "history", "phase", "approval", "flag", "uncovered", "require", "check"]
 AuditResult = Literal["proved", "waiting", "unfinished", "violated"]

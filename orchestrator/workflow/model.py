@@ -14,6 +14,9 @@ OUTCOMES: dict[Kind, tuple[str, ...]] = {
     "archive": (),
 }
 
+STALE = "stale"
+"""The outcome of going back to a phase whose evidence no longer holds."""
+
 PULL_REQUEST = "pull-request"
 PLAN_FILE = "PLAN.md"
 """As a document phase's `file`, this means the item's plan, wherever that is."""

@@ -1,3 +1,5 @@
+"""The `run` command."""
+
 import shlex
 from pathlib import Path
 from typing import Any
@@ -6,11 +8,11 @@ import click
 from msgspec.structs import replace
 
 from orchestrator.ci.results import tell_ending
-from orchestrator.cli.boundary import Exit
+from orchestrator.cli.boundary import EXITS, Exit
 from orchestrator.cli.options import baseline_option, complete_task, json_option, new_item_options, target_argument
-from orchestrator.cli.output import Terminal, emit, show_rows, show_status
+from orchestrator.cli.output import Output
 from orchestrator.commands.preview import Preview, preview
-from orchestrator.commands.run import order, run_all, run_item
+from orchestrator.commands.run import run_all, run_item, run_order
 from orchestrator.errors import Waiting
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
@@ -18,7 +20,6 @@ from orchestrator.items.project import Project
 from orchestrator.status.overview import row_of
 from orchestrator.text import count, listing
 
-_EXITS = {"done": Exit.DONE, "failed": Exit.FAILED, "waiting": Exit.WAITING, "paused": Exit.PAUSED}
 _SOURCES = {
     "option": "--check",
     "settings": "phasegate.yaml",
@@ -72,7 +73,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--no-wait", is_flag=True, help="With --remote: exit 4 when there is nothing to claim.")
 @click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
 @json_option
-def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **given: Any) -> int:
+def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **given: Any) -> int:
     """Take a plan as far as it can go. Always safe to repeat.
 
     TARGET is a plan's path or an item's id.
@@ -93,61 +94,51 @@ def command(target: str | None, every: bool, dry_run: bool, as_json: bool, **giv
         raise click.UsageError("--all takes every item, so it goes with no TARGET and no --task")
     project = Project(Path.cwd())
     try:
+        if not dry_run:
+            return EXITS[_run_all(out, project, options) if every else _run_one(out, project, target, options)]
         if every:
-            return _list_all(project, as_json) if dry_run else _run_all(project, options, as_json)
-        if dry_run:
-            (emit if as_json else _show_preview)(preview(project, target, options))
-            return Exit.DONE
-        return _run_one(project, target, options, as_json)
+            _list_all(out, ItemOrder(project))
+        elif not out.as_json(plan := preview(project, target, options)):
+            _show_preview(out, plan)
     except Waiting as error:
-        error.hint = _with_crew(error.hint, options)
+        error.hint = _with_agents(error.hint, options)
         raise
-
-
-def _run_one(project: Project, target: str | None, options: Options, as_json: bool) -> int:
-    terminal = Terminal(stderr=as_json)
-    with terminal.watching() as listener:
-        ending = run_item(project, target, options, listener)
-    tell_ending(project, ending)
-    if not as_json:
-        terminal.line()
-    show_status(replace(ending.status, next=_with_crew(ending.status.next, options)), as_json=as_json)
-    return _EXITS[ending.result]
-
-
-def _run_all(project: Project, options: Options, as_json: bool) -> int:
-    terminal = Terminal(stderr=as_json)
-    with terminal.watching() as listener:
-        summary = run_all(project, options, listener)
-    items = [replace(row, next=_with_crew(row.next, options)) for row in summary.items]
-    command = _with_crew(summary.next or "phasegate status", options)
-    if as_json:
-        emit(replace(summary, items=items, next=command))
-    else:
-        terminal.line()
-        show_rows(terminal, items)
-        complete = sum(row.standing == "complete" for row in items)
-        tally = f"{complete} of {count(len(items), 'item')} complete"
-        terminal.line(*(["\n", tally] if items else ["No item is left to run."]))
-        terminal.line("next: ", (command, "bold"))
-    return _EXITS[summary.result]
-
-
-def _list_all(project: Project, as_json: bool) -> int:
-    roster = ItemOrder(project)
-    entries = dict.fromkeys([*order(roster), *(entry for entry in roster.entries if not entry.is_complete)])
-    items = [row_of(roster, entry) for entry in entries]
-    if as_json:
-        emit({"items": items})
-    else:
-        terminal = Terminal()
-        terminal.line(*(["The items would be taken in this order:", "\n"] if items else ["No item is left to run."]))
-        show_rows(terminal, items)
-        terminal.line("\n", "Nothing was run or changed.")
     return Exit.DONE
 
 
-def _with_crew(command: str, options: Options) -> str:
+def _run_one(out: Output, project: Project, target: str | None, options: Options) -> str:
+    with out.watching() as listener:
+        ending = run_item(project, target, options, listener)
+    if out.step:
+        tell_ending(out.step, project, ending)
+    out.status(replace(ending.status, next=_with_agents(ending.status.next, options)), in_full=True, after_gap=True)
+    return ending.result
+
+
+def _run_all(out: Output, project: Project, options: Options) -> str:
+    with out.watching() as listener:
+        summary = run_all(project, options, listener)
+    items = [replace(row, next=_with_agents(row.next, options)) for row in summary.items]
+    command = _with_agents(summary.next or "phasegate status", options)
+    if not out.as_json(replace(summary, items=items, next=command)):
+        out.line()
+        out.rows(items)
+        tally = f"{sum(row.standing == 'complete' for row in items)} of {count(len(items), 'item')} complete"
+        out.line(*(["\n", tally] if items else ["No item is left to run."]))
+        out.next(command)
+    return summary.result
+
+
+def _list_all(out: Output, order: ItemOrder) -> None:
+    entries = dict.fromkeys([*run_order(order), *(entry for entry in order.entries if not entry.is_complete)])
+    items = [row_of(order, entry) for entry in entries]
+    if not out.as_json({"items": items}):
+        out.line(*(["The items would be taken in this order:", "\n"] if items else ["No item is left to run."]))
+        out.rows(items)
+        out.line("\n", "Nothing was run or changed.")
+
+
+def _with_agents(command: str, options: Options) -> str:
     """No record keeps an agent, so a `run` that we suggest must name it again."""
     if not command.startswith("phasegate run "):
         return command
@@ -159,37 +150,35 @@ def _with_crew(command: str, options: Options) -> str:
     return " ".join([command, *(shlex.join(flag) for flag in flags if flag[1])])
 
 
-def _show_preview(plan: Preview) -> None:
-    line = Terminal().line
-    line((plan.item, "bold"), f" would run on branch {plan.branch}, up to {plan.jobs} at once")
-    line(f"Phases: {' -> '.join(plan.phases) or 'none, since it is complete'}")
-    line(f"Agent: {plan.agent or 'none given'}")
+def _show_preview(out: Output, plan: Preview) -> None:
+    out.line((plan.item, "bold"), f" would run on branch {plan.branch}, up to {plan.jobs} at once")
+    out.line(f"Phases: {' -> '.join(plan.phases) or 'none, since it is complete'}")
+    out.line(f"Agent: {plan.agent or 'none given'}")
     for name, reviewer in plan.reviewers.items():
-        line(f"Reviewer {name}: {reviewer or 'not defined, so it would not run'}")
+        out.line(f"Reviewer {name}: {reviewer or 'not defined, so it would not run'}")
     for remark in plan.remarks:
-        line((f"Note: {remark}", "yellow"))
+        out.line((f"Note: {remark}", "yellow"))
     for check in plan.project_checks:
-        line(f"Project check: {check.command}", (f"  (from {_SOURCES[check.source]})", "dim"))
+        out.line(f"Project check: {check.command}", (f"  (from {_SOURCES[check.source]})", "dim"))
     for task in plan.tasks:
         after = f", after {listing(task.after)}" if task.after else ""
-        line("\n", (f"Task {task.id}: {task.title}", "bold"), (f"  (wave {task.wave}{after})", "dim"))
+        out.line("\n", (f"Task {task.id}: {task.title}", "bold"), (f"  (wave {task.wave}{after})", "dim"))
         for check_command in task.checks:
             also = "  (and without the change, where it must fail)" if check_command in task.falsifiers else ""
-            line(f"  $ {check_command}", (also, "dim"))
+            out.line(f"  $ {check_command}", (also, "dim"))
         if not task.checks:
-            line(("  no check: it would land flagged", "yellow"))
-        line(f"  commit: {task.commit}")
-    _show_ending(plan)
+            out.line(("  no check: it would land flagged", "yellow"))
+        out.line(f"  commit: {task.commit}")
+    _show_ending(out, plan)
 
 
-def _show_ending(plan: Preview) -> None:
-    line = Terminal().line
+def _show_ending(out: Output, plan: Preview) -> None:
     if plan.held:
-        line("\n", f"Blocked, or waiting for a task that is: {listing(plan.held)}")
+        out.line("\n", f"Blocked, or waiting for a task that is: {listing(plan.held)}")
     if plan.final_checks:
-        line("\n", ("Then, on the final code", "bold"))
+        out.line("\n", ("Then, on the final code", "bold"))
     for check_command in plan.final_checks:
-        line(f"  $ {check_command}")
+        out.line(f"  $ {check_command}")
     for mutant in plan.mutants:
-        line(f"  mutant {mutant}")
-    line("\n", "Nothing was run or changed.")
+        out.line(f"  mutant {mutant}")
+    out.line("\n", "Nothing was run or changed.")

@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
 from orchestrator.ci.event import ORIGIN, JobEvent, complete_clone, make_committable, read_event
-from orchestrator.ci.step import HEADLINES, Annotation, current_step
+from orchestrator.ci.step import HEADLINES, Annotation
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.output import Terminal
+from orchestrator.cli.output import Output
+from orchestrator.cli.review import verify_command
+from orchestrator.cli.run import run_command
+from orchestrator.cli.share import attempt_command, land_command, matrix_command
 from orchestrator.errors import InputError, Waiting
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
@@ -56,7 +58,7 @@ class _Inputs:
 
 def _verify(given: _Inputs, event: JobEvent) -> int:
     base = given.base or event.base
-    return _call("verify", *([f"--base={base}"] if base else []), *given.named)
+    return _call(verify_command, *([f"--base={base}"] if base else []), *given.named)
 
 
 def _advance(given: _Inputs, event: JobEvent) -> int:
@@ -68,7 +70,7 @@ def _run(given: _Inputs, event: JobEvent) -> int:
 
 
 def _matrix(given: _Inputs, event: JobEvent) -> int:
-    return _call("matrix", _REMOTE, *given.flags("jobs"), *given.named)
+    return _call(matrix_command, _REMOTE, *given.flags("jobs"), *given.named)
 
 
 def _attempt(given: _Inputs, event: JobEvent) -> int:
@@ -76,12 +78,14 @@ def _attempt(given: _Inputs, event: JobEvent) -> int:
         raise InputError("usage", "`attempt` needs the input `task`", hint="Add `task: ${{ matrix.task }}`.")
     # A failed attempt is handed over like any other. It is `land` that fails, once a task has none left.
     flags = (_REMOTE, f"--out={given.attempts}", *given.item, *given.flags("agent", "agent_cmd"))
-    _call("attempt", *flags, "--", given.task)
+    _call(attempt_command, *flags, "--", given.task)
     return Exit.DONE
 
 
 def _land(given: _Inputs, event: JobEvent) -> int:
-    return _call("land", _REMOTE, *given.item, *given.flags("reviewer", "reviewer_cmd"), "--", str(given.attempts))
+    return _call(
+        land_command, _REMOTE, *given.item, *given.flags("reviewer", "reviewer_cmd"), "--", str(given.attempts)
+    )
 
 
 _COMMANDS: dict[str, Callable[[_Inputs, JobEvent], int]] = {
@@ -100,7 +104,7 @@ def _inputs(function: Callable[..., int]) -> Callable[..., int]:
 
 @click.command("action")
 @_inputs
-def command(**inputs: Any) -> int:
+def action_command(**inputs: Any) -> int:
     """Be one step of a GitHub Actions job, as action.yml does.
 
     The options are the action's inputs. It completes the runner's clone, and calls the command.
@@ -109,7 +113,7 @@ def command(**inputs: Any) -> int:
     Example:
       phasegate action --command advance
     """
-    if not (step := current_step()):
+    if not (step := Output().step):
         raise InputError("usage", "this is for a step of a GitHub Actions job", hint="phasegate init --github")
     given = _Inputs(**{"command": "verify"} | {name: value.strip() for name, value in inputs.items() if value})
     event, repo = read_event(), Repository(Path.cwd())
@@ -123,7 +127,7 @@ def command(**inputs: Any) -> int:
         code = _COMMANDS[given.command](given, event)
     except Waiting as wait:
         code = Exit.WAITING
-        Terminal().line(f"waiting: {wait.message}", "\n", f"hint: {wait.hint}")
+        Output().line(f"waiting: {wait.message}", "\n", f"hint: {wait.hint}")
         step.conclude("waiting", Annotation("notice", HEADLINES["waiting"], f"{wait.message}\n{wait.hint}"))
     # A step that passes lets the merge through, so by default only the gate holds out for the person.
     holds = given.on_waiting == "fail" if given.on_waiting else given.command == "verify"
@@ -133,16 +137,15 @@ def command(**inputs: Any) -> int:
 def _run_each(given: _Inputs, *flags: str) -> int:
     """With no target, every item that is active on the checked-out branch."""
     if given.target:
-        return _call("run", _REMOTE, *given.flags("workflow"), *flags, *given.named)
+        return _call(run_command, _REMOTE, *given.flags("workflow"), *flags, *given.named)
     project = Project(Path.cwd())
     items = [place.started.item for place in Store(project).active() if place.branch == project.repo.branch()]
-    if not items and (step := current_step()):
-        Terminal().line("No item is active on this branch. To start one, give its plan as the input `target`.")
+    if not items and (step := Output().step):
+        Output().line("No item is active on this branch. To start one, give its plan as the input `target`.")
         step.conclude("passed")
-    codes = [_call("run", _REMOTE, "--here", *flags, "--", item) for item in items]
+    codes = [_call(run_command, _REMOTE, "--here", *flags, "--", item) for item in items]
     return min(filter(None, codes), default=Exit.DONE)
 
 
-def _call(name: str, *args: str) -> int:
-    called = import_module(f"orchestrator.cli.commands.{name}").command
-    return int(called.main(args, f"phasegate {name}", standalone_mode=False) or Exit.DONE)
+def _call(called: click.Command, *args: str) -> int:
+    return int(called.main(args, f"phasegate {called.name}", standalone_mode=False, obj=Output().step) or Exit.DONE)

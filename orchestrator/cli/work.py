@@ -1,0 +1,164 @@
+"""The commands that do one task by hand, or steer one."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from orchestrator.cli.options import (
+    as_option,
+    baseline_option,
+    complete_task,
+    item_option,
+    json_option,
+    new_item_options,
+    task_argument,
+)
+from orchestrator.cli.output import Output, Terminal
+from orchestrator.commands.by_hand import OwnWork, release, take
+from orchestrator.commands.steering import note, retry_task, skip, undo
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.progress import Progress, Update
+from orchestrator.status.status import status_of
+from orchestrator.text import listing, printable
+
+
+@click.command("start")
+@task_argument
+@as_option
+@click.option("--release", "releasing", is_flag=True, help="Give the task back. Your files stay as they are.")
+@item_option
+@new_item_options
+@json_option
+def start_command(task: str, by: str, releasing: bool, target: str | None, out: Output, **given: Any) -> None:
+    """Claim a task to do in this checkout, and print its brief.
+
+    \b
+    Examples:
+      phasegate start 2 --item plan.md
+      phasegate start 2 --release
+    """
+    if releasing:
+        out.status(status_of(release(Project(Path.cwd()), target, task)), headline=f"Task {task} is free again.")
+    else:
+        take_and_brief(out, target, task, by, **given)
+
+
+def take_and_brief(out: Output, target: str | None, task: str | None, by: str, **given: Any) -> None:
+    """Only the brief goes to stdout, so that it can be piped to an agent."""
+    taken = take(Project(Path.cwd()), target, task, by, Options(**given), Terminal(stderr=True).say)
+    if not out.as_json(taken):
+        click.echo(printable(taken.brief), nl=False)
+
+
+@click.command("done")
+@task_argument
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--all", "everything", is_flag=True, help="Take every uncommitted change.")
+@click.option("-m", "--message", default="", help="A report for the reviewer, as an agent would give.")
+@item_option
+@new_item_options
+@baseline_option
+@json_option
+def done_command(
+    task: str, paths: tuple[Path, ...], everything: bool, message: str, target: str | None, out: Output, **given: Any
+) -> None:
+    """Check a task's work, and commit it if the checks pass.
+
+    The work is what changed after `start`, or else PATHS.
+
+    \b
+    Examples:
+      phasegate done 2
+      phasegate done 2 app/login.py tests/
+    """
+    if paths and everything:
+        raise click.UsageError("--all takes every change, so it goes with no paths")
+
+    def say(update: Update) -> None:
+        # The error that follows a failure has the whole of its output.
+        out.say(update._replace(output="") if isinstance(update, Progress) else update)
+
+    work = OwnWork(Project(Path.cwd()), target, task, Options(**given), say)
+    item = work.land(work.choose(paths, everything=everything), message)
+    status = status_of(item)
+    if status.standing == "ready" and item.board.ready():
+        status = replace(status, next=f"phasegate next {item.target} --start")
+    out.status(status)
+
+
+@click.command("retry")
+@task_argument
+@click.option("-m", "--message", default="", help="Advice for the agent, put in its next brief.")
+@item_option
+@json_option
+def retry_command(task: str, message: str, target: str | None, out: Output) -> None:
+    """Give a blocked or skipped task new attempts.
+
+    \b
+    Example:
+      phasegate retry 3 -m 'The fixture is in tests/data.'
+    """
+    item = retry_task(Project(Path.cwd()), target, task, message)
+    out.status(status_of(item), headline=f"Task {task} is open again.")
+
+
+@click.command("skip")
+@task_argument
+@click.option("--reason", required=True, help="Why. It goes in the log, as a flag.")
+@item_option
+@json_option
+def skip_command(task: str, reason: str, target: str | None, out: Output) -> None:
+    """Leave a task undone, and free the tasks that wait for it.
+
+    \b
+    Example:
+      phasegate skip 3 --reason 'Moved to the next release.'
+    """
+    item = skip(Project(Path.cwd()), target, task, reason)
+    out.status(status_of(item), headline=f"Task {task} is skipped, and flagged.")
+
+
+@click.command("undo")
+@task_argument
+@item_option
+@json_option
+def undo_command(task: str, target: str | None, out: Output) -> None:
+    """Revert a landed task in a new commit, and open it again.
+
+    \b
+    Example:
+      phasegate undo 2
+    """
+    item, tasks, reverted, dependents = undo(Project(Path.cwd()), target, task, out.say)
+    if dependents and not out.is_json:
+        named = [f"{other} ({item.board.state(item.board.tasks[other])})" for other in dependents]
+        out.line(("These depend on it, and stay as they are: ", "yellow"), listing(named, 20))
+    did = f"Reverted {listing(reverted)}" if reverted else "Its commit held no code, so none was reverted"
+    more = {"undone": tasks, "reverted": reverted, "dependents": dependents}
+    out.status(status_of(item), more, headline=f"{did}. Task {listing(tasks)} is open again.")
+
+
+@click.command("note")
+@click.argument("text")
+@click.option("--decision", is_flag=True, help="It is a decision. Later agents are told of it.")
+@click.option("--question", is_flag=True, help="It is an open question.")
+@click.option("--task", metavar="ID", shell_complete=complete_task, help="The task that it is about.")
+@item_option
+@json_option
+def note_command(text: str, decision: bool, question: bool, task: str | None, target: str | None, out: Output) -> None:
+    """Add a progress note, a decision or an open question to the log.
+
+    It works during a run too, and from inside an agent's worktree.
+
+    \b
+    Example:
+      phasegate note --decision 'Counters live in Redis, not in memory.'
+    """
+    if decision and question:
+        raise click.UsageError("a note is a --decision or a --question, not both")
+    kind = "decision" if decision else "question" if question else "note"
+    item = note(Project(Path.cwd()), target, kind, text, task)
+    out.status(status_of(item), headline=f"The {kind} is in the log of {item.id}.")
