@@ -1,7 +1,5 @@
 """An item's own change: what it starts from, what an approval covers, and the branch that it is bound for."""
 
-import hashlib
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,12 +8,10 @@ from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.store import ItemRef, Store
 from orchestrator.items.target import namesakes
 from orchestrator.journal import codec
-from orchestrator.journal.evidence import Change, Flag, Subject
+from orchestrator.journal.evidence import Change
 from orchestrator.journal.records import Record, Started
-from orchestrator.plan.ticks import digest
 from orchestrator.repo.history import History
 from orchestrator.repo.repository import HEADS
-from orchestrator.review.gate import CODE_TIER
 from orchestrator.text import printable
 
 if TYPE_CHECKING:
@@ -58,43 +54,6 @@ def _own_change(item: Item, bases: Sequence[str]) -> OwnChange:
 def commit_of(item: Item, record: Record) -> str | None:
     history = History(item.project.repo, item.tip)
     return history.commit_that_added(item.project.work, codec.file_name(record), item.state.started.base)
-
-
-def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
-    documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
-    documents[item.name_of(item.plan_path)] = digest(item.plan_data)
-    return Subject(stamp(files, "".join(documents.values())), files, documents)
-
-
-def document_subject(item: Item, path: str) -> Subject:
-    text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
-    return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
-
-
-def stamp(files: Iterable[Change], text: str = "") -> str:
-    facts = (f"{change.path}\0{change.old}\0{change.new}\0{change.new_mode}\0" for change in files)
-    return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
-
-
-def differing(old: Subject, new: Subject) -> list[str]:
-    return sorted({change.path for change in {*old.files} ^ {*new.files}})
-
-
-def risk(item: Item, files: Iterable[Change]) -> tuple[int, tuple[Flag, ...]]:
-    """The item's tier, and a flag for each sensitive path that calls for a person."""
-    from pathspec import GitIgnoreSpec
-
-    paths, tiers = [change.path for change in files], {}
-    for tier, patterns in sorted(item.project.settings.tiers.items()):
-        tiers.update(
-            {printable(path): int(tier) for path in filter(GitIgnoreSpec.from_lines(patterns).match_file, paths)}
-        )
-    flags = (
-        Flag("sensitive", f"{path} is a sensitive path, of risk tier {tier}", path=path)
-        for path, tier in tiers.items()
-        if tier >= CODE_TIER
-    )
-    return max([item.state.rules.tier, *tiers.values()]), tuple(flags)
 
 
 def _paths_on_record(item: Item) -> set[str]:

@@ -1,29 +1,31 @@
 """One phase's review, as one commit and the user's checkout have it."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from orchestrator.items.change import (
     OwnChange,
-    code_subject,
     commit_of,
-    differing,
-    document_subject,
     own_change,
-    risk,
-    stamp,
 )
 from orchestrator.items.item import Item, saved_file
-from orchestrator.journal.evidence import Box, Finding, Flag, Subject
+from orchestrator.journal.evidence import Box, Change, Finding, Flag, Subject
 from orchestrator.journal.records import PERSON, Decided, Opened
 from orchestrator.journal.state import CODE
+from orchestrator.plan.ticks import digest
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import gist
-from orchestrator.review.gate import Gate
+from orchestrator.review.gate import CODE_TIER, Gate
 from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
 from orchestrator.review.sheet import Answers, as_label, carry
-from orchestrator.text import decode, require_size
+from orchestrator.text import decode, printable, require_size
+
+if TYPE_CHECKING:
+    pass
+
 
 _MOST_FILES = 300
 
@@ -214,3 +216,40 @@ def _required(review: PhaseReview) -> Iterator[Box]:
     for finding in gate.escalation.findings if gate.escalation else ():
         label = as_label(f"Accept as it is: {finding}")
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)
+
+
+def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
+    documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
+    documents[item.name_of(item.plan_path)] = digest(item.plan_data)
+    return Subject(stamp(files, "".join(documents.values())), files, documents)
+
+
+def document_subject(item: Item, path: str) -> Subject:
+    text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
+    return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
+
+
+def stamp(files: Iterable[Change], text: str = "") -> str:
+    facts = (f"{change.path}\0{change.old}\0{change.new}\0{change.new_mode}\0" for change in files)
+    return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
+
+
+def differing(old: Subject, new: Subject) -> list[str]:
+    return sorted({change.path for change in {*old.files} ^ {*new.files}})
+
+
+def risk(item: Item, files: Iterable[Change]) -> tuple[int, tuple[Flag, ...]]:
+    """The item's tier, and a flag for each sensitive path that calls for a person."""
+    from pathspec import GitIgnoreSpec
+
+    paths, tiers = [change.path for change in files], {}
+    for tier, patterns in sorted(item.project.settings.tiers.items()):
+        tiers.update(
+            {printable(path): int(tier) for path in filter(GitIgnoreSpec.from_lines(patterns).match_file, paths)}
+        )
+    flags = (
+        Flag("sensitive", f"{path} is a sensitive path, of risk tier {tier}", path=path)
+        for path, tier in tiers.items()
+        if tier >= CODE_TIER
+    )
+    return max([item.state.rules.tier, *tiers.values()]), tuple(flags)

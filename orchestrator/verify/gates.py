@@ -11,7 +11,7 @@ from dataclasses import replace
 from orchestrator.checks.outline import PYTHON
 from orchestrator.checks.weakening import weakened_between
 from orchestrator.errors import InputError, Paused
-from orchestrator.items.change import OwnChange, commit_of, own_change, risk
+from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import PERSON, Completed, Planned, Started
@@ -19,7 +19,7 @@ from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.ticks import digest
 from orchestrator.progress import Listener
 from orchestrator.review.pull_verdict import PullLink, verdicts_on
-from orchestrator.review.review import PhaseReview
+from orchestrator.review.review import PhaseReview, risk
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 from orchestrator.verify.commit import CommittedItems, CommittedProject, path_of
