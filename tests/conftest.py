@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.path import path_without_clients
+from tests.compiled import keep_compiled_templates
 from tests.sandbox import Sandbox
 
 
@@ -49,3 +50,7 @@ def tabled(sealed, monkeypatch):
     sandbox = Sandbox.create(sealed / "project", "--ref-format=reftable")
     monkeypatch.chdir(sandbox.root)
     return sandbox
+
+
+def pytest_configure(config):
+    keep_compiled_templates()
