@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +12,30 @@ from tests.compiled import keep_compiled_templates
 from tests.sandbox import Sandbox
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="add the sweeps, the browser, the real agent clients and act")
+
+
+def pytest_configure(config):
+    keep_compiled_templates()
+
+
+def pytest_collection_modifyitems(config, items):
+    named = {(config.invocation_params.dir / word.partition("::")[0]).resolve() for word in config.args}
+    slow = {item for item in items if item.get_closest_marker("slow") and item.path.resolve() not in named}
+    if slow and not config.getoption("--all"):
+        config.hook.pytest_deselected(items=list(slow))
+        items[:] = [item for item in items if item not in slow]
+    # Collections get cheaper. They must not get rarer, since they end the idle gits of earlier commands.
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_client_on_path(tmp_path_factory):
     """`run` uses whichever agent is installed, and a test must never spend a developer's money."""
-    folders = map(Path, dict.fromkeys([str(Path(sys.executable).parent), *os.get_exec_path()]))
+    # Each of a test's hundred gits is looked for in every folder that comes before its own.
+    ((near := tmp_path_factory.mktemp("git")) / "git").symlink_to(shutil.which("git"))
+    folders = map(Path, dict.fromkeys([str(Path(sys.executable).parent), str(near), *os.get_exec_path()]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", path_without_clients(folders, tmp_path_factory.mktemp("path")))
         yield
@@ -29,7 +51,9 @@ def sealed(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
-    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("LC_CTYPE", "C.UTF-8")
+    # A pytest that runs as a check has no use for our plugins, which take longer to load than it does.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -42,6 +66,23 @@ def project(sealed, monkeypatch):
     return sandbox
 
 
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(build, project)` runs `build(project)` the first time, and after that copies what it left."""
+    saved = {}
+
+    def bring(build, project):
+        if build in saved:
+            project.restore(saved[build])
+        else:
+            build(project)
+            project.save(folder := tmp_path_factory.mktemp("saved"))
+            saved[build] = folder
+        return project
+
+    return bring
+
+
 @pytest.fixture
 def tabled(sealed, monkeypatch):
     """As `project`, with its refs in a reftable."""
@@ -50,7 +91,3 @@ def tabled(sealed, monkeypatch):
     sandbox = Sandbox.create(sealed / "project", "--ref-format=reftable")
     monkeypatch.chdir(sandbox.root)
     return sandbox
-
-
-def pytest_configure(config):
-    keep_compiled_templates()

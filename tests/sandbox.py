@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -83,6 +84,19 @@ class Sandbox:
         clone = Sandbox(self.root.parent / name)
         clone.identify()
         return clone
+
+    def save(self, folder):
+        for part, name in ((self.root, "root"), (self.scratch, "scratch")):
+            shutil.copytree(part, folder / name, symlinks=True)
+
+    def restore(self, folder):
+        """Become what was saved, but for the idle worktrees in the cache, which belong to the original's path."""
+        for entry in self.root.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        for part, name in ((self.root, "root"), (self.scratch, "scratch")):
+            shutil.copytree(folder / name, part, symlinks=True, dirs_exist_ok=True)
+        # The index knows each file by its inode and times.
+        self.git("update-index", "-q", "--refresh")
 
     def git(self, *args):
         done = subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True, check=False)

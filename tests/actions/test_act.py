@@ -20,6 +20,7 @@ def _workflows(project):
     project.git("commit", "-qm", "Add the workflows")
 
 
+@pytest.mark.slow
 def test_a_pull_request_with_a_false_tick_fails(project, hub):
     tool("act")
     project.plan(task(1), task(2))
@@ -31,6 +32,7 @@ def test_a_pull_request_with_a_false_tick_fails(project, hub):
     assert "status=failed" in log
 
 
+@pytest.mark.slow
 def test_a_ticked_review_archives_and_pushes(project, hub):
     tool("act")
     project.plan(task(1))
@@ -47,6 +49,7 @@ def test_a_ticked_review_archives_and_pushes(project, hub):
     project.phasegate("verify", "--base", "main")
 
 
+@pytest.mark.slow
 def test_a_diamond_plan_finishes_in_waves(project, hub):
     tool("act")
     project.plan(task(1), task(2, "After: 1"), task(3, "After: 1"), task(4, "After: 2, 3"), front="workflow: quick")

@@ -11,6 +11,8 @@ from tests.agents.rigs import INSTALLED, KEY, RIGS
 from tests.agents.service import ModelService, Refuse, Say, Use
 from tests.sandbox import plan_text, task
 
+pytestmark = pytest.mark.slow
+
 PASS = Say('It is sound.\n\n{"verdict": "PASS", "findings": []}')
 only_claude = pytest.mark.parametrize("client", ["claude"], indirect=True)
 

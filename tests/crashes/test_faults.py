@@ -60,6 +60,7 @@ def assert_finished(project, *, calls=4):
     assert len(list(project.root.glob("agent-work/archive/*/*/plan/complete.log"))) == 1
 
 
+@pytest.mark.slow
 def test_a_fault_at_any_point_is_named_and_loses_nothing(sealed):
     clean, choose = item(sealed / "clean"), random.Random(9)
     effects = effects_of(strike(clean, 0, FULL, *command(clean)))

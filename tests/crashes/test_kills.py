@@ -20,6 +20,8 @@ from tests.crashes import scenes
 from tests.crashes.blows import KILL, effects_of, strike
 from tests.sandbox import Sandbox, wait_for
 
+pytestmark = pytest.mark.slow
+
 KILLS = os.environ.get("PHASEGATE_KILLS")
 OUR_OWN = ("phasegate.lock", "plan.lock", "upper.lock")
 """These stay, and are held with flock, which ends with the process."""

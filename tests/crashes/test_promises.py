@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -194,6 +195,7 @@ class Story(RuleBasedStateMachine):
         assert self.project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_the_promises_hold_through_any_story(sealed):
     folders = (sealed / f"story-{number}" for number in itertools.count())
     size = {"max_examples": STORIES or 6, "stateful_step_count": 25 if STORIES else 10, "derandomize": not STORIES}

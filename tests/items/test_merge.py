@@ -4,12 +4,15 @@ from tests.items.verbs import finish, parts, refusal, split
 from tests.sandbox import WORKS, task
 
 
-@pytest.fixture
-def done(project):
-    """One completed item, with its branch checked out."""
+def complete(project):
     project.plan()
     project.run()
-    return project
+
+
+@pytest.fixture
+def done(project, once):
+    """One completed item, with its branch checked out."""
+    return once(complete, project)
 
 
 def test_merge_is_named_next_brings_the_item_and_is_safe_to_repeat(done):

@@ -13,7 +13,10 @@ CHROMIUM = shutil.which("chromium")
 HOSTILE = """</pre></title></svg>"'><img src=x onerror=alert(1)><script>alert(1)</script>{{ 7*7 }}"""
 PATIENCE = 60_000
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the report's browser tests need `chromium` on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="the report's browser tests need `chromium` on PATH"),
+]
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from tests.reviews.desk import open_review
 
 
 @pytest.fixture
-def waiting(project):
+def waiting(project, once):
     """Two landed tasks, and a review that waits for a person."""
-    open_review(project)
-    return project
+    return once(open_review, project)
