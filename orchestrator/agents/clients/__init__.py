@@ -6,6 +6,7 @@ Clients whose flags come from their manuals. No test runs them.
 import shutil
 
 from orchestrator.agents.client import Client
+from orchestrator.agents.clients import claude, codex, gemini, opencode
 
 AIDER = Client(
     program="aider",
