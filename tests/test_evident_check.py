@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.runners.detect import detect_check
+from orchestrator.runners import detect_check
 
 
 def evident(files):

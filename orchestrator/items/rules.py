@@ -18,7 +18,7 @@ from orchestrator.plan.files import doubtful_folder
 from orchestrator.plan.ticks import digest
 from orchestrator.process.secrets import Secrets
 from orchestrator.repo.repository import Repository
-from orchestrator.runners.detect import detect_check
+from orchestrator.runners import detect_check
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 

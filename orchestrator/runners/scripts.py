@@ -4,18 +4,18 @@ import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from posixpath import basename, join, normpath
 
-Read = Callable[[str], str | None]
+from orchestrator.runners import MAKEFILES, Read
 
 _WRAPPER = re.compile(r"\w+=.*|-.*|\d+[smh]?|!|\{|if|then|else|do|env|exec|time|timeout|nice|npx|xvfb-run|cross-env")
 _LAUNCHERS = ("uv", "poetry", "pipenv", "pdm", "hatch", "bundle", "coverage", "go", "deno")
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl|php|\$.*")
-_MAKEFILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
+_RULE_FILES = {"make": MAKEFILES, "just": ("justfile", "Justfile")}
 _RULE = re.compile(r"^([^\s#:=][^:=\n]*)::?(?!=)(.*)((?:\n(?:[ \t].*|#.*|)$)*)", re.MULTILINE)
 _VARIABLE = re.compile(r"^(?:export |override )?([\w.]+)\s*[:?+!]*=(.*)", re.MULTILINE)
 _USE = re.compile(r"\$[({](\w+)[)}]")
@@ -39,7 +39,7 @@ class Invoked:
             inner = None
             if name == "cd" and operands:
                 folder = normpath(join(folder, operands[0]))
-            elif name in _MAKEFILES:
+            elif name in _RULE_FILES:
                 inner = self._make(name, arguments, folder)
             elif name in ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all") or "--run" in arguments:
                 inner = self._package(operands, join(folder, _option(arguments, "--prefix", "--dir", "--cwd", "-C")))
@@ -84,7 +84,7 @@ class Invoked:
 
     def _make(self, program: str, arguments: list[str], folder: str) -> list[str]:
         folder, named = normpath(join(folder, _option(arguments, "-C"))), _option(arguments, "-f")
-        paths = (normpath(join(folder, name)) for name in ([named] if named else _MAKEFILES[program]))
+        paths = (normpath(join(folder, name)) for name in ([named] if named else _RULE_FILES[program]))
         if not (path := next(filter(self._read, paths), None)):
             return []
         text = (self._read(path) or "").replace("\\\n", " ")

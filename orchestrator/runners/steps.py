@@ -1,11 +1,15 @@
-"""Has the shell tell how each step of a check ended, since one exit code can hide a failure or stand for two."""
+"""Has the shell tell how each step of a check ended, since one exit code can hide a failure or stand for two.
+
+Then says what those endings mean: whether failed cases account for them, and what they kept from running.
+"""
 
 import re
 import shlex
 from pathlib import Path
 
 from orchestrator.plan.shell import calls, tokens
-from orchestrator.runners.scripts import Invoked, Read
+from orchestrator.runners import Read, pytest
+from orchestrator.runners.scripts import Invoked
 
 _OPENS = ("{", "if", "for", "while", "until")
 _CLOSES = ("}", "fi", "done")
@@ -13,7 +17,6 @@ _BEFORE_A_COMMAND = ("{", "if", "while", "until", "then", "else", "elif", "do", 
 _BEYOND_US = re.compile(r"""<<|;;|>\||\|&|\(\s*\)|\$\{[^}]*[|;&(]|"[^"]*\$\([^)]*"|\besac\b""")
 _GROUP = re.compile(r"\((?!\().*\)|\{\s.*\}", re.DOTALL)
 _STOPS_READING = ("head", "grep", "egrep", "sed", "awk")
-_FAIL_FAST = re.compile(r"-[qvs]*x[qvs]*|--exitfirst|--maxfail(=\d+)?")
 _MOST_DRAINED = 1 << 20
 
 # On one line, so that the shell's messages keep their line numbers. 141 is SIGPIPE. A writer that is cut off may
@@ -31,17 +34,12 @@ _JUDGES = ("diff", "cmp", "test", "[", "wc")
 _FILTERS = re.compile(r"\s-[a-zA-Z]*v|--invert-match|\b(?:pass(?:ed|es|ing)?|ok)\b", re.IGNORECASE)
 _INVERTS = re.compile(r"(?:^|[;&|({\n])\s*(?:!|if)\s|\$\?.*-(?:eq|ne|gt)\b|\$\?\"? +!?=|&&\s*(?:exit [1-9]|false)")
 _RUNNER = re.compile(r"(?:^|[ /])(?:py\.?test|jest|vitest|mocha|ctest|rspec|phpunit|gotestsum|nextest|--test)(?: |$)")
-_PYTEST = re.compile(r"(?:\S*/)?(?:python[\d.]* (?:-\S+ )*-m )?pytest(?: |$)")
-_UNREPORTED = re.compile(
-    r"junit|PYTEST_|\$|\benv\b|\bsudo\b|\|\||\b(?:if|for|while|exit)\b|\s(?:-[hV]+|--(?:help|vers|co|fix|mark|cache-s))"
-)
 _STOPS_EARLY = re.compile(r" --(?:bail|fail-?fast|stop-on-\w+)\b")
 _IDLE = re.compile(
     r"cd|pushd|popd|echo|printf|exit|return|true|:|set|export|trap|rm|mkdir|cp|mv|fi|done|esac|\}|\d*[<>].*"
     r"|cat|tail|head|tee|sed|cut|sort"
 )
 _RUNS_OTHERS = ("tox", "nox", "hatch", "invoke", "make", "just", "task", "rake", "npm", "pnpm", "yarn", "turbo", "nx")
-_STOPPED = re.compile(r"^!+ (?:xdist\S+ )?(stopping after \d+ failures?|Interrupted: .*?) !+$", re.MULTILINE)
 _NO_CASE = re.compile(
     r"^(?:FAIL Required test coverage|ERROR: Coverage (?:failure|for)|Jest: .*coverage threshold"
     r"|ℹ Error: .*(?:coverage does not meet|asynchronous activity)|INTERNALERROR>|Fatal Python error"
@@ -94,7 +92,7 @@ class Steps:
         number = len(self.texts)
         self.texts.append(text)
         stages = [_without_fail_fast(stage) if self._past_failures else stage for stage in stages]
-        if len(stages) > 1 and not text.startswith("!") and not is_judge(stages[-1]):
+        if len(stages) > 1 and not text.startswith("!") and not _is_judge(stages[-1]):
             stages = [_watched(stage, number, is_first=not place) for place, stage in enumerate(stages)]
         mode = "whole" if self._is_whole else "past" if self._past_failures and then == "&&" else "stop"
         return f"{{ {' | '.join(stages)}; _pg_end {number} $? {mode}; }}"
@@ -110,10 +108,7 @@ def _watched(stage: str, number: int, *, is_first: bool) -> str:
 
 def _without_fail_fast(stage: str) -> str:
     words = next((call.words for call in calls(stage) if not call.then), [])
-    is_pytest = any(word.rpartition("/")[2] == "pytest" for word in words[:5])
-    return (
-        f"{stage} --maxfail=0" if is_pytest and "--" not in words and any(map(_FAIL_FAST.fullmatch, words)) else stage
-    )
+    return f"{stage} {pytest.KEEP_GOING}" if pytest.fails_fast(words) else stage
 
 
 def _split(text: str, operators: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -135,7 +130,7 @@ def _split(text: str, operators: tuple[str, ...]) -> list[tuple[str, str]]:
     return [] if depth or is_quoted else [*parts, *([(part.strip(), "")] if part.strip() else [])]
 
 
-def is_judge(stage: str) -> bool:
+def _is_judge(stage: str) -> bool:
     """Whether the end of a pipe gives a verdict of its own on what it reads, as in `app --bad | grep -q usage`."""
     program = next((call.program for call in calls(stage)), "")
     return program in _JUDGES or (program in ("grep", "egrep", "fgrep", "rg") and not _FILTERS.search(stage))
@@ -145,13 +140,14 @@ def expects_failure(command: str) -> bool:
     """Whether a command that exits with 0 may have meant its cases to fail."""
     sought = (" ".join(call.words) for call in calls(command))
     return bool(_INVERTS.search(command)) or any(
-        is_judge(words) and re.search("fail|error", words, re.IGNORECASE) for words in sought
+        _is_judge(words) and re.search("fail|error", words, re.IGNORECASE) for words in sought
     )
 
 
 def must_report(command: str) -> bool:
     """Whether it is sure to have pytest write the report that we ask for, if pytest runs to its end."""
-    return not (_UNREPORTED.search(command) or expects_failure(command)) and any(map(_PYTEST.match, _own(command)))
+    may_not = pytest.MAY_NOT_REPORT.search(command) or expects_failure(command)
+    return not may_not and any(map(pytest.COMMAND.match, _own_steps(command)))
 
 
 def runs_tests(command: str, read: Read) -> bool:
@@ -161,8 +157,8 @@ def runs_tests(command: str, read: Read) -> bool:
 def odd_exit(command: str, exit_code: int, failed: int) -> str:
     """Why `failed` cases do not account for an exit code. pytest gives 1 for them, and Mocha their number."""
     is_crash = not 0 <= exit_code < _FIRST_SIGNAL and exit_code != failed
-    steps = [step for step in _own(command) if not _IDLE.fullmatch(step.partition(" ")[0])]
-    if exit_code and (not failed or is_crash or (exit_code != 1 and steps and all(map(_PYTEST.match, steps)))):
+    steps = _without_idle(_own_steps(command))
+    if exit_code and (not failed or is_crash or (exit_code != 1 and steps and all(map(pytest.COMMAND.match, steps)))):
         return f"`{command}` exited with {exit_code}"
     return ""
 
@@ -175,8 +171,8 @@ def other_failure(output: str) -> str:
 def left_out(command: str, output: str, read: Read) -> str:
     """What a failed case may have kept from running."""
     invoked = Invoked([command], read)
-    steps = [step for step in invoked.steps if not _IDLE.fullmatch(step.partition(" ")[0])]
-    if _STOPPED.search(output) or any(map(_STOPS_EARLY.search, steps)):
+    steps = _without_idle(invoked.steps)
+    if pytest.STOPPED.search(output) or any(map(_STOPS_EARLY.search, steps)):
         return "the cases after the first failure"
     first = next((n for n, step in enumerate(steps) if _RUNNER.search(step) and " install " not in step), 0)
     if rest := steps[first + 1 :]:
@@ -187,5 +183,10 @@ def left_out(command: str, output: str, read: Read) -> str:
     return ""
 
 
-def _own(command: str) -> list[str]:
+def _own_steps(command: str) -> list[str]:
+    """The steps that it names itself, with no look into scripts."""
     return Invoked([command], lambda _: None).steps
+
+
+def _without_idle(steps: list[str]) -> list[str]:
+    return [step for step in steps if not _IDLE.fullmatch(step.partition(" ")[0])]
