@@ -53,48 +53,6 @@ class CommandAgent:
         return replace(reply, trouble=troubles.get(reply.finished.exit_code))
 
 
-def program_of(command: str) -> str:
-    """Its first word that sets no variable, as a shell would expand it. Raises ValueError for an open quote."""
-    words = (word for word in shlex.split(command) if not re.match(r"\w+=", word))
-    return os.path.expandvars(os.path.expanduser(next(words, "")))  # noqa: PTH111
-
-
-def launch(launcher: Launcher, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
-    if call.finished:
-        return read_reply(launcher.secrets, call, call.finished)
-    begin_transcript(call)
-    ours = {
-        "PHASEGATE_ITEM": call.item,
-        "PHASEGATE_TASK": call.task,
-        "PHASEGATE_ATTEMPT": str(call.attempt),
-        "PHASEGATE_ROLE": call.role,
-        "PHASEGATE_REFUSALS": str(call.transcript / _REFUSALS),
-    }
-    streams = Streams(call.transcript / OUTPUT, call.transcript / ERRORS, call.transcript / _BRIEF, call.status)
-    return read_reply(
-        launcher.secrets, call, launcher.run("agent", command, call.folder, streams, {**env, **ours}, watch)
-    )
-
-
-def begin_transcript(call: Call) -> None:
-    call.transcript.mkdir(parents=True, exist_ok=True)
-    (call.transcript / _BRIEF).write_text(call.brief, encoding="utf-8")
-    for name in (OUTPUT, ERRORS, _REFUSALS):
-        (call.transcript / name).write_bytes(b"")
-
-
-def read_reply(secrets: Secrets, call: Call, finished: Finished) -> Reply:
-    """The end of the agent's output is its report."""
-    output, errors, refusals = (call.transcript / name for name in (OUTPUT, ERRORS, _REFUSALS))
-    return Reply(
-        finished,
-        report=secrets.tail(output, call.folder),
-        errors=secrets.tail(errors, call.folder),
-        answer=secrets.tail(output, call.folder, LONGEST_ANSWER),
-        refused=tuple(dict.fromkeys(secrets.tail(refusals, call.folder).splitlines())),
-    )
-
-
 @dataclass(frozen=True)
 class Assignment:
     """What an agent is asked to do."""
@@ -120,7 +78,7 @@ class FunctionAgent:
         return ""
 
     def call(self, launcher: Launcher, call: Call) -> Reply:
-        return read_reply(launcher.secrets, call, call.finished or self._run(call))
+        return _read_reply(launcher.secrets, call, call.finished or self._run(call))
 
     def _run(self, call: Call) -> Finished:
         began, said, errors = time.monotonic(), "", ""
@@ -129,7 +87,48 @@ class FunctionAgent:
             said = answer if isinstance(answer, str) else ""
         except Exception as error:
             errors = "".join(traceback.format_exception_only(error))
-        begin_transcript(call)
+        _begin_transcript(call)
         for name, text in ((OUTPUT, said), (ERRORS, errors)):
             (call.transcript / name).write_text(text, encoding="utf-8", errors="replace")
         return Finished(1 if errors else 0, round(time.monotonic() - began, 2))
+
+
+def program_of(command: str) -> str:
+    """Its first word that sets no variable, as a shell would expand it. Raises ValueError for an open quote."""
+    words = (word for word in shlex.split(command) if not re.match(r"\w+=", word))
+    return os.path.expandvars(os.path.expanduser(next(words, "")))  # noqa: PTH111
+
+
+def launch(launcher: Launcher, command: str, call: Call, env: Mapping[str, str], watch: Watch) -> Reply:
+    if call.finished:
+        return _read_reply(launcher.secrets, call, call.finished)
+    _begin_transcript(call)
+    ours = {
+        "PHASEGATE_ITEM": call.item,
+        "PHASEGATE_TASK": call.task,
+        "PHASEGATE_ATTEMPT": str(call.attempt),
+        "PHASEGATE_ROLE": call.role,
+        "PHASEGATE_REFUSALS": str(call.transcript / _REFUSALS),
+    }
+    streams = Streams(call.transcript / OUTPUT, call.transcript / ERRORS, call.transcript / _BRIEF, call.status)
+    finished = launcher.run("agent", command, call.folder, streams, {**env, **ours}, watch)
+    return _read_reply(launcher.secrets, call, finished)
+
+
+def _begin_transcript(call: Call) -> None:
+    call.transcript.mkdir(parents=True, exist_ok=True)
+    (call.transcript / _BRIEF).write_text(call.brief, encoding="utf-8")
+    for name in (OUTPUT, ERRORS, _REFUSALS):
+        (call.transcript / name).write_bytes(b"")
+
+
+def _read_reply(secrets: Secrets, call: Call, finished: Finished) -> Reply:
+    """The end of the agent's output is its report."""
+    output, errors, refusals = (call.transcript / name for name in (OUTPUT, ERRORS, _REFUSALS))
+    return Reply(
+        finished,
+        report=secrets.tail(output, call.folder),
+        errors=secrets.tail(errors, call.folder),
+        answer=secrets.tail(output, call.folder, LONGEST_ANSWER),
+        refused=tuple(dict.fromkeys(secrets.tail(refusals, call.folder).splitlines())),
+    )

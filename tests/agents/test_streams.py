@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from orchestrator.agents.client import LONGEST_LINE, TOO_LONG, Lines
 from orchestrator.agents.clients import CLIENTS
-from orchestrator.agents.events import LONGEST_LINE, TOO_LONG, Lines
 from orchestrator.journal.evidence import Usage
 from orchestrator.process.launcher import Finished
 

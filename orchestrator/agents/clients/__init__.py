@@ -1,14 +1,12 @@
-"""The coding agents that need no settings. One module knows each one's flags and events.
-
-Clients whose flags come from their manuals. No test runs them.
-"""
+"""The coding agents that need no settings. One module knows each one's flags and events."""
 
 import shutil
 
 from orchestrator.agents.client import Client
 from orchestrator.agents.clients import claude, codex, gemini, opencode
 
-AIDER = Client(
+# These two have their flags from their manuals. No test runs them.
+_AIDER = Client(
     program="aider",
     title="aider",
     install="pipx install aider-chat",
@@ -19,7 +17,7 @@ AIDER = Client(
     litter=".aider.tags.cache.v*",
 )
 
-COPILOT = Client(
+_COPILOT = Client(
     program="copilot",
     title="Copilot CLI",
     install="npm install -g @github/copilot",
@@ -32,10 +30,8 @@ COPILOT = Client(
     },
 )
 
-
-CLIENTS = {
-    client.program: client for client in (claude.CLIENT, codex.CLIENT, gemini.CLIENT, opencode.CLIENT, AIDER, COPILOT)
-}
+_ALL = (claude.CLIENT, codex.CLIENT, gemini.CLIENT, opencode.CLIENT, _AIDER, _COPILOT)
+CLIENTS = {client.program: client for client in _ALL}
 """In the order in which one is picked."""
 
 

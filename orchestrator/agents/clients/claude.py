@@ -3,8 +3,7 @@
 import time
 from pathlib import Path
 
-from orchestrator.agents.client import Client
-from orchestrator.agents.events import ClientEvent, Reader, tokens
+from orchestrator.agents.client import Client, ClientEvent, Reader, tokens
 from orchestrator.journal.evidence import Usage
 from orchestrator.text import duration
 
@@ -39,6 +38,8 @@ class ClaudeReader(Reader):
                 self._resets_in = at - time.time() if status == "rejected" and at > time.time() else None
             case {"type": "result"}:
                 self._result(event)
+                self._totals(event)
+                self._denials(event.get("permission_denials"))
 
     def _block(self, block: object) -> None:
         match block:
@@ -78,6 +79,8 @@ class ClaudeReader(Reader):
                 self.failed("; ".join(map(str, errors)))
             case {"is_error": True, "result": str(text)} if text != self.failure:
                 self.failed(text, event.get("api_error_status"), self._resets_in)
+
+    def _totals(self, event: ClientEvent) -> None:
         match event:
             # Unlike `usage`, this has every model that it called.
             case {"modelUsage": dict(models), "total_cost_usd": int(dollars) | float(dollars)}:
@@ -85,14 +88,10 @@ class ClaudeReader(Reader):
                 read = sum(tokens(counts, *inputs) for counts in models.values())
                 written = sum(tokens(counts, "outputTokens") for counts in models.values())
                 self.usage = Usage(read, written, dollars or None)
-        match event:
-            case {"permission_denials": list(denials)}:
-                for denial in denials:
-                    self._denial_of(denial)
 
-    def _denial_of(self, denial: object) -> None:
-        match denial:
-            case {"tool_name": tool} if tool in _WRITERS:
+    def _denials(self, denials: object) -> None:
+        for denial in denials if isinstance(denials, list) else ():
+            if isinstance(denial, dict) and (tool := denial.get("tool_name")) in _WRITERS:
                 self.denied(f"its {tool} tool was refused; see the `permissions` in its settings")
 
 

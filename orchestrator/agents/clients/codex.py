@@ -2,8 +2,7 @@
 
 import re
 
-from orchestrator.agents.client import Client
-from orchestrator.agents.events import ClientEvent, Reader, tokens
+from orchestrator.agents.client import Client, ClientEvent, Reader, tokens
 
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 # Its errors have no code. These are its own wordings, which come before any words of the service.

@@ -4,8 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from orchestrator.agents.client import Client
-from orchestrator.agents.events import ClientEvent, Reader, tokens
+from orchestrator.agents.client import Client, ClientEvent, Reader, tokens
 from orchestrator.agents.model import Role, Trouble
 from orchestrator.process.launcher import Finished
 

@@ -3,8 +3,7 @@
 import json
 import re
 
-from orchestrator.agents.client import Client
-from orchestrator.agents.events import ClientEvent, Reader, tokens
+from orchestrator.agents.client import Client, ClientEvent, Reader, tokens
 
 _WRITERS = ("write", "edit", "apply_patch")
 _DENIAL = re.compile(r"Model tried to call unavailable tool|The user (rejected permission|has specified a rule)")
