@@ -29,14 +29,6 @@ class MayFail(NamedTuple):
     only_tests: bool
 
 
-def not_run(results: Iterable[CheckResult]) -> Iterator[Flag]:
-    """An excuse is for the cases that failed, and not for what they kept from running."""
-    for result in results:
-        if result.excuse and result.cases and result.cases.left_out:
-            text = f"`{result.command}` stops at an excused failure, so {result.cases.left_out} may not have run"
-            yield Flag("not-run", text, check=result.command)
-
-
 class KnownFailures:
     def __init__(self, state: State) -> None:
         self.baseline: records.Baselined | None = None
@@ -106,17 +98,23 @@ class KnownFailures:
             if result.command not in self.known or result.besides or not (result.cases and result.cases.passed):
                 self.red.add(result.command)
 
-    def _is_still_mixed(self, result: CheckResult) -> bool:
-        return result.command in self.mixed and bool(result.besides)
-
     def _narrow(self, results: Iterable[CheckResult]) -> None:
         for result in results:
-            if result.passed or (result.proves and not self._is_still_mixed(result)):
+            is_still_mixed = result.command in self.mixed and result.besides
+            if result.passed or (result.proves and not is_still_mixed):
                 self.red.discard(result.command)
             if not result.is_hollow:
                 self.empty.discard(result.command)
             if result.cases and result.command in self.known:
                 self.known[result.command] &= set(result.cases.failing)
+
+
+def not_run(results: Iterable[CheckResult]) -> Iterator[Flag]:
+    """An excuse is for the cases that failed, and not for what they kept from running."""
+    for result in results:
+        if result.excuse and result.cases and result.cases.left_out:
+            text = f"`{result.command}` stops at an excused failure, so {result.cases.left_out} may not have run"
+            yield Flag("not-run", text, check=result.command)
 
 
 def may_fail(task: Task, others: Sequence[Task], *, only_tests: bool) -> MayFail | None:
@@ -134,33 +132,30 @@ def may_fail(task: Task, others: Sequence[Task], *, only_tests: bool) -> MayFail
     return MayFail(task.id, group, only_tests)
 
 
-def debts_after(result: CheckResult, allowance: KnownFailures, licence: MayFail | None) -> list[ExpectedFailure]:
+def debts_after(result: CheckResult, known: KnownFailures, permitted: MayFail | None) -> list[ExpectedFailure]:
     """What is owed on one check, once a task has landed with this result."""
     if result.passed or result.fault:
         return []
-    before = [debt for debt in allowance.debts if debt.command == result.command]
+    before = [debt for debt in known.debts if debt.command == result.command]
+    is_red = result.command in known.red
     if not result.cases or not result.cases.failing:
-        is_new = licence and licence.only_tests and not before and result.command not in allowance.red
-        return (
-            [ExpectedFailure(result.command, "", licence.task, licence.group)]
-            if licence and is_new and not result.is_hollow
-            else before
-        )
+        is_new = not (before or is_red or result.is_hollow)
+        return _owed(result, [""], permitted) if permitted and permitted.only_tests and is_new else before
     kept = [debt for debt in before if debt.case in result.cases.failing or (result.besides and not debt.case)]
-    new, diff = allowance.new_failures(result, kept), result.cases.diff
+    new, diff = known.new_failures(result, kept), result.cases.diff
     added = [case for case in new if not diff or case in diff.added]
-    if licence:
+    if permitted:
         # Tests of what is not there yet may fail a type checker or a coverage floor too.
-        is_new = bool(result.besides) and result.command not in allowance.red and all(debt.case for debt in kept)
-        owed = [*(new if licence.only_tests else added), *[""] * bool(is_new)]
-        return [*kept, *_owed(result, owed, licence.task, licence.group)]
+        is_new = bool(result.besides) and not is_red and all(debt.case for debt in kept)
+        owed = [*(new if permitted.only_tests else added), *[""] * bool(is_new)]
+        return [*kept, *_owed(result, owed, permitted)]
     # A file that could not be loaded was owed in place of its cases, which show up once it can be.
     gone = [debt for debt in before if diff and debt not in kept and debt.case not in diff.newly_passing]
     heirs = {case: debt for debt in gone for case in _standing_for(debt, added)}
     kept += (ExpectedFailure(result.command, case, debt.task, debt.group) for case, debt in heirs.items())
     # What else fails may have been hidden until now by a file that did not load.
-    if result.besides and before and all(debt.case for debt in kept) and result.command not in allowance.red:
-        kept += _owed(result, [""], before[0].task, before[0].group)
+    if result.besides and before and all(debt.case for debt in kept) and not is_red:
+        kept += _owed(result, [""], before[0])
     return kept
 
 
@@ -175,6 +170,11 @@ def unpaid(debts: Iterable[ExpectedFailure], result: CheckResult, outcomes: Outc
     return lost
 
 
+def not_due(debts: Iterable[ExpectedFailure], landing: Sequence[Task], others: Sequence[Task]) -> list[ExpectedFailure]:
+    ending = {task.group for task in landing} - {task.group for task in others}
+    return [debt for debt in debts if debt.group not in ending or debt.task == landing[0].id]
+
+
 def _standing_for(debt: ExpectedFailure, added: Sequence[str]) -> list[str]:
     """The new cases of what was owed as a whole. Node does not say which file a case is in."""
     if not debt.case or re.search(r"\.[cm]?[jt]sx?$", debt.case):
@@ -182,18 +182,10 @@ def _standing_for(debt: ExpectedFailure, added: Sequence[str]) -> list[str]:
     return [case for case in added if case.startswith((f"{debt.case}::", f"{debt.case}."))]
 
 
-def not_due(debts: Iterable[ExpectedFailure], landing: Sequence[Task], others: Sequence[Task]) -> list[ExpectedFailure]:
-    ending = {task.group for task in landing} - {task.group for task in others}
-    return [debt for debt in debts if debt.group not in ending or debt.task == landing[0].id]
-
-
-def _owed(result: CheckResult, cases: Iterable[str], task: str, group: str) -> list[ExpectedFailure]:
-    return [ExpectedFailure(result.command, case, task, group) for case in cases]
+def _owed(result: CheckResult, cases: Iterable[str], by: MayFail | ExpectedFailure) -> list[ExpectedFailure]:
+    return [ExpectedFailure(result.command, case, by.task, by.group) for case in cases]
 
 
 def _is_about_tests(task: Task) -> bool:
-    return bool(_TESTS.search(task.title)) and not _MENDS.match(_unquoted(task.title))
-
-
-def _unquoted(title: str) -> str:
-    return re.sub(r"^(?:\W*\[\w+\])*\W*", "", title)
+    untagged = re.sub(r"^(?:\W*\[\w+\])*\W*", "", task.title)
+    return bool(_TESTS.search(task.title)) and not _MENDS.match(untagged)

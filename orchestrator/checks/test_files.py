@@ -10,8 +10,7 @@ from typing import Literal, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from orchestrator.checks.brace_outline import brace_outline
-from orchestrator.checks.outline import ASSERTS, CodeNode, bare, python_outline
+from orchestrator.checks.outline import ASSERTS, CodeNode, bare, brace_outline, python_outline
 from orchestrator.runners.scripts import Invoked
 from orchestrator.text import sha256
 
@@ -39,6 +38,21 @@ _HOOK = re.compile(
 _REGISTERS_MARKER = re.compile(r"\w+\.addinivalue_line\('markers'")
 # These change what is printed or accepted, and never what runs.
 _HARMLESS = re.compile(r"markers|minversion|log_\w+|junit_\w+|console_output_style|cache_dir")
+
+
+@cache
+def is_test(path: str, patterns: tuple[str, ...] = ()) -> bool:
+    """`patterns` are the project's own, as .gitignore would spell them. They add to the usual ones, or undo them."""
+    return _spec(patterns).match_file(path)
+
+
+def tests_among(paths: Iterable[str], patterns: tuple[str, ...] = ()) -> list[str]:
+    return [path for path in paths if is_test(path, patterns)]
+
+
+@cache
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([*_FOLDERS, *_NAMES, *_SPECS, *_NEVER, *patterns])
 
 
 class Statement(NamedTuple):
@@ -95,15 +109,15 @@ def units_of(path: str, data: bytes) -> list[Unit]:
         lines = (Statement(gist(line), 0, line, True) for line in source.split("\n") if line.strip())
         return [Unit(path, (), "", "data", "", tuple(lines))]
     # One `.only` silences every other test of its file.
-    focused = tuple(statement._replace(depth=0) for statement in flatten(nodes) if _ONLY.match(bare(statement.code)))
+    focused = tuple(statement._replace(depth=0) for statement in _flatten(nodes) if _ONLY.match(bare(statement.code)))
     return list(_units(path, (), nodes, focused))
 
 
-def flatten(nodes: Sequence[CodeNode], depth: int = 0) -> Iterator[Statement]:
+def _flatten(nodes: Sequence[CodeNode], depth: int = 0) -> Iterator[Statement]:
     for node in nodes:
         if node.role != "import":
             yield Statement(node.code, depth, node.text, node.role == "row")
-            yield from flatten(node.children, depth + 1)
+            yield from _flatten(node.children, depth + 1)
 
 
 def _units(
@@ -111,20 +125,20 @@ def _units(
 ) -> Iterator[Unit]:
     """`guards` are the statements around a test that can keep it from running. They count as part of it."""
     loose = [node for node in nodes if not node.role and not _holds_tests(node) and not _is_helper(node)]
-    guards += tuple(statement._replace(depth=0) for statement in flatten(loose) if statement.skips)
+    guards += tuple(statement._replace(depth=0) for statement in _flatten(loose) if statement.skips)
     for node in nodes:
         if node.role == "test":
-            yield Unit(path, scope, node.name, "test", node.text, (*guards, *flatten([node])))
+            yield Unit(path, scope, node.name, "test", node.text, (*guards, *_flatten([node])))
         elif node.role == "group":
             yield from _units(path, (*scope, node.name), node.children, guards)
         elif _holds_tests(node):
             rows = [child for child in node.children if child.role == "row"]
-            around = tuple(flatten([node._replace(children=tuple(rows))]))
+            around = tuple(_flatten([node._replace(children=tuple(rows))]))
             yield from _units(path, scope, node.children, guards + around)
         elif _is_helper(node):
-            yield Unit(path, scope, node.name, "helper", node.text, tuple(flatten([node])))
+            yield Unit(path, scope, node.name, "helper", node.text, tuple(_flatten([node])))
     if loose:
-        yield Unit(path, scope, "", "rest", "", tuple(flatten(loose)))
+        yield Unit(path, scope, "", "rest", "", tuple(_flatten(loose)))
 
 
 def _holds_tests(node: CodeNode) -> bool:
@@ -134,21 +148,6 @@ def _holds_tests(node: CodeNode) -> bool:
 
 def _is_helper(node: CodeNode) -> bool:
     return bool(node.name) and node.name not in ("pytestmark", "__test__")
-
-
-@cache
-def is_test(path: str, patterns: tuple[str, ...] = ()) -> bool:
-    """`patterns` are the project's own, as .gitignore would spell them. They add to the usual ones, or undo them."""
-    return _spec(patterns).match_file(path)
-
-
-def tests_among(paths: Iterable[str], patterns: tuple[str, ...] = ()) -> list[str]:
-    return [path for path in paths if is_test(path, patterns)]
-
-
-@cache
-def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([*_FOLDERS, *_NAMES, *_SPECS, *_NEVER, *patterns])
 
 
 def runner_config(path: str, text: str, invoked: Invoked) -> list[str]:
@@ -175,7 +174,7 @@ def _hooks(text: str) -> Iterator[str]:
     if nodes is None:
         yield from significant(text)
     for node in nodes or ():
-        statements = [each for each in flatten([node]) if not _REGISTERS_MARKER.match(each.code)]
+        statements = [each for each in _flatten([node]) if not _REGISTERS_MARKER.match(each.code)]
         applies_to_all = not node.name or any("autouse=True" in each.code for each in statements)
         is_hook = _HOOK.fullmatch(node.name) or any(each.code.startswith("collect_ignore") for each in statements)
         is_empty = [each.code for each in statements] == ["def"]
@@ -186,9 +185,8 @@ def _hooks(text: str) -> Iterator[str]:
 
 def _ini(text: str, sections: str) -> Iterator[str]:
     for section in re.finditer(rf"^\[({sections})\].*((?:\n(?!\[).*)*)", text, re.MULTILINE):
-        for key, value in sorted(
-            re.findall(r"^(\w+)\s*[=:](.*(?:\n[ \t].*)*)", "\n".join(significant(section[2])), re.M)
-        ):
+        settings = re.findall(r"^(\w+)\s*[=:](.*(?:\n[ \t].*)*)", "\n".join(significant(section[2])), re.MULTILINE)
+        for key, value in sorted(settings):
             if not _HARMLESS.fullmatch(key) and key != "deps":
                 yield f"[{section[1]}] {key} = {' '.join(value.split())}"
 
@@ -203,11 +201,7 @@ def _settings(name: str, text: str) -> list[str]:
             found = {key: package[key] for key in ("jest", "mocha", "ava", "tap") if key in package}
         else:
             return []
-        shown = (
-            f"{key} = {json.dumps(found[key], sort_keys=True, default=str)}"
-            for key in sorted(found)
-            if not _HARMLESS.fullmatch(key)
-        )
-        return list(shown)
+        keys = (key for key in sorted(found) if not _HARMLESS.fullmatch(key))
+        return [f"{key} = {json.dumps(found[key], sort_keys=True, default=str)}" for key in keys]
     except (ValueError, AttributeError, TypeError, RecursionError):
         return ["(the file cannot be parsed)"]

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from difflib import unified_diff
-from functools import partial
+from functools import cache, partial
 from posixpath import basename
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from orchestrator.repo.repository import Repository
 from orchestrator.runners.scripts import Invoked, is_shell
 from orchestrator.text import count, listing, sha256
 
-ReadBlob = Callable[[str], bytes | None]
+_ReadBlob = Callable[[str], bytes | None]
 
 _CHECKER = re.compile(r"(?i)(?<![a-z])(?:(?:run)?tests?|checks?|verify|validate|lint|smoke|ci)(?![a-z])")
 _MOST_LINES, _WIDEST = 24, 160
@@ -32,8 +32,8 @@ class Diffed(NamedTuple):
     """The difference between two trees."""
 
     paths: Sequence[str]
-    old: ReadBlob
-    new: ReadBlob
+    old: _ReadBlob
+    new: _ReadBlob
 
 
 class Rules(NamedTuple):
@@ -72,16 +72,14 @@ def weakened_by(item: Item) -> Weakening:
     foreign = changed - {change.path for change in own.files}
     commits = item.commits()
     landings = [commits[task] for task in item.state.landed if task in commits]
-    return _examine(item, own.start, item.tip, landings, foreign)
+    return weakened_between(item, own.start, item.tip, landings, foreign)
 
 
-def weakened_between(item: Item, before: str, after: str) -> Weakening:
+def weakened_between(
+    item: Item, before: str, after: str, landings: Sequence[str] = (), foreign: Collection[str] = ()
+) -> Weakening:
     """By the change between any two commits or trees, given the item's checks and the files that its tasks name."""
-    return _examine(item, before, after, (), ())
-
-
-def _examine(item: Item, before: str, after: str, landings: Sequence[str], foreign: Collection[str]) -> Weakening:
-    repo = item.project.repo
+    repo, tasks = item.project.repo, item.plan.tasks
 
     def is_left_out(path: str) -> bool:
         return item.owns(path) or path in foreign
@@ -95,37 +93,22 @@ def _examine(item: Item, before: str, after: str, landings: Sequence[str], forei
     forks = [before if commit in later else repo.merge_base(before, commit) or before for commit in landings]
     found = repo.git.run("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=D", "--name-only", before, after)
     deleted = [path for path in split(found) if not is_left_out(path)]
-    return weakening(step(before, after), deleted, list(map(step, forks, landings)), _rules(item))
-
-
-def _read(repo: Repository, revision: str, path: str) -> bytes | None:
-    # Git takes a path that leaves the repository for a fatal error.
-    return None if path.startswith(("/", "../", "./")) else repo.objects.blob(f"{revision}:{path}")
-
-
-def _rules(item: Item) -> Rules:
-    tasks = item.plan.tasks
-    return Rules(
+    rules = Rules(
         [*item.project_checks, *(command for task in tasks for command in task.checks)],
         lambda path: any(names(task, path) for task in tasks),
         item.project.settings.tests,
         item.project.secrets.scrub,
     )
-
-
-def _test_of(case: str) -> tuple[str, str]:
-    name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
-    return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
+    return weakening(step(before, after), deleted, list(map(step, forks, landings)), rules)
 
 
 def weakening(change: Diffed, deleted: Collection[str], stages: Sequence[Diffed], rules: Rules) -> Weakening:
     """At most one flag for a file. `stages` lead from the base to each task's landing; `deleted` has no rename."""
     paths = sorted({*change.paths, *(path for stage in stages for path in stage.paths)})
-    units = _Units(rules.tests)
-    base, final = units.at(change.old, paths), units.at(change.new, paths)
-    owed = strongest(base, map(units.brought_by, stages))
+    base, *brought, final = _units_by_stage(change, paths, stages, rules.tests)
+    owed = strongest(base, brought)
     losses = lost_since(base, owed, final)
-    found = {path: _test_flag(path, lost) for path, lost in _by_path(losses).items()}
+    found = _test_flags(losses)
     with_tests = {unit.path for unit in owed if unit.kind == "test"}
     for flag in _runner_flags(change, paths, stages, rules, with_tests):
         earlier = found.get(flag.path) if flag.path in with_tests else None
@@ -154,35 +137,32 @@ def _in_doubt(unread: Sequence[Unit], losses: Sequence[Loss]) -> frozenset[str]:
     return frozenset(unit.path for unit in (*unread, *moved))
 
 
-class _Units:
-    """Most files are the same at most stages, and are read once."""
+def _units_by_stage(
+    change: Diffed, paths: Sequence[str], stages: Sequence[Diffed], patterns: tuple[str, ...]
+) -> list[list[Unit]]:
+    """Those of the base, those that each stage brought, and the final ones."""
+    # Most files are the same at most stages.
+    parsed = cache(units_of)
 
-    def __init__(self, patterns: tuple[str, ...]) -> None:
-        self._patterns = patterns
-        self._known: dict[tuple[str, bytes], list[Unit]] = {}
+    def units_in(paths: Sequence[str], read: _ReadBlob) -> Iterator[Unit]:
+        for path in paths:
+            is_whole = is_test(path, patterns)
+            # Rust keeps its tests beside the code.
+            if (is_whole or path.endswith(".rs")) and (data := read(path)):
+                yield from (unit for unit in parsed(path, data) if is_whole or unit.kind == "test")
 
-    def at(self, read: ReadBlob, paths: Sequence[str]) -> list[Unit]:
-        return [unit for path in paths for unit in self._of(path, read)]
+    def brought_by(stage: Diffed) -> list[Unit]:
+        old = set(units_in(stage.paths, stage.old))
+        return [unit for unit in units_in(stage.paths, stage.new) if unit not in old]
 
-    def _of(self, path: str, read: ReadBlob) -> list[Unit]:
-        # Rust keeps its tests beside the code.
-        is_whole = is_test(path, self._patterns)
-        if not (is_whole or path.endswith(".rs")) or not (data := read(path)):
-            return []
-        if (path, data) not in self._known:
-            self._known[path, data] = [unit for unit in units_of(path, data) if is_whole or unit.kind == "test"]
-        return self._known[path, data]
-
-    def brought_by(self, step: Diffed) -> list[Unit]:
-        old = set(self.at(step.old, step.paths))
-        return [unit for unit in self.at(step.new, step.paths) if unit not in old]
+    return [list(units_in(paths, change.old)), *map(brought_by, stages), list(units_in(paths, change.new))]
 
 
-def _by_path(losses: Sequence[Loss]) -> dict[str, list[Loss]]:
-    grouped = defaultdict(list)
+def _test_flags(losses: Sequence[Loss]) -> dict[str, Flag]:
+    by_path = defaultdict(list)
     for loss in losses:
-        grouped[loss.unit.path].append(loss)
-    return grouped
+        by_path[loss.unit.path].append(loss)
+    return {path: _test_flag(path, lost) for path, lost in by_path.items()}
 
 
 def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
@@ -192,12 +172,8 @@ def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
     text = "; ".join(
         f"{listing(names[how], 3)} {'was' if len(names[how]) == 1 else 'were'} {how}" for how in sorted(names)
     )
-    return Flag(
-        "test-weakened",
-        f"in {path}, {text}",
-        path=path,
-        lines="\n".join(line for loss in losses for line in loss.lines),
-    )
+    lines = "\n".join(line for loss in losses for line in loss.lines)
+    return Flag("test-weakened", f"in {path}, {text}", path=path, lines=lines)
 
 
 def _runner_flags(
@@ -216,17 +192,14 @@ def _runner_flags(
                 old = next((_reading(stage.new)(path) for stage in stages if path in stage.paths), None)
             is_own_test = is_test(basename(path), rules.tests) and not is_shell(path, old or "")
             is_product = not is_checker and rules.is_declared(path)
-            if (
-                old is not None
-                and not is_own_test
-                and not is_product
-                and (lines := _diff(significant(old), significant(new or "")))
-            ):
+            if old is None or is_own_test or is_product:
+                continue
+            if lines := _diff(significant(old), significant(new or "")):
                 how = "deleted" if new is None else "edited"
                 yield Flag("script-changed", f"{path}, which a check runs, was {how}", path=path, lines=lines)
 
 
-def _deletion_flags(paths: Sequence[str], read: ReadBlob) -> Iterator[Flag]:
+def _deletion_flags(paths: Sequence[str], read: _ReadBlob) -> Iterator[Flag]:
     if len(paths) > _MOST_DELETIONS:
         text = f"{count(len(paths), 'file')} that no task names were deleted"
         yield Flag("file-deleted", text, lines="\n".join(f"-{path}" for path in paths))
@@ -236,7 +209,17 @@ def _deletion_flags(paths: Sequence[str], read: ReadBlob) -> Iterator[Flag]:
         yield Flag("file-deleted", f"{path} was deleted, and no task names it", path=path, lines=lines)
 
 
-def _reading(read: ReadBlob) -> Callable[[str], str | None]:
+def _read(repo: Repository, revision: str, path: str) -> bytes | None:
+    # Git takes a path that leaves the repository for a fatal error.
+    return None if path.startswith(("/", "../", "./")) else repo.objects.blob(f"{revision}:{path}")
+
+
+def _test_of(case: str) -> tuple[str, str]:
+    name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
+    return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
+
+
+def _reading(read: _ReadBlob) -> Callable[[str], str | None]:
     return lambda path: None if (data := read(path)) is None else as_text(data)
 
 
