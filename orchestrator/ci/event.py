@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from orchestrator.errors import InputError
+from orchestrator.process.environment import TOKENS, github_token
 from orchestrator.process.secrets import Secrets
-from orchestrator.process.withheld import TOKENS, github_token
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.repository import Repository

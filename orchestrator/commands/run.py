@@ -23,7 +23,7 @@ from orchestrator.items.transaction import Transaction
 from orchestrator.items.workspace import pool_for
 from orchestrator.phases.loop import drive
 from orchestrator.plan.fields import misspelt_fields
-from orchestrator.process.withheld import github_token
+from orchestrator.process.environment import github_token
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.status.overview import ItemRow, next_command, row_of

@@ -1,21 +1,56 @@
-"""The environment of a command in a worktree."""
+"""The variables of what phasegate starts: those that are withheld, and those that point into its worktree."""
 
 import os
 import shutil
+from collections.abc import Collection
 from pathlib import Path
+
+TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+_RUNNER_TOKENS = ("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+# What is written to these files sets a step's outputs, or the environment of the steps after it.
+_RUNNER_FILES = ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
+_WITHHELD = (*TOKENS, *_RUNNER_TOKENS, *_RUNNER_FILES)
+"""From every process."""
+
+AGENT_KEYS = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "COPILOT_GITHUB_TOKEN",
+    "DEEPSEEK_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENCODE_API_KEY",
+    "OPENROUTER_API_KEY",
+)
+"""From all but agents. Checks, set-up and hooks run code that an agent wrote."""
 
 SLOT_PREFIX = "slot-"
 LAYER = ".phasegate-venv"
 """In a worktree, what stands in for the `outside_venv`."""
+VENV_MARKER = "pyvenv.cfg"
 _NAME_A_VENV = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PIP_PYTHON")
 _STARTUP = Path(__file__).with_name("startup")
+
+
+def inherited(without: Collection[str] = ()) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _WITHHELD and name not in without}
+
+
+def github_token() -> str:
+    """Empty if there is none."""
+    return next(filter(None, (os.environ.get(name, "").strip() for name in TOKENS)), "")
 
 
 def outside_venv(checkout: Path) -> Path | None:
     """The virtual environment that is activated, or else the one that `python` is from, unless the checkout has it."""
     programs = filter(None, map(shutil.which, ("python", "python3")))
     for venv in [Path(os.environ.get("VIRTUAL_ENV", "")), *(Path(program).parent.parent for program in programs)]:
-        if venv.is_absolute() and (venv / "pyvenv.cfg").is_file():
+        if venv.is_absolute() and (venv / VENV_MARKER).is_file():
             return None if venv.is_relative_to(checkout) else venv
     return None
 
@@ -39,7 +74,7 @@ def worktree_variables(checkout: Path, folder: Path) -> dict[str, str]:
     variables |= {name: _moved(os.environ[name], moves) for name in _NAME_A_VENV if name in os.environ}
     active = Path(variables.get("VIRTUAL_ENV", ""))
     for venv in (active, folder / ".venv", folder / "venv"):
-        if venv.is_relative_to(folder) and venv.name != LAYER and (venv / "pyvenv.cfg").is_file():
+        if venv.is_relative_to(folder) and venv.name != LAYER and (venv / VENV_MARKER).is_file():
             return variables | {"VIRTUAL_ENV": str(venv), "PATH": os.pathsep.join([str(venv / "bin"), *path])}
     return variables | {"PATH": os.pathsep.join(path)}
 

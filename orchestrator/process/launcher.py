@@ -1,4 +1,4 @@
-"""Starts every agent, check, hook and set-up, with what its role may have, and leaves nothing of it running.
+"""Starts every agent, check, hook and set-up, with only the keys that it may have, and leaves nothing of it running.
 
 Input and output are files, not pipes: memory stays flat, and a child that keeps stdout open holds up nothing.
 """
@@ -15,14 +15,13 @@ from contextlib import ExitStack, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import psutil
 
-from orchestrator.process.environment import worktree_variables
+from orchestrator.process.environment import inherited, worktree_variables
 from orchestrator.process.secrets import Secrets
 from orchestrator.process.tree import ProcessTree, end_command, note_command
-from orchestrator.process.withheld import inherited
 
 NOT_FOUND = 127
 _GLANCE_SECONDS = 0.2
@@ -36,6 +35,10 @@ class Streams:
     input: Path = Path(os.devnull)
     status: Path | None = None
     """Where the command's own shell puts the exit code, so that it is known even if we are killed meanwhile."""
+
+    @property
+    def printed(self) -> list[Path]:
+        return [path for path in (self.output, self.errors) if path]
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,6 @@ Watch = Callable[[], bool]
 Purpose = Literal["agent", "check", "setup", "hook", "other"]
 
 
-class Policy(NamedTuple):
-    """What a process gets, given what it is for."""
-
-    has_agent_keys: bool = False
-
-
-POLICIES: dict[Purpose, Policy] = {
-    "agent": Policy(has_agent_keys=True),
-    "check": Policy(),
-    "setup": Policy(),
-    "hook": Policy(),
-    "other": Policy(),
-}
-
-
 class Launcher:
     def __init__(self, secrets: Secrets, timeout: float, idle: float = math.inf) -> None:
         """`idle` is how long a command may print nothing."""
@@ -80,6 +68,10 @@ class Launcher:
         other = copy(self)
         other.timeout = seconds
         return other
+
+    def stop(self) -> None:
+        """Have every command that is running ended, and start no more."""
+        self._stop.set()
 
     @property
     def stopped(self) -> bool:
@@ -101,65 +93,28 @@ class Launcher:
         """Run a shell command to its end. In a worktree, its pid is noted beside that."""
         if self.stopped:
             return Finished(-signal.SIGTERM, 0)
-        began, family = time.monotonic(), ProcessTree([path for path in (streams.output, streams.errors) if path])
+        began, tree = time.monotonic(), ProcessTree(streams.printed)
         over, expired = threading.Event(), []
 
-        def guard() -> None:
-            if (reason := self._until_over(over, family, streams, watch)) is not None:
+        def enforce_limits() -> None:
+            if (reason := self._until_over(over, tree, streams, watch)) is not None:
                 expired.append(reason)
-                family.end()
+                tree.end()
 
-        guardian = threading.Thread(target=guard)
+        watcher = threading.Thread(target=enforce_limits)
         try:
-            child = self._start(command, folder, streams, self._variables(purpose, folder, env, family), family)
-            guardian.start()
+            child = self._start(command, folder, streams, self._variables(purpose, folder, env, tree), tree)
+            watcher.start()
             child.wait()
         finally:
             over.set()
-            if guardian.is_alive():
-                guardian.join()
+            if watcher.is_alive():
+                watcher.join()
             if self._is_worktree(folder):
-                end_command(folder, family)
+                end_command(folder, tree)
             else:
-                family.end()
+                tree.end()
         return Finished(child.wait(), round(time.monotonic() - began, 2), "".join(expired))
-
-    def _start(
-        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], family: ProcessTree
-    ) -> "subprocess.Popen[bytes]":
-        if self._is_worktree(folder):
-            # A kill or a fault may come before the pid is noted. The mark finds the command all the same.
-            note_command(folder, family)
-        child = _spawn(command, folder, streams, env)
-        family.lead(leader := psutil.Process(child.pid))
-        if self._is_worktree(folder):
-            with suppress(OSError):
-                note_command(folder, family, leader)
-        return child
-
-    def _until_over(self, over: threading.Event, family: ProcessTree, streams: Streams, watch: Watch) -> str | None:
-        """None if the command ended by itself."""
-        began = heard = time.monotonic()
-        printed = 0
-        while not over.wait(_GLANCE_SECONDS):
-            if self.stopped:
-                return ""
-            family.look()
-            now = time.monotonic()
-            with suppress(OSError):
-                if (size := sum(path.stat().st_size for path in (streams.output, streams.errors) if path)) != printed:
-                    printed, heard = size, now
-                if watch():
-                    return ""
-            if now - began >= self.timeout:
-                return f"after {self.timeout:g} s"
-            if now - heard >= self._idle:
-                return f"after {self._idle:g} s with no output"
-        return None
-
-    def stop(self) -> None:
-        """Have every command that is running ended, and start no more."""
-        self._stop.set()
 
     def run_hooks(
         self, folder: Path, start: "Callable[[Mapping[str, str]], subprocess.Popen[bytes]]", stdin: bytes
@@ -168,8 +123,8 @@ class Launcher:
 
         One that outlasts the time limit exits 1, as if a hook had refused.
         """
-        family = ProcessTree()
-        child = start(self._variables("hook", folder, {}, family))
+        tree = ProcessTree()
+        child = start(self._variables("hook", folder, {}, tree))
         try:
             out, err = child.communicate(stdin, self.timeout)
             return subprocess.CompletedProcess(child.args, child.returncode, out, err)
@@ -179,8 +134,8 @@ class Launcher:
         finally:
             # After a commit that ends by itself, what it leaves running may be the signer's agent.
             if child.poll() is None:
-                family.lead(psutil.Process(child.pid))
-                family.end()
+                tree.lead(psutil.Process(child.pid))
+                tree.end()
                 child.wait()
 
     def ask(self, command: str) -> str:
@@ -188,18 +143,49 @@ class Launcher:
         env = inherited(without=self.secrets.agent_keys())
         return subprocess.run(command, shell=True, env=env, capture_output=True, text=True, check=False).stdout
 
+    def _start(
+        self, command: str, folder: Path, streams: Streams, env: Mapping[str, str], tree: ProcessTree
+    ) -> "subprocess.Popen[bytes]":
+        if self._is_worktree(folder):
+            # A kill or a fault may come before the pid is noted. The mark finds the command all the same.
+            note_command(folder, tree)
+        child = _spawn(command, folder, streams, env)
+        tree.lead(leader := psutil.Process(child.pid))
+        if self._is_worktree(folder):
+            with suppress(OSError):
+                note_command(folder, tree, leader)
+        return child
+
+    def _until_over(self, over: threading.Event, tree: ProcessTree, streams: Streams, watch: Watch) -> str | None:
+        """None if the command ended by itself."""
+        began = heard = time.monotonic()
+        printed = 0
+        while not over.wait(_GLANCE_SECONDS):
+            if self.stopped:
+                return ""
+            tree.look()
+            now = time.monotonic()
+            with suppress(OSError):
+                if (size := sum(path.stat().st_size for path in streams.printed)) != printed:
+                    printed, heard = size, now
+                if watch():
+                    return ""
+            if now - began >= self.timeout:
+                return f"after {self.timeout:g} s"
+            if now - heard >= self._idle:
+                return f"after {self._idle:g} s with no output"
+        return None
+
     def _is_worktree(self, folder: Path) -> bool:
         return folder != self.secrets.checkout
 
-    def _variables(
-        self, purpose: Purpose, folder: Path, given: Mapping[str, str], family: ProcessTree
-    ) -> dict[str, str]:
-        withheld = () if POLICIES[purpose].has_agent_keys else self.secrets.agent_keys()
+    def _variables(self, purpose: Purpose, folder: Path, given: Mapping[str, str], tree: ProcessTree) -> dict[str, str]:
+        withheld = () if purpose == "agent" else self.secrets.agent_keys()
         own = worktree_variables(self.secrets.checkout, folder) if self._is_worktree(folder) else {}
         # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
         # a repository above this one, such as a home folder's, if the command deletes `.git`.
         place = {"PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-        return {**inherited(withheld), **own, **given, **place, family.mark: "1"}
+        return {**inherited(withheld), **own, **given, **place, tree.mark: "1"}
 
 
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":

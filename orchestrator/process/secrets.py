@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from orchestrator.process.withheld import AGENT_KEYS
+from orchestrator.process.environment import AGENT_KEYS
 from orchestrator.text import pattern, printable, read_file
 
 TAIL = 4000

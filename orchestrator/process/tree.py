@@ -2,6 +2,8 @@
 
 Agents start commands in groups and sessions of their own, and a daemon outlives its parent. So a process belongs if
 its parent does, if it has the command's session or mark, or if it prints into the command's output.
+
+A command in a worktree is noted beside that, so that the next run can end what a killed one left there.
 """
 
 import os
@@ -18,8 +20,8 @@ from orchestrator.errors import Paused
 
 _GRACE_SECONDS = 3
 _STDOUT_AND_STDERR = (1, 2)
-
 _TICK = 0.005
+_PID_NOTE, _STRAYS_NOTE = ".pid", ".lodgers"
 
 
 class ProcessTree:
@@ -38,10 +40,6 @@ class ProcessTree:
         """`process` is the command itself."""
         self._session = process.pid
         self._add(process)
-
-    def _add(self, process: psutil.Process) -> None:
-        self._members.add(process)
-        self._judged.add(process.pid)
 
     def look(self) -> None:
         """Take in the processes that are new. The sooner one is seen, the likelier it still has its parent."""
@@ -76,6 +74,10 @@ class ProcessTree:
 
     def is_marked(self, process: psutil.Process) -> bool:
         return _holds(lambda: self.mark in process.environ())
+
+    def _add(self, process: psutil.Process) -> None:
+        self._members.add(process)
+        self._judged.add(process.pid)
 
     def _living(self) -> set[psutil.Process]:
         self.look()
@@ -134,20 +136,19 @@ class _PidNote(msgspec.Struct):
     leader: Recorded | None = None
 
 
-def note_command(folder: Path, family: ProcessTree, leader: psutil.Process | None = None) -> None:
-    note = _PidNote(family.mark, Recorded.of(leader) if leader else None)
-    folder.with_suffix(".pid").write_bytes(msgspec.json.encode(note))
+def note_command(folder: Path, tree: ProcessTree, leader: psutil.Process | None = None) -> None:
+    note = _PidNote(tree.mark, Recorded.of(leader) if leader else None)
+    folder.with_suffix(_PID_NOTE).write_bytes(msgspec.json.encode(note))
 
 
-def end_command(folder: Path, family: ProcessTree) -> None:
-    if survivors := family.end():
+def end_command(folder: Path, tree: ProcessTree) -> None:
+    if survivors := tree.end():
         raise _doubt(folder, survivors[0], "will not end")
-    if lodgers := [process for process in family.strangers if works_in(process, folder)]:
-        recorded = [*_strays(folder), *_recorded(lodgers)]
-        folder.with_suffix(".lodgers").write_bytes(msgspec.json.encode(recorded))
+    if strays := [process for process in tree.strangers if works_in(process, folder)]:
+        _note_strays(folder, strays)
     # A note that stays does no harm, but an error here would cost the command's result.
     with suppress(OSError):
-        folder.with_suffix(".pid").unlink()
+        folder.with_suffix(_PID_NOTE).unlink()
 
 
 def has_stray(folder: Path) -> bool:
@@ -157,7 +158,7 @@ def has_stray(folder: Path) -> bool:
 
 def end_orphans(folder: Path) -> None:
     """End what a killed run left working in `folder`."""
-    file = folder.with_suffix(".pid")
+    file = folder.with_suffix(_PID_NOTE)
     try:
         note = msgspec.json.decode(file.read_bytes(), type=_PidNote)
     except FileNotFoundError:
@@ -168,27 +169,29 @@ def end_orphans(folder: Path) -> None:
                 raise _doubt(folder, process, "may be an agent, but the note of it is damaged") from None
         file.unlink()
         return
-    family = ProcessTree(mark=note.mark)
+    tree = ProcessTree(mark=note.mark)
     if note.leader and (leader := note.leader.same()):
-        family.lead(leader)
+        tree.lead(leader)
     elif note.leader:
         with suppress(psutil.Error, ValueError):
             holder = psutil.Process(note.leader.pid)
-            if family.is_marked(holder) or works_in(holder, folder):
+            if tree.is_marked(holder) or works_in(holder, folder):
                 raise _doubt(folder, holder, "may be its agent, but has another start time than was noted")
-    end_command(folder, family)
+    end_command(folder, tree)
 
 
 def _strays(folder: Path) -> list[Recorded]:
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        return msgspec.json.decode(folder.with_suffix(".lodgers").read_bytes(), type=list[Recorded])
+        return msgspec.json.decode(folder.with_suffix(_STRAYS_NOTE).read_bytes(), type=list[Recorded])
     return []
 
 
-def _recorded(processes: Iterable[psutil.Process]) -> Iterable[Recorded]:
+def _note_strays(folder: Path, processes: Iterable[psutil.Process]) -> None:
+    recorded = _strays(folder)
     for process in processes:
         with suppress(psutil.Error):
-            yield Recorded.of(process)
+            recorded.append(Recorded.of(process))
+    folder.with_suffix(_STRAYS_NOTE).write_bytes(msgspec.json.encode(recorded))
 
 
 def _doubt(folder: Path, process: psutil.Process, why: str) -> Paused:

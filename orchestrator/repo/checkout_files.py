@@ -12,10 +12,9 @@ from pathlib import PurePosixPath
 
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, join
-from orchestrator.repo.objects import parse_changes
+from orchestrator.repo.objects import hash_name, parse_changes
 from orchestrator.repo.repository import SUBMODULE, Repository
 
-_SHA1_DIGITS = 40
 _BLOCK = 512
 
 
@@ -55,11 +54,6 @@ def half_written(repo: Repository, changes: Sequence[Change]) -> dict[str, str]:
     return {c.path: fingerprint(data) for c, data in contents if _begins(repo, c, data)}
 
 
-def _begins(repo: Repository, change: Change, data: bytes) -> bool:
-    """A write is cut off between blocks. Any other length is that of a file whose end the user has deleted."""
-    return len(data) % _BLOCK == 0 and (repo.objects.blob(change.new) or b"").startswith(data)
-
-
 def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:
     """Safe to repeat. `git` holds the index."""
     removals_first = sorted(changes, key=lambda change: bool(change.new))
@@ -70,6 +64,11 @@ def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:
             _remove(repo, change.path)
     kept = (change.path for change in changes if change.new)
     git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=join(kept))
+
+
+def _begins(repo: Repository, change: Change, data: bytes) -> bool:
+    """A write is cut off between blocks. Any other length is that of a file whose end the user has deleted."""
+    return len(data) % _BLOCK == 0 and (repo.objects.blob(change.new) or b"").startswith(data)
 
 
 def _is_handed(repo: Repository, staged: Change, handed: Mapping[str, str]) -> bool:
@@ -95,7 +94,7 @@ def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
 
 def _is_a_side(change: Change, content: bytes) -> bool:
     """Whether these very bytes are its old blob or its new one."""
-    blob = hashlib.new("sha1" if len(change.old or change.new) == _SHA1_DIGITS else "sha256", usedforsecurity=False)
+    blob = hashlib.new(hash_name(change.old or change.new), usedforsecurity=False)
     blob.update(b"blob %d\0" % len(content))
     blob.update(content)
     return blob.hexdigest() in (change.old, change.new)

@@ -1,7 +1,6 @@
-"""Where phasegate keeps what is not committed. Worktrees are outside the checkout, since test runners look for files
-in parent folders.
+"""Where phasegate keeps what is not committed.
 
-The disposable folder in the checkout. It may be deleted at any moment, so it is made before each use.
+Worktrees are outside the checkout, since test runners look for files in parent folders.
 """
 
 import os
@@ -15,6 +14,14 @@ OWNER = "checkout"
 
 LANDING = "phasegate-landing.json"
 """In the git folder. Notes a landing from just before the branch moves until the checkout has followed."""
+
+
+def make_local(folder: Path) -> None:
+    """The disposable folder in the checkout may be deleted at any moment, so it is made before each use."""
+    folder.mkdir(exist_ok=True)
+    ignore = folder / ".gitignore"
+    if not ignore.exists() or not ignore.stat().st_size:
+        ignore.write_text("*\n")
 
 
 def cache_folder() -> Path:
@@ -39,10 +46,3 @@ def _name(checkout: Path) -> str:
     # Tools are less careful with odd characters in a path than git is.
     plain = "".join(filter(str.isalnum, checkout.name))[:40]
     return f"{plain}-{sha256(os.fsencode(checkout))[:12]}"
-
-
-def make_local(folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    ignore = folder / ".gitignore"
-    if not ignore.exists() or not ignore.stat().st_size:
-        ignore.write_text("*\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from orchestrator.errors import InputError, Paused
-from orchestrator.process.withheld import inherited
+from orchestrator.process.environment import inherited
 
 if TYPE_CHECKING:
     from orchestrator.process.launcher import Launcher

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import IO
 
 from msgspec import Struct
@@ -29,10 +30,12 @@ class TreeEntry(Struct, frozen=True, gc=False):
 
 class Objects:
     def __init__(self, git: Git) -> None:
-        self._git = BatchProcess(git, "cat-file", "--batch")
+        self._git = git
+        self._cat_file = BatchProcess(git, "cat-file", "--batch")
 
     def id(self, name: str) -> str | None:
-        return self._read(name)[0] or None
+        [(found, _, _)] = self._read_all([name])
+        return found or None
 
     def blob(self, name: str) -> bytes | None:
         """`name` is an id, or `REVISION:PATH`."""
@@ -53,6 +56,15 @@ class Objects:
         lines = "\0".join(self._outline(f"{revision}:", "", without))
         return sha256(os.fsencode(lines))
 
+    def changes(self, old_tree: str, new_tree: str) -> list[Change]:
+        # Git echoes a line that names no object, and so the empty one marks the end of its answer.
+        answer = self._diff_tree.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
+        return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
+
+    @cached_property
+    def _diff_tree(self) -> BatchProcess:
+        return BatchProcess(self._git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
+
     def _outline(self, tree: str, prefix: str, without: Collection[str]) -> Iterator[str]:
         for name, entry in self.tree(tree).items():
             path = prefix + name
@@ -62,9 +74,6 @@ class Objects:
                 yield from self._outline(entry.id, f"{path}/", without)
             else:
                 yield f"{entry.mode} {entry.id} {path}"
-
-    def _read(self, name: str) -> _Object:
-        return self._read_all([name])[0]
 
     def _read_all(self, names: Iterable[str]) -> list[_Object]:
         """Waiting for each answer takes longer than git takes to find it, so many are asked for at once."""
@@ -80,7 +89,22 @@ class Objects:
         return found + self._ask(requests)
 
     def _ask(self, requests: bytearray) -> list[_Object]:
-        return self._git.ask(bytes(requests), lambda out: [_answer(out) for _ in range(requests.count(b"\n"))])
+        return self._cat_file.ask(bytes(requests), lambda out: [_answer(out) for _ in range(requests.count(b"\n"))])
+
+
+def parse_changes(raw: str) -> list[Change]:
+    """Reads the raw `-z` output of git's diff commands."""
+    fields = split(raw)
+    changes = []
+    for summary, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new = (field if field.strip("0") else "" for field in summary[1:].split()[:4])
+        changes.append(Change(path, old, new, old_mode, new_mode))
+    return changes
+
+
+def hash_name(object_id: str) -> str:
+    """The object format that an id is from."""
+    return "sha1" if len(object_id) == 40 else "sha256"
 
 
 def _answer(out: IO[bytes]) -> _Object:
@@ -100,26 +124,6 @@ def _entries(tree: _Object) -> dict[str, TreeEntry]:
         return {}
     names = os.fsdecode(b"\0".join([name for _, name, _ in found])).split("\0")
     return dict(zip(names, [TreeEntry(mode.decode(), id.hex()) for mode, _, id in found], strict=True))
-
-
-class Comparer:
-    def __init__(self, git: Git) -> None:
-        self._git = BatchProcess(git, "diff-tree", "--stdin", "-r", "-z", "--no-renames")
-
-    def changes(self, old_tree: str, new_tree: str) -> list[Change]:
-        # Git echoes a line that names no object, and so the empty one marks the end of its answer.
-        answer = self._git.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
-        return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
-
-
-def parse_changes(raw: str) -> list[Change]:
-    """Reads the raw `-z` output of git's diff commands."""
-    fields = split(raw)
-    changes = []
-    for summary, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old, new = (field if field.strip("0") else "" for field in summary[1:].split()[:4])
-        changes.append(Change(path, old, new, old_mode, new_mode))
-    return changes
 
 
 def _whole_answer(out: IO[bytes]) -> bytes:

@@ -1,9 +1,7 @@
 """Changes refs, and which branch is checked out, so that a kill inside git leaves no lock for a person to clear.
 
-Clears the lock files that a git of ours leaves when it is killed. Such a file does not say whose it is.
-
-So we note each before git can take it, and remove one only if it is younger than an abandoned note, has lain for a
-while, and no live process can be its holder.
+A lock file does not say whose it is. So we note each before git can take it, and remove one only if it is younger than
+an abandoned note, has lain for a while, and no live process can be its holder.
 """
 
 import fcntl
@@ -22,7 +20,6 @@ from orchestrator.repo.git import GitResult, join, split
 from orchestrator.repo.repository import HEADS, Repository
 
 _BEGUN = "phasegate: begin"
-
 _NOTES = "phasegate-locks"
 _LEAST_AGE_SECONDS = 1
 _PATIENCE_SECONDS = 5

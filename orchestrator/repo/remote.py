@@ -1,12 +1,14 @@
 """A remote that several clones share. Its branch only ever moves forward, and its claims by compare-and-swap."""
 
+import base64
+import os
 import time
 from collections.abc import Iterable
 
 from orchestrator.errors import InputError, Paused, suggest
+from orchestrator.process.environment import github_token
 from orchestrator.process.launcher import Launcher
 from orchestrator.process.secrets import Secrets
-from orchestrator.process.withheld import git_credentials
 from orchestrator.repo.git import GitResult
 from orchestrator.repo.refs import deletion_locks, may_lock
 from orchestrator.repo.repository import HEADS, Repository
@@ -44,14 +46,6 @@ class Remote:
         result = self._talk("push", "--quiet", "--no-verify", "--prune", "--", self.name, f"+{prefix}*:{prefix}*")
         if result.code:
             raise self._trouble(f"given the refs under {prefix}", result)
-
-    def _fetch(self, specs: list[str], *options: str) -> None:
-        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-        for _ in range(_TRIES):
-            if not (result := self._talk("fetch", *quiet, *options, "--", self.name, *specs)).code:
-                return
-            time.sleep(0.5)
-        raise self._trouble("reached", result)
 
     def tip(self, branch: str) -> str | None:
         """As of the last fetch."""
@@ -101,9 +95,17 @@ class Remote:
         if refs := [f":{CLAIMS}{folder}/{name}" for name in self.claims(folder)]:
             self._talk("push", "--quiet", "--no-verify", "--", self.name, *refs)
 
+    def _fetch(self, specs: list[str], *options: str) -> None:
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
+        for _ in range(_TRIES):
+            if not (result := self._talk("fetch", *quiet, *options, "--", self.name, *specs)).code:
+                return
+            time.sleep(0.5)
+        raise self._trouble("reached", result)
+
     def _talk(self, *args: str) -> GitResult:
         options = ("-c", "push.followTags=false", "-c", "push.recurseSubmodules=no")
-        credentials, refs = git_credentials(), self._repo.common_dir / "refs"
+        credentials, refs = _credentials(), self._repo.common_dir / "refs"
         env = {"GIT_TERMINAL_PROMPT": "0", **credentials}
         with may_lock(self._repo, refs / "remotes" / self.name, refs / "phasegate", *deletion_locks(self._repo)):
             return self._repo.git.as_user(self._launcher, *options, *args, env=env, hooks=not credentials)
@@ -111,6 +113,24 @@ class Remote:
     def _trouble(self, what: str, result: GitResult) -> Paused:
         said = self._launcher.secrets.excerpt(result.err + result.out, size=800)
         message = f"the remote {self.name} could not be {what}:\n{said}"
-        return Paused(
-            "remote-failed", message, hint="Clear what git complains of, then run again. Finished work is kept."
-        )
+        hint = "Clear what git complains of, then run again. Finished work is kept."
+        return Paused("remote-failed", message, hint=hint)
+
+
+def _credentials() -> dict[str, str]:
+    """Variables for one fetch or push of ours. Git sends the header to the runner's own host, and to no other.
+
+    A hook would inherit them, so none may run.
+    """
+    server = os.environ.get("GITHUB_SERVER_URL", "").rstrip("/")
+    if not server or not github_token():
+        return {}
+    basic = base64.b64encode(f"x-access-token:{github_token()}".encode()).decode()
+    header = f"http.{server}/.extraheader"
+    # The empty value clears any header that came before.
+    settings = [(header, ""), (header, f"Authorization: Basic {basic}")]
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    for number, (key, value) in enumerate(settings, first):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables

@@ -1,13 +1,12 @@
 """The user's repository, and the questions that we ask of it."""
 
 import os
-from functools import cached_property
 from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Config, Git, GitError, GitResult, prepare_environment, split
-from orchestrator.repo.objects import Comparer, Objects
+from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
 
 HEADS = "refs/heads/"
@@ -102,11 +101,7 @@ class Repository:
 
     def changes(self, old: str, new: str) -> list[Change]:
         """Between two commits or trees."""
-        return self._comparer.changes(self.tree_of(old), self.tree_of(new))
-
-    @cached_property
-    def _comparer(self) -> Comparer:
-        return Comparer(self.git)
+        return self.objects.changes(self.tree_of(old), self.tree_of(new))
 
     def tree_of(self, revision: str) -> str:
         if tree := self.objects.id(f"{revision}^{{tree}}"):

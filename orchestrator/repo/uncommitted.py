@@ -1,8 +1,6 @@
-"""Looks at the user's uncommitted work. Their index and their files stay as they are.
+"""Looks at the user's uncommitted work. Their index and their files stay as they are."""
 
-Notices which of the checkout's files change while an agent works. It cannot tell who changed them.
-"""
-
+import os
 import tempfile
 import threading
 import time
@@ -40,15 +38,9 @@ def contents(repo: Repository, paths: Collection[str]) -> dict[str, bytes]:
     return {path: file.read_bytes() for path in paths if (file := repo.root / path).is_file()}
 
 
-def _sign(file: Path) -> str:
-    try:
-        stat = file.lstat()
-    except OSError:
-        return "gone"
-    return f"{stat.st_size} {stat.st_mtime_ns}"
-
-
 class CheckoutWatch:
+    """Notices which of the checkout's files change while an agent works. It cannot tell who changed them."""
+
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._lock = threading.Lock()
@@ -68,11 +60,12 @@ class CheckoutWatch:
             with FileLock(self._repo.git_dir / PUBLISHING):
                 before, now = self._dirty or {}, dirty_files(self._repo)
             self._dirty = now
-        return sorted(
-            path
-            for path in {*before, *now}
-            if (changed >= began if (changed := self._change_time(path)) else before.get(path) != now.get(path))
-        )
+
+        def has_changed(path: str) -> bool:
+            stat = _stat(self._repo.root / path)
+            return stat.st_ctime_ns >= began if stat and stat.st_ctime_ns else before.get(path) != now.get(path)
+
+        return sorted(filter(has_changed, {*before, *now}))
 
     def news(self, paths: list[str]) -> list[str]:
         """Those that have not been asked about before. A file that the user is working on is mentioned once."""
@@ -81,8 +74,13 @@ class CheckoutWatch:
             self._told.update(fresh)
         return fresh
 
-    def _change_time(self, path: str) -> int | None:
-        try:
-            return (self._repo.root / path).lstat().st_ctime_ns
-        except OSError:
-            return None
+
+def _sign(file: Path) -> str:
+    return f"{stat.st_size} {stat.st_mtime_ns}" if (stat := _stat(file)) else "gone"
+
+
+def _stat(file: Path) -> os.stat_result | None:
+    try:
+        return file.lstat()
+    except OSError:
+        return None

@@ -11,15 +11,14 @@ from msgspec.structs import replace
 
 from orchestrator.engine.context import Run
 from orchestrator.errors import InputError
-from orchestrator.forge.client import Forge, Pull, PullReview
-from orchestrator.forge.rest import find_site
+from orchestrator.forge import Forge, Pull, PullReview, find_site
 from orchestrator.items.item import Item, load_item
 from orchestrator.items.project import Project
 from orchestrator.items.transaction import Transaction, level
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import Finding, Flag
 from orchestrator.journal.records import Pulled
-from orchestrator.process.withheld import github_token
+from orchestrator.process.environment import github_token
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import BranchMoved
 from orchestrator.review.findings import read_finding

@@ -5,8 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from orchestrator.errors import InputError, Paused, Waiting
-from orchestrator.forge.client import Pull
-from orchestrator.forge.rest import Refused
+from orchestrator.forge import Pull, Refused
 from orchestrator.items.change import destination, has_arrived, own_change
 from orchestrator.items.item import Item
 from orchestrator.items.logs import common, final_results, task_rows
@@ -15,7 +14,7 @@ from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.log_rows import rounds
 from orchestrator.plan.front import read_ref
-from orchestrator.process.withheld import github_token
+from orchestrator.process.environment import github_token
 from orchestrator.progress import Listener, Progress
 from orchestrator.render.markdown import LONGEST_BODY, LONGEST_TITLE, cut, escape, inert
 from orchestrator.review.pull_verdict import PullLink, note, push, verdicts_on

@@ -8,8 +8,8 @@ import pytest
 
 import orchestrator
 from orchestrator.agents.clients import CLIENTS
+from orchestrator.process.environment import AGENT_KEYS, TOKENS
 from orchestrator.process.secrets import Secrets
-from orchestrator.process.withheld import AGENT_KEYS, TOKENS
 from tests.reviews.desk import REVIEW, find, open_review
 from tests.sandbox import WORKS, Sandbox, task
 

@@ -4,16 +4,14 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.errors import InputError, Paused
-from orchestrator.forge import rest
-from orchestrator.forge.client import Forge
-from orchestrator.forge.rest import Site, find_site
+from orchestrator.forge import Forge, Site, find_site
 from tests.pulls.hub import REPOSITORY, TOKEN, Hub
 
 
 @pytest.fixture
 def served(sealed, monkeypatch):
     hub, waits = Hub(sealed), []
-    monkeypatch.setattr(rest, "time", SimpleNamespace(time=lambda: 1000, sleep=waits.append))
+    monkeypatch.setattr("orchestrator.forge.time", SimpleNamespace(time=lambda: 1000, sleep=waits.append))
     yield hub, Forge(Site(hub.api, hub.host, REPOSITORY), TOKEN, print), waits
     hub.close()
 

@@ -2,41 +2,20 @@
 
 Each file is noted as it is provided. Before each use, whatever is not in the note is removed, and whatever differs
 from it is copied again: from the checkout, or from a spare of what `setup` made.
-
-A thin virtual environment over one that is outside the checkout. It imports all that one has, and takes installs.
-
-An editable install into the user's own would leave it pointing at a worktree that is soon deleted. A copy would do,
-but such an environment often serves many projects, and can hold gigabytes.
 """
 
 import json
 import os
 import posixpath
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from orchestrator.process.environment import LAYER
+from orchestrator.process.environment import LAYER, VENV_MARKER
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.worktrees.setup import Setup, fill_submodules, is_lock_file
-from orchestrator.repo.worktrees.sources import (
-    FOLDER,
-    LARGEST_SCRIPT,
-    NODE_MODULES,
-    VENV_MARKER,
-    Sign,
-    Sources,
-    copy,
-    relocate_file,
-    remove,
-    walk,
-)
-
-_INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
-# Python reads these files in the order of their names, and an editable install in the layer has to come first.
-_BELOW = "zzz_phasegate.pth"
+from orchestrator.repo.worktrees.sources import FOLDER, NODE_MODULES, Sign, Sources, copy, make_layer, remove, walk
 
 
 class Dependencies:
@@ -110,10 +89,9 @@ class Dependencies:
             return True
         spared = {path: sign for path, sign in lost.items() if os.path.lexists(f"{self._spare}/{path}")}
         copied = {path: sign for path, sign in lost.items() if path not in spared}
-        if self._copy_in(self._spare, spared, self._folder) or self._copy_in(
-            self._sources.checkout, copied, self._folder
-        ):
-            return False
+        for source, files in ((self._spare, spared), (self._sources.checkout, copied)):
+            if self._copy_in(source, files, self._folder):
+                return False
         self._keep(self._key, self._files | self._found())
         return True
 
@@ -127,13 +105,12 @@ class Dependencies:
         return {path: sign for path, sign in self._files.items() if path not in left}
 
     def _found(self) -> dict[str, Sign]:
-        return {path: sign for root in self._untracked() for path, sign in walk(self._folder, root)}
-
-    def _untracked(self) -> Iterable[str]:
+        """Every untracked file, in submodules too."""
+        found: dict[str, Sign] = {}
         for prefix, git in self._trees.items():
-            yield from (
-                prefix + path.rstrip("/") for path in split(git.run("ls-files", "-z", "--others", "--directory"))
-            )
+            for root in split(git.run("ls-files", "-z", "--others", "--directory")):
+                found.update(walk(self._folder, prefix + root.rstrip("/")))
+        return found
 
     def _copy_in(self, source: Path, files: Mapping[str, Sign], target: Path) -> list[str]:
         """What the tree has takes precedence. Returns the paths that `source` turns out not to have."""
@@ -158,39 +135,3 @@ class Dependencies:
     def _keep(self, key: str, files: dict[str, Sign]) -> None:
         self._key, self._files = key, files
         self._note.write_text(json.dumps([key, files]))
-
-
-def make_layer(venv: Path, layer: Path) -> None:
-    (layer / "bin").mkdir(parents=True)
-    (layer / ".gitignore").write_text("*\n")
-    (layer / VENV_MARKER).write_bytes((venv / VENV_MARKER).read_bytes())
-    for packages in venv.glob("lib/*/site-packages"):
-        (own := layer / packages.relative_to(venv)).mkdir(parents=True)
-        # A plain path would leave out the editable installs that are there.
-        (own / _BELOW).write_text(f"import site; site.addsitedir({str(packages)!a})\n")
-    if (venv / "lib64").exists():
-        (layer / "lib64").symlink_to("lib")
-    # Jupyter, for one, looks for its files under the environment that it runs in.
-    for name in ("etc", "share"):
-        for path, _ in walk(venv, name):
-            if (venv / path).is_file():
-                (layer / path).parent.mkdir(parents=True, exist_ok=True)
-                (layer / path).write_bytes((venv / path).read_bytes())
-    for program in venv.glob("bin/*"):
-        if program.is_file():
-            _add_program(program, layer / "bin" / program.name)
-
-
-def _add_program(program: Path, own: Path) -> None:
-    """A script names its interpreter, and `pip` installs into the environment of that one."""
-    if _INTERPRETER.fullmatch(program.name) and program.is_symlink():
-        own.symlink_to(program.resolve())
-    elif not _INTERPRETER.fullmatch(program.name) and (program.is_symlink() or program.stat().st_size > LARGEST_SCRIPT):
-        # Installers replace a file, and do not write through it.
-        own.symlink_to(program)
-    else:
-        own.write_bytes(program.read_bytes())
-        own.chmod(program.stat().st_mode)
-        # Scripts spell the environment as it was named when they were installed.
-        for spelling in {program.parents[1], program.parents[1].resolve()}:
-            relocate_file(own, spelling, own.parents[1])

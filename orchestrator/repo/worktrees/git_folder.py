@@ -85,8 +85,8 @@ class GitFolder:
                 yield key, value
         yield from _FIXED.items()
 
-    def furnish(self) -> None:
-        """Add what only other programs look for: the user's hooks, branches and tags."""
+    def add_hooks_and_refs(self) -> None:
+        """The user's hooks, branches and tags, which only other programs look for."""
         self._copy_hooks()
         if self._has_refs:
             return

@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -40,57 +40,59 @@ class Pool:
 
         With a `tree`, it holds that, staged on `commit`. A `bare` one is for git alone, until its `provide` is called.
         """
-        with ExitStack() as held:
-            drop_linked(self._repo)
-            slot, lock = self._free_slot()
-            held.callback(lock.release)
-            try:
-                worktree = self._reuse(slot, commit, tree) or self._create(slot, commit, tree)
-                if not bare:
-                    worktree.provide()
-                yield worktree
-            except Exception:
-                # Whatever failed then, it is not the fault of the work.
-                self._require_there(slot)
-                raise
+        drop_linked(self._repo)
+        slot, lock = self._free_slot()
+        try:
+            worktree = self._reuse(slot, commit, tree) or self._create(slot, commit, tree)
+            if not bare:
+                worktree.provide()
+            yield worktree
+        except Exception:
+            # Whatever failed then, it is not the fault of the work.
             self._require_there(slot)
-
-    def _require_there(self, slot: Path) -> None:
-        if not slot.with_suffix(".lock").exists():
-            raise was_deleted(f"the folder of worktrees, {self._folder},", "no-cache") from None
+            raise
+        else:
+            self._require_there(slot)
+        finally:
+            lock.release()
 
     def recover(self) -> None:
         """End the agents of a killed run before their tasks are given out again, and keep what others had finished."""
         for slot in {note.with_suffix("") for kind in ("pid", "call") for note in self._folder.glob(f"*.{kind}")}:
-            with ExitStack() as held:
-                if lock := take(slot):
-                    held.callback(lock.release)
+            if lock := _take(slot):
+                try:
                     self._as_it_was_left(slot)
+                finally:
+                    lock.release()
 
     def slots(self) -> list[Path]:
-        return sorted(slots_in(self._folder))
+        return _slots_in(self._folder)
 
     def clear(self) -> None:
         """Remove the worktrees that nobody is using."""
         self.recover()
         drop_linked(self._repo)
-        if (found := self.slots()) or self._folder.exists():
-            with registry(self._folder):
-                remove_pool(self._folder, found, self._repo.root)
+        if self._folder.exists():
+            with _registry(self._folder):
+                _remove_pool(self._folder, self._repo.root)
 
     def _free_slot(self) -> tuple[Path, FileLock]:
         try:
-            with registry(self._folder):
+            with _registry(self._folder):
                 self._folder.mkdir(parents=True, exist_ok=True)
                 (self._folder / OWNER).write_bytes(os.fsencode(self._repo.root))
                 places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count())
-                return next((slot, lock) for slot in places if (lock := take(slot)))
+                return next((slot, lock) for slot in places if (lock := _take(slot)))
         except OSError as error:
             if is_deletion(error):
                 raise was_deleted(error.filename, "no-cache") from None
             message = f"worktrees cannot be kept in {self._folder}: {error.strerror}"
             hint = "Set XDG_CACHE_HOME to a folder that you can write to, then run again."
             raise Paused("no-cache", message, hint=hint) from None
+
+    def _require_there(self, slot: Path) -> None:
+        if not slot.with_suffix(".lock").exists():
+            raise was_deleted(f"the folder of worktrees, {self._folder},", "no-cache") from None
 
     def _reuse(self, slot: Path, commit: str, tree: str) -> Worktree | None:
         if (worktree := self._as_it_was_left(slot)) and not worktree.has_cloned_submodules():
@@ -101,7 +103,14 @@ class Pool:
         return None
 
     def _create(self, slot: Path, commit: str, tree: str) -> Worktree:
-        create(slot)
+        with _registry(self._folder):
+            for pool in filter(_is_abandoned, self._folder.parent.iterdir()):
+                # Another repository's troubles are no reason to stop this one.
+                with suppress(Paused, OSError):
+                    _remove_pool(pool, owner_of(pool))
+            remove(slot)
+            remove(slot.with_suffix(".stock"))
+            slot.mkdir()
         worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup)
         worktree.reset(commit, tree)
         return worktree
@@ -114,13 +123,25 @@ class Pool:
         return worktree
 
 
-def registry(pool: Path) -> FileLock:
+def drop_linked(repo: Repository) -> None:
+    """Earlier versions made linked worktrees. Git forgets them here, and a lease gives each a git folder of its own."""
+    for entry in (repo.common_dir / "worktrees").glob(f"{SLOT_PREFIX}*"):
+        with suppress(Timeout, FileNotFoundError):
+            # One that a kill left half made can make most other git commands fail.
+            if not (entry / "gitdir").exists() or not (entry / "gitdir").read_bytes():
+                remove(entry)
+            elif (slot := _follow(entry / "gitdir").parent).parent == pool_folder(repo.root):
+                with FileLock(slot.with_suffix(".lock"), timeout=0):
+                    remove(entry)
+
+
+def _registry(pool: Path) -> FileLock:
     """Taking a slot would race with removing its pool."""
     pool.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileLock(pool.with_name("registry.lock"))
 
 
-def take(slot: Path) -> FileLock | None:
+def _take(slot: Path) -> FileLock | None:
     """None if a run has it, or if some process that may write to it is still there."""
     lock = FileLock(slot.with_suffix(".lock"))
     try:
@@ -137,27 +158,15 @@ def take(slot: Path) -> FileLock | None:
     return lock
 
 
-def slots_in(pool: Path) -> set[Path]:
-    return {path.with_suffix("") for path in pool.glob(f"{SLOT_PREFIX}*")}
+def _slots_in(pool: Path) -> list[Path]:
+    return sorted({path.with_suffix("") for path in pool.glob(f"{SLOT_PREFIX}*")})
 
 
-def create(slot: Path) -> None:
-    """An empty folder."""
-    with registry(slot.parent):
-        for pool in filter(_is_abandoned, slot.parent.parent.iterdir()):
-            # Another repository's troubles are no reason to stop this one.
-            with suppress(Paused, OSError):
-                remove_pool(pool, slots_in(pool), owner_of(pool))
-        remove(slot)
-        remove(slot.with_suffix(".stock"))
-        slot.mkdir()
-
-
-def remove_pool(pool: Path, slots: Iterable[Path], checkout: Path | None) -> None:
-    """Call it under `registry`. Never `worktree prune`, which would touch the user's worktrees."""
+def _remove_pool(pool: Path, checkout: Path | None) -> None:
+    """Call it under `_registry`. Never `worktree prune`, which would touch the user's worktrees."""
     in_use = False
-    for slot in slots:
-        if not (lock := take(slot)):
+    for slot in _slots_in(pool):
+        if not (lock := _take(slot)):
             in_use = True
             continue
         was_linked = (slot / ".git").is_file()
@@ -169,18 +178,6 @@ def remove_pool(pool: Path, slots: Iterable[Path], checkout: Path | None) -> Non
         lock.release()
     if not in_use:
         shutil.rmtree(pool, ignore_errors=True)
-
-
-def drop_linked(repo: Repository) -> None:
-    """Earlier versions made linked worktrees. Git forgets them here, and a lease gives each a git folder of its own."""
-    for entry in (repo.common_dir / "worktrees").glob(f"{SLOT_PREFIX}*"):
-        with suppress(Timeout, FileNotFoundError):
-            # One that a kill left half made can make most other git commands fail.
-            if not (entry / "gitdir").exists() or not (entry / "gitdir").read_bytes():
-                remove(entry)
-            elif (slot := _follow(entry / "gitdir").parent).parent == pool_folder(repo.root):
-                with FileLock(slot.with_suffix(".lock"), timeout=0):
-                    remove(entry)
 
 
 def _is_abandoned(pool: Path) -> bool:

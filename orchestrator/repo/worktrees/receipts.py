@@ -3,7 +3,7 @@
 The call is noted beside its worktree before it starts, and the agent's own shell adds the exit code. From those two,
 whoever takes the worktree next can write the receipt that a killed run did not.
 
-Work that no commit can take: a file that git ignores, or one inside a submodule. It is kept as a copy.
+Work that no commit can take is kept as a copy: a file that git ignores, or one inside a submodule.
 """
 
 import json
@@ -22,6 +22,7 @@ from orchestrator.process.launcher import Finished
 from orchestrator.repo.disks import disk_fault
 from orchestrator.repo.git import Git, GitError, split
 from orchestrator.repo.repository import Repository
+from orchestrator.repo.worktrees.setup import submodule_paths
 from orchestrator.repo.worktrees.sources import FOLDER, Sign, remove, walk
 from orchestrator.repo.worktrees.worktree import Worktree
 
@@ -92,7 +93,7 @@ class CallUnderWay:
         base = worktree.detach(receipt.base)
         tree = worktree.stage_all(base)
         outside = outside_tree(worktree.repo, worktree.folder, tree, self._begun.named)
-        keep_changed(worktree.folder, self._begun.outside, outside, Path(self._begun.file).with_name(KEPT))
+        _keep_changed(worktree.folder, self._begun.outside, outside, Path(self._begun.file).with_name(KEPT))
         return replace(receipt, base=base, tree=tree, finished=finished)
 
     def finish(self, finished: Finished) -> None:
@@ -151,15 +152,15 @@ def outside_tree(repo: Repository, folder: Path, tree: str, named: Iterable[str]
     return {path: sign for root in lacking for path, sign in walk(folder, root) if sign != FOLDER}
 
 
-def keep_changed(folder: Path, before: Mapping[str, Sign], after: Mapping[str, Sign], kept: Path) -> None:
+def kept_in(kept: Path) -> list[str]:
+    return sorted(path.partition("/")[2] for path, sign in walk(kept.parent, kept.name) if sign != FOLDER)
+
+
+def _keep_changed(folder: Path, before: Mapping[str, Sign], after: Mapping[str, Sign], kept: Path) -> None:
     remove(kept)
     for path in (path for path, sign in after.items() if before.get(path) != sign):
         (kept / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / path, kept / path, follow_symlinks=False)
-
-
-def kept_in(kept: Path) -> list[str]:
-    return sorted(path.partition("/")[2] for path, sign in walk(kept.parent, kept.name) if sign != FOLDER)
 
 
 def _matches(folder: Path, name: str) -> Iterator[str]:
@@ -171,8 +172,7 @@ def _matches(folder: Path, name: str) -> Iterator[str]:
 
 
 def _in_submodules(folder: Path) -> Iterator[str]:
-    listed = Git(folder).ask("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-    for path in (each for entry in split(listed.out) for each in _matches(folder, entry.partition("\n")[2])):
+    for path in (each for named in submodule_paths(Git(folder)) for each in _matches(folder, named)):
         if (folder / path / ".git").exists():
             changed = Git(folder / path).ask("ls-files", "-z", "--modified", "--others", "--exclude-standard")
             yield from (f"{path}/{name}" for name in [*split(changed.out), *_in_submodules(folder / path)])

@@ -1,8 +1,6 @@
-"""The `setup` command, the files whose change makes it run again, and submodules.
+"""What makes a worktree ready to run in: its submodules are filled, and then the `setup` command runs.
 
-Fills a worktree's submodules from the user's own copies, which are only read.
-
-`git submodule update` would go to the network.
+Submodules come from the user's own copies, which are only read. `git submodule update` would go to the network.
 """
 
 import os
@@ -17,6 +15,7 @@ from orchestrator.errors import Paused
 from orchestrator.process.launcher import Launcher, Streams
 from orchestrator.repo.folders import make_local
 from orchestrator.repo.git import Config, Git, split
+from orchestrator.repo.objects import hash_name
 from orchestrator.repo.repository import SUBMODULE
 from orchestrator.repo.worktrees.sources import remove
 from orchestrator.text import sha256
@@ -31,8 +30,6 @@ _LOCK_FILE = re.compile(
 _PROGRAM_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 _SHOWN_LINES = 20
 
-_SHA1_DIGITS = 40
-
 
 class SetupFailed(Paused):
     """It pauses the run, unless the caller can show that a task's change is the cause."""
@@ -42,11 +39,6 @@ class SetupFailed(Paused):
         super().__init__("setup-failed", f"set-up fault: {summary}\n{shown}".rstrip(), hint=hint)
         self.summary = summary
         self.output = output
-
-
-def is_lock_file(path: str) -> bool:
-    folder, name = posixpath.split(path)
-    return bool(_LOCK_FILE.fullmatch(name)) or (posixpath.basename(folder) == "requirements" and name.endswith(".txt"))
 
 
 @dataclass(frozen=True)
@@ -73,6 +65,17 @@ class Setup:
             how = f"was stopped {finished.expired}" if finished.expired else f"failed with exit {finished.exit_code}"
             hint = "Correct `setup` in phasegate.yaml, or what it needs. To try it: phasegate doctor"
             raise SetupFailed(f"the setup command {how}", self.launcher.secrets.tail(transcript, folder), hint)
+
+
+def is_lock_file(path: str) -> bool:
+    folder, name = posixpath.split(path)
+    return bool(_LOCK_FILE.fullmatch(name)) or (posixpath.basename(folder) == "requirements" and name.endswith(".txt"))
+
+
+def submodule_paths(git: Git) -> list[str]:
+    """As `.gitmodules` has them."""
+    listed = git.ask("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    return [entry.partition("\n")[2] for entry in split(listed.out)]
 
 
 def fill_submodules(git: Git, folder: Path, checkout: Path, prefix: str = "") -> Iterator[tuple[str, Git]]:
@@ -102,8 +105,7 @@ def _fill(target: Path, source: Path, path: str, commit: str, config: Config) ->
     if not alternates.is_file():
         remove(target)
         target.mkdir(parents=True)
-        kind = "sha1" if len(commit) == _SHA1_DIGITS else "sha256"
-        Git(target, config=config).run("init", "--quiet", "--template=", f"--object-format={kind}")
+        Git(target, config=config).run("init", "--quiet", "--template=", f"--object-format={hash_name(commit)}")
     alternates.write_bytes(os.fsencode(store / "objects") + b"\n")
     if (store / "shallow").is_file():
         shutil.copy(store / "shallow", git_dir)

@@ -1,6 +1,6 @@
-"""The files of the checkout that git does not track, and that worktrees get a copy of.
+"""The files that git does not track and that worktrees get a copy of, and how they are copied.
 
-Lists, copies and removes files by the ten thousand. Paths are strings here: `Path` would double the time.
+They come by the ten thousand, so paths are strings here: `Path` would double the time.
 """
 
 import os
@@ -12,27 +12,28 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from orchestrator.process.environment import outside_venv
+from orchestrator.process.environment import VENV_MARKER, outside_venv
 from orchestrator.repo.git import Git, split
 from orchestrator.settings import LOCAL
 from orchestrator.text import sha256
 
 INCLUDE = ".worktreeinclude"
 NODE_MODULES = "node_modules"
-VENV_MARKER = "pyvenv.cfg"
 
 _ENV_FILE = re.compile(r"\.env(rc|\..+)?|.+\.env|\.dev\.vars|\.npmrc")
 _SAMPLE = re.compile(r"example|sample|template|dist", re.IGNORECASE)
+_NAMES_ITS_PLACE = re.compile(
+    r"(^|/)(\.?bin/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json)$"
+)
+_LARGEST_SCRIPT = 1 << 20
+_INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
+# Python reads these files in the order of their names, and an editable install in the layer has to come first.
+_BELOW = "zzz_phasegate.pth"
 
 Sign = str
 """Changes whenever a file does. It has the time of the inode's last change, which no program can set back."""
 
 FOLDER: Sign = "folder"
-
-_NAMES_ITS_PLACE = re.compile(
-    r"(^|/)(\.?bin/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json)$"
-)
-LARGEST_SCRIPT = 1 << 20
 
 
 class Sources:
@@ -122,8 +123,8 @@ def copy(source: Path, target: Path, path: str, sign: Sign, *, relocate: bool = 
         os.symlink(_relinked(old, source) if relocate else os.readlink(old), new)
     else:
         shutil.copy2(old, new)
-        if relocate and _NAMES_ITS_PLACE.search(path) and os.path.getsize(new) < LARGEST_SCRIPT:
-            relocate_file(Path(new), source, target)
+        if relocate and _NAMES_ITS_PLACE.search(path) and os.path.getsize(new) < _LARGEST_SCRIPT:
+            _relocate(Path(new), source, target)
 
 
 def remove(path: Path) -> None:
@@ -141,13 +142,56 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
+def make_layer(venv: Path, layer: Path) -> None:
+    """A thin virtual environment over one that is outside the checkout. It imports all of that, and takes installs.
+
+    An editable install into the user's own would leave it pointing at a worktree that is soon deleted. A copy would do,
+    but such an environment often serves many projects, and can hold gigabytes.
+    """
+    (layer / "bin").mkdir(parents=True)
+    (layer / ".gitignore").write_text("*\n")
+    (layer / VENV_MARKER).write_bytes((venv / VENV_MARKER).read_bytes())
+    for packages in venv.glob("lib/*/site-packages"):
+        (own := layer / packages.relative_to(venv)).mkdir(parents=True)
+        # A plain path would leave out the editable installs that are there.
+        (own / _BELOW).write_text(f"import site; site.addsitedir({str(packages)!a})\n")
+    if (venv / "lib64").exists():
+        (layer / "lib64").symlink_to("lib")
+    # Jupyter, for one, looks for its files under the environment that it runs in.
+    for name in ("etc", "share"):
+        for path, _ in walk(venv, name):
+            if (venv / path).is_file():
+                (layer / path).parent.mkdir(parents=True, exist_ok=True)
+                (layer / path).write_bytes((venv / path).read_bytes())
+    for program in venv.glob("bin/*"):
+        if program.is_file():
+            _add_program(program, layer / "bin" / program.name)
+
+
+def _add_program(program: Path, own: Path) -> None:
+    """A script names its interpreter, and `pip` installs into the environment of that one."""
+    if _INTERPRETER.fullmatch(program.name) and program.is_symlink():
+        own.symlink_to(program.resolve())
+    elif not _INTERPRETER.fullmatch(program.name) and (
+        program.is_symlink() or program.stat().st_size > _LARGEST_SCRIPT
+    ):
+        # Installers replace a file, and do not write through it.
+        own.symlink_to(program)
+    else:
+        own.write_bytes(program.read_bytes())
+        own.chmod(program.stat().st_mode)
+        # Scripts spell the environment as it was named when they were installed.
+        for spelling in {program.parents[1], program.parents[1].resolve()}:
+            _relocate(own, spelling, own.parents[1])
+
+
 def _relinked(link: str, source: Path) -> str:
     folder, named = os.path.dirname(link), os.readlink(link)
     aim = os.path.normpath(os.path.join(folder, named))
     return os.path.relpath(aim, folder) if Path(aim).is_relative_to(source) else aim
 
 
-def relocate_file(file: Path, source: Path, target: Path) -> None:
+def _relocate(file: Path, source: Path, target: Path) -> None:
     data = file.read_bytes()
     # setuptools' strict mode installs a tree of links under build/, which no worktree has.
     place = rb"(?<![\w.-])" + re.escape(os.fsencode(source)) + rb"(?![\w.-]|/build/__editable__)"

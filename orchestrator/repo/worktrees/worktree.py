@@ -16,7 +16,7 @@ from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
-from orchestrator.repo.worktrees.setup import Setup
+from orchestrator.repo.worktrees.setup import Setup, submodule_paths
 from orchestrator.repo.worktrees.sources import Sources
 from orchestrator.text import one_line
 
@@ -24,9 +24,8 @@ _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _FATAL = 128
 _INDEX_WITHOUT_FLAGS = b"DIRC\0\0\0\2"
 _GLOB = re.compile(r"[][*?\\ ]")
-
-_ROUNDS = 3
-COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_HOOK_ROUNDS = 3
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
 
 class _Staged(NamedTuple):
@@ -53,17 +52,17 @@ class Worktree:
         self.folder = folder
         self.repo = repo
         self._launcher = launcher
-        self._own = GitFolder(repo, folder)
+        self._git_folder = GitFolder(repo, folder)
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
-        self._git = Git(folder, git_dir=self._own.path, config=repo.git.config)
+        self._git = Git(folder, git_dir=self._git_folder.path, config=repo.git.config)
         self._start = ""
-        self._stock = Dependencies(self._git, folder, sources, setup, self._take_back)
+        self._dependencies = Dependencies(self._git, folder, sources, setup, self._take_back)
         self._known: _Staged | None = None
 
     def reset(self, commit: str, tree: str = "") -> None:
         """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
         self._start = commit
-        self._own.renew(self.repo.objects.id(commit) or commit)
+        self._git_folder.renew(self.repo.objects.id(commit) or commit)
         # Even for a `tree`: a file that git takes to match it may differ in mode, line ends, or what a filter strips.
         self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
         self._known = _Staged(self._index(), self.repo.tree_of(commit))
@@ -71,19 +70,11 @@ class Worktree:
             self._read_tree(tree)
         self._clean("-x")
         # What a partial clone or LFS has just fetched need not be fetched again.
-        self._own.hand_over()
-
-    def _take_back(self) -> None:
-        """Call it once another program has run here, before our git does."""
-        if self._own.is_there():
-            self._own.put_back_settings()
-        else:
-            self._own.renew(self._start)
-            self._git.run("read-tree", self._known.tree if self._known else self._start)
+        self._git_folder.hand_over()
 
     def has_cloned_submodules(self) -> bool:
         """Their files name a place in the git folder, which no reset keeps."""
-        return (self._own.path / "modules").exists()
+        return (self._git_folder.path / "modules").exists()
 
     def skips_files(self) -> bool:
         """Whether git has been told to leave some files alone, as by a sparse checkout. No reset undoes that."""
@@ -91,23 +82,10 @@ class Worktree:
             return False
         return any(entry.startswith("S") for entry in split(self._git.run("ls-files", "-z", "-t")))
 
-    def _read_tree(self, tree: str) -> None:
-        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        self._known = _Staged(self._index(), self.repo.tree_of(tree))
-
-    def _index(self) -> bytes:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            return self._own.path.joinpath("index").read_bytes()
-        return b""
-
     def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
-        self._own.furnish()
-        self._stock.provide(afresh=afresh)
-
-    def _clean(self, *options: str) -> None:
-        spared = ("--exclude=/" + _GLOB.sub(r"\\\g<0>", path) for path in self._stock.roots())
-        self._git.run("clean", "-ffdq", *options, *spared)
+        self._git_folder.add_hooks_and_refs()
+        self._dependencies.provide(afresh=afresh)
 
     def apply(self, commit: str) -> list[str]:
         """Stage the change that `commit` made. Returns the paths that conflict, which keep their present content."""
@@ -131,9 +109,6 @@ class Worktree:
         if result.code and not conflicts:
             raise GitError("merge", result)
         return conflicts
-
-    def _conflicts(self) -> list[str]:
-        return sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})
 
     def merge_as(self, commit: str, tree: str) -> None:
         """Stage a merge of `commit` whose result is `tree`."""
@@ -160,7 +135,7 @@ class Worktree:
                 # It also passes over the files that it cannot store. This fails if that was the reason.
                 self._git.run("hash-object", "-w", "--stdin", stdin=os.urandom(8).hex())
             changes = self.staged(base)
-            if provided := {change.path for change in changes if not change.old and self._stock.has(change.path)}:
+            if provided := {c.path for c in changes if not c.old and self._dependencies.has(c.path)}:
                 self._git.run("update-index", "--force-remove", "-z", "--stdin", stdin=join(provided))
             links = [c.path for c in changes if c.new_mode == SUBMODULE != c.old_mode and c.path not in provided]
             if not (links or result.code) or not self._unnest(links):
@@ -169,10 +144,8 @@ class Worktree:
     def _unnest(self, links: list[str]) -> bool:
         """Make plain folders of the nested repositories that are not submodules. False if there were none."""
         untracked = split(self._git.run("ls-files", "-z", "--others", "--exclude-standard"))
-        listed = self._git.try_run("config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-        submodules = {entry.partition("\n")[2] for entry in split(listed.out)}
-        nested = {*links, *(path[:-1] for path in untracked if path.endswith("/"))} - submodules
-        nested = {path for path in nested if not self._stock.has(path)}
+        nested = {*links, *(path[:-1] for path in untracked if path.endswith("/"))} - {*submodule_paths(self._git)}
+        nested = {path for path in nested if not self._dependencies.has(path)}
         for path in nested:
             marker = self.folder / path / ".git"
             if marker.is_dir() and not marker.is_symlink():
@@ -187,8 +160,8 @@ class Worktree:
         self._start = start
         self._take_back()
         head = self.head() or start
-        self._own.path.joinpath("HEAD").write_text(f"{head}\n")
-        self._own.hand_over()
+        self._git_folder.path.joinpath("HEAD").write_text(f"{head}\n")
+        self._git_folder.hand_over()
         return start if head == start else self.repo.merge_base(start, head) or start
 
     def staged(self, base: str) -> list[Change]:
@@ -202,7 +175,7 @@ class Worktree:
         """The id of what is staged."""
         if not self._known or self._known.index_file != self._index():
             tree = self._git.run("write-tree")
-            self._own.hand_over()
+            self._git_folder.hand_over()
             self._known = _Staged(self._index(), tree)
         return self._known.tree
 
@@ -221,7 +194,7 @@ class Worktree:
 
     def head(self) -> str:
         with suppress(OSError):
-            if not (head := self._own.path.joinpath("HEAD").read_bytes()).startswith(b"ref:"):
+            if not (head := self._git_folder.path.joinpath("HEAD").read_bytes()).startswith(b"ref:"):
                 return head.decode().strip()
         return self._git.try_run("rev-parse", "--quiet", "--verify", "HEAD").out.strip()
 
@@ -251,52 +224,73 @@ class Worktree:
 
     def ready_to_commit(self, tree: str, parent: str) -> None:
         """As `restore`. But what checks have left lying about can only matter to a hook."""
-        if has_commit_hooks(self.repo) or self.head() != parent or self._known != _Staged(self._index(), tree):
+        if self._has_commit_hooks() or self.head() != parent or self._known != _Staged(self._index(), tree):
             self.restore(tree, parent)
 
     def commit(self, message: str, branch: str) -> str:
         """HEAD stays detached: on `branch`, the commit would move it before the result had been looked at."""
         self._take_back()
-        if has_commit_hooks(self.repo):
+        if self._has_commit_hooks():
             self.provide()
-        self._own.forward_hooks([*COMMIT_HOOKS, "post-index-change", "reference-transaction"])
+        self._git_folder.forward_hooks([*_COMMIT_HOOKS, "post-index-change", "reference-transaction"])
         try:
-            commit_as_user(self._git, self._launcher, self.folder, message, branch)
+            self._commit_as_user(message, branch)
         finally:
             self._take_back()
-        self._own.hand_over()
+        self._git_folder.hand_over()
         return self.head()
 
     def amend(self) -> str:
         """Make the last commit hold what is staged now. The hooks have had their say."""
         self._git.run("commit", "--quiet", "--amend", "--no-edit", "--cleanup=whitespace")
-        self._own.hand_over()
+        self._git_folder.hand_over()
         return self.head()
 
+    def _has_commit_hooks(self) -> bool:
+        in_files = any(os.access(self.repo.hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+        return in_files or bool(self.repo.git.config.hooks(_COMMIT_HOOKS))
 
-def has_commit_hooks(repo: Repository) -> bool:
-    in_files = any(os.access(repo.hooks / name, os.X_OK) for name in COMMIT_HOOKS)
-    return in_files or bool(repo.git.config.hooks(COMMIT_HOOKS))
+    def _commit_as_user(self, message: str, branch: str) -> None:
+        # Told where its folder is, git would pass that on, and a hook's `git init` elsewhere would act on this one.
+        by_hand, env = Git(self.folder, config=self._git.config), {"PHASEGATE_BRANCH": branch}
+        command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+        for _ in range(_HOOK_ROUNDS):
+            if not (result := by_hand.as_user(self._launcher, *command, stdin=message, env=env)).code:
+                return
+            # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
+            if result.code != 1:
+                raise Paused(
+                    "commit-failed",
+                    f"git could not make the commit: {one_line(result.err, 400)}",
+                    hint="See that `git commit` works here, signing included, then run again. Finished work is kept.",
+                )
+            # A formatter's hook mends the files and fails, expecting to be run again.
+            if not self._git.try_run("diff", "--quiet").code:
+                break
+            self._git.run("add", "--update")
+        printed = (result.out + result.err).strip() or "(the hook printed nothing)"
+        raise HookRefused(message.partition("\n")[0], self._launcher.secrets.excerpt(printed, self.folder))
 
+    def _take_back(self) -> None:
+        """Call it once another program has run here, before our git does."""
+        if self._git_folder.is_there():
+            self._git_folder.put_back_settings()
+        else:
+            self._git_folder.renew(self._start)
+            self._git.run("read-tree", self._known.tree if self._known else self._start)
 
-def commit_as_user(git: Git, launcher: Launcher, folder: Path, message: str, branch: str) -> None:
-    """Commit what is staged in the worktree at `folder`."""
-    # Told where its folder is, git would pass that on, and a hook's `git init` in another folder would act on this one.
-    as_by_hand = Git(folder, config=git.config)
-    command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-    for _ in range(_ROUNDS):
-        if not (result := as_by_hand.as_user(launcher, *command, stdin=message, env={"PHASEGATE_BRANCH": branch})).code:
-            return
-        # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
-        if result.code != 1:
-            raise Paused(
-                "commit-failed",
-                f"git could not make the commit: {one_line(result.err, 400)}",
-                hint="See that `git commit` works here, signing included, then run again. Finished work is kept.",
-            )
-        # A formatter's hook mends the files and fails, expecting to be run again.
-        if not git.try_run("diff", "--quiet").code:
-            break
-        git.run("add", "--update")
-    output = launcher.secrets.excerpt((result.out + result.err).strip() or "(the hook printed nothing)", folder)
-    raise HookRefused(message.partition("\n")[0], output)
+    def _read_tree(self, tree: str) -> None:
+        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        self._known = _Staged(self._index(), self.repo.tree_of(tree))
+
+    def _index(self) -> bytes:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self._git_folder.path.joinpath("index").read_bytes()
+        return b""
+
+    def _clean(self, *options: str) -> None:
+        spared = ("--exclude=/" + _GLOB.sub(r"\\\g<0>", path) for path in self._dependencies.roots())
+        self._git.run("clean", "-ffdq", *options, *spared)
+
+    def _conflicts(self) -> list[str]:
+        return sorted({entry.partition("\t")[2] for entry in split(self._git.run("ls-files", "-z", "-u"))})

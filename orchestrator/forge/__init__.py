@@ -1,1 +1,0 @@
-"""GitHub's REST API: where it is, and the few calls that a pull request needs."""
