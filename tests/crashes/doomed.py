@@ -53,7 +53,11 @@ def doom(point, blow):
     sys.addaudithook(watch)
 
 
-if __name__ == "__main__":
+def run(point, blow):
     sys.dont_write_bytecode = True
-    doom(int(sys.argv.pop(1)), sys.argv.pop(1))
+    doom(point, blow)
     main()
+
+
+if __name__ == "__main__":
+    run(int(sys.argv.pop(1)), sys.argv.pop(1))

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -17,12 +18,16 @@ import pytest
 
 from orchestrator.process.family import is_alive, works_in
 from tests.crashes import scenes
-from tests.crashes.blows import KILL, effects_of, strike
-from tests.sandbox import Sandbox, wait_for
+from tests.crashes.blows import KILL, effects_of
+from tests.crashes.forks import Forks
+from tests.sandbox import Answer, Sandbox, wait_for
 
 pytestmark = pytest.mark.slow
 
 KILLS = os.environ.get("PHASEGATE_KILLS")
+SHARES = 8 if KILLS == "all" else 2
+"""The longest scene is split, so that no worker is left with it alone."""
+WORKTREES = ".cache/*/worktrees/*/*/.git"
 OUR_OWN = ("phasegate.lock", "plan.lock", "upper.lock")
 """These stay, and are held with flock, which ends with the process."""
 
@@ -30,8 +35,8 @@ OUR_OWN = ("phasegate.lock", "plan.lock", "upper.lock")
 class Trial:
     """A scene, in a checkout that has work of the user's."""
 
-    def __init__(self, scene, folder, monkeypatch):
-        self.folder = folder
+    def __init__(self, scene, folder, monkeypatch, forks):
+        self.folder, self.forks = folder, forks
         folder.mkdir()
         monkeypatch.setenv("HOME", str(folder))
         self.project = project = Sandbox.create(folder / "project")
@@ -39,9 +44,18 @@ class Trial:
         project.git("add", "README.md")
         project.write({"README.md": "Staged, then edited.\n"})
         self.command = scene(project)
+        self.saved = shutil.copytree(folder, folder.with_name("saved"), symlinks=True)
+
+    def reset(self, keep_as=None):
+        """Back to the scene, at the same path, since the command and the worktrees name that."""
+        self.folder.rename(self.folder.with_name(keep_as)) if keep_as else shutil.rmtree(self.folder)
+        shutil.copytree(self.saved, self.folder, symlinks=True)
+        # An index knows each file by its inode and times.
+        for git_dir in [self.project.root / ".git", *self.folder.glob(WORKTREES)]:
+            self.project.git("-C", git_dir.parent, "update-index", "-q", "--refresh")
 
     def run_until(self, effect=0, blow=KILL, **env):
-        ended = strike(self.project, effect, blow, *self.command, **env)
+        ended = Answer(*self.forks.strike(self.project, effect, blow, *self.command, **env))
         # An agent outlives the kill, and so every call that was begun is one that was finished.
         wait_for(
             lambda: not any(works_in(each, self.folder / ".cache") and is_alive(each) for each in psutil.process_iter())
@@ -61,7 +75,7 @@ class Trial:
             "uncommitted": (project.git("status", "--porcelain"), project.git("show", ":README.md")),
             "refs": (project.git("branch", "--show-current"), project.git("for-each-ref", "--format=%(refname)")),
             "litter": [path.name for path in litter if path.name not in OUR_OWN],
-            "worktrees": (len([*git_dir.glob("worktrees/*")]), len([*self.folder.glob(".cache/*/worktrees/*/*/.git")])),
+            "worktrees": (len([*git_dir.glob("worktrees/*")]), len([*self.folder.glob(WORKTREES)])),
             "damage": project.git("fsck", "--no-dangling"),
         }
 
@@ -103,24 +117,29 @@ def killer(request, tmp_path_factory):
     return AtALockOfGits(library)
 
 
+@pytest.fixture(scope="session")
+def forks():
+    with closing(Forks()) as server:
+        yield server
+
+
 @pytest.fixture
-def sweep(killer, sealed, monkeypatch, record_property):
+def sweep(killer, forks, sealed, monkeypatch, record_property):
     def try_each(scene, sample, share=slice(None)):
-        clean = Trial(scene, sealed / "clean", monkeypatch)
-        points = range(1, killer.count(clean) + 1)[share]
-        wanted, faults, kills = clean.result(), {}, 0
+        trial = Trial(scene, sealed / "trial", monkeypatch, forks)
+        points = range(1, killer.count(trial) + 1)[share]
+        wanted, faults, kills = trial.result(), {}, 0
+        trial.reset(keep_as="clean")
         if KILLS != "all":
             points = random.Random(repr(points)).sample(points, min(int(KILLS or sample), len(points)))
         for point in points:
-            trial = Trial(scene, sealed / f"killed-{point}", monkeypatch)
             kills += killer.kill(trial, point).code == -signal.SIGKILL
             again = trial.project.phasegate(*trial.command, expect=None)
             is_over = not again.code or "is already done" in again.err
             found = trial.result() if is_over else {"exit": again.text}
             if differences := {key: value for key, value in found.items() if value != wanted.get(key)}:
                 faults[point] = differences
-            else:
-                shutil.rmtree(trial.folder)
+            trial.reset(keep_as=f"killed-{point}" if differences else None)
         record_property("kills", kills)
         assert not faults, "\n".join(f"{point}: {differences}" for point, differences in faults.items())
         # A delayed kill at one of the last effects comes too late.
@@ -130,9 +149,9 @@ def sweep(killer, sealed, monkeypatch, record_property):
     return try_each
 
 
-@pytest.mark.parametrize("half", [0, 1])
-def test_the_same_command_finishes_the_job_after_a_kill(sweep, half):
-    result = sweep(scenes.whole_item, 3, slice(half, None, 2))
+@pytest.mark.parametrize("share", range(SHARES))
+def test_the_same_command_finishes_the_job_after_a_kill(sweep, share):
+    result = sweep(scenes.whole_item, 3, slice(share, None, SHARES))
     assert (result["landed"], result["calls on record"]) == (["1", "2", "fix-1"], 5)
     assert (result["litter"], result["worktrees"]) == ([], (0, 0))
     assert result["uncommitted"] == ("MM README.md\n?? notes.txt", "Staged.")
