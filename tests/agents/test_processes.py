@@ -130,7 +130,10 @@ def test_a_recorded_pid_that_is_now_another_programs_gets_no_signal(project, sea
 @pytest.mark.parametrize("damage", [lambda text: text.replace('"started":', '"started":1'), lambda text: text[:20]])
 def test_a_pid_that_is_in_doubt_stops_the_run_and_no_second_agent_starts(project, sealed, damage):
     project.plan()
-    note = kill(start(project, "true"), sealed)
+    run = start(project, "true")
+    # On a busy machine the agent is ready before its pid is noted.
+    wait_for(lambda: any('"pid"' in note.read_text() for note in sealed.glob("home/.cache/*/worktrees/*/*.pid")))
+    note = kill(run, sealed)
     agent = psutil.Process(json.loads(note.read_text())["leader"]["pid"])
     note.write_text(damage(note.read_text()))
     assert f"ps -fp {agent.pid}" in project.run(expect=4).err
