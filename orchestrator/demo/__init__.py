@@ -2,12 +2,12 @@
 
 import os
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
 from orchestrator.commands.review import OpenReview
 from orchestrator.commands.run import run_item
+from orchestrator.demo.standin import write_files
 from orchestrator.errors import InputError
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
@@ -16,7 +16,6 @@ from orchestrator.repo.git import Git, prepare_environment
 from orchestrator.text import count
 
 _HERE = Path(__file__).parent
-_CACHES = shutil.ignore_patterns("__pycache__")
 _CONFIG = {
     "user.name": "phasegate demo",
     "user.email": "demo@example.invalid",
@@ -32,8 +31,7 @@ class Demo:
         prepare_environment()
         self.folder = folder.resolve()
         self._git = Git(self.folder)
-        shutil.copytree(_HERE / "script" / "first-commit", self.folder, dirs_exist_ok=True, ignore=_CACHES)
-        (self.folder / ".gitignore").write_text("__pycache__/\n")
+        write_files("first-commit", self.folder)
         self._git.run("init", "--quiet", "--initial-branch=main", "--template=")
         for key, value in _CONFIG.items():
             self._git.run("config", key, value)

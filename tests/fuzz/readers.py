@@ -81,7 +81,7 @@ def record(data):
     read = read_plan(seeds.stored_plan(), "plan.md")
     state = _fold(data.split(b"\n")).numbered_by(read)
     board = Board(read, state)
-    list(story.entries(state, board, state.pair_commits([("1", "c0ffee")])))
+    list(story.log_entries(state, board, state.pair_commits([("1", "c0ffee")])))
     story.transitions(state), story.rounds(state), pull_rows(state), str(total(state.spent.values()))
     board.ready(), list(map(board.proved, read.tasks)), list(map(str, state.deferred)), state.round
     for opened in state.opened.values():

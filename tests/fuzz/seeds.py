@@ -3,16 +3,18 @@
 import ast
 import json
 import re
+import tomllib
 from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
+_DEMO = tomllib.loads((ROOT / "orchestrator/demo/script.toml").read_text())
 
 
 def plans():
     """Those that the tests, the manual and the demo spell out."""
-    texts = samples("plan", "planning", "evidence") + [path.read_text() for path in ROOT.glob("orchestrator/**/*.md")]
+    texts = [*samples("plan", "planning", "evidence"), _DEMO["first-commit"]["word-stats.md"]]
     for page in sorted(ROOT.glob("docs/*.md")):
         texts += re.findall(r"```markdown\n(.*?)\n```", page.read_text(), re.DOTALL)
     return [text.encode() for text in texts]
@@ -21,7 +23,7 @@ def plans():
 def reviews():
     """Blank sheets, closed rounds, and what the tests and the demo have reviewers write."""
     stored = [blob for blob in _stored_files() if blob.startswith(b"<!-- phasegate-review")]
-    answers = [path.read_bytes() for path in sorted(ROOT.glob("orchestrator/demo/script/review-*.json"))]
+    answers = [answer.encode() for answer in _DEMO["reviews"].values()]
     return stored + answers + [text.encode() for text in samples("reviews")]
 
 
