@@ -123,6 +123,8 @@ def _any(kind, random):
             return {kind.tag_field: kind.tag, **fields} if kind.tag else fields
         case inspect.VarTupleType() | inspect.ListType():
             return [_any(kind.item_type, random) for _ in some]
+        case inspect.TupleType():
+            return [_any(each, random) for each in kind.item_types]
         case inspect.DictType():
             return {random.choice(_TEXTS): _any(kind.value_type, random) for _ in some}
         case inspect.LiteralType():
