@@ -15,8 +15,8 @@ from orchestrator.items.store import ItemRef, Store
 from orchestrator.items.target import place_named, place_of, plan_in, plans_in_work_folder, resolve_in, unstarted
 from orchestrator.plan.imports.detect import format_at
 from orchestrator.plan.imports.reader import flaws, read_unchecked
-from orchestrator.plan.lint.problem import SEVERITIES, Problem, Severity
-from orchestrator.plan.lint.rules import lint_plan
+from orchestrator.plan.lint import lint_plan
+from orchestrator.plan.problems import SEVERITIES, Problem, Severity
 from orchestrator.text import printable, read_file
 
 _LOCATED = re.compile(r"(.+?):(\d+): (.*)", re.DOTALL)

@@ -19,7 +19,7 @@ from orchestrator.items.target import OWN_NAME, PlanFile, item_name, resolve_sta
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import total
 from orchestrator.phases.documents import AgentDraft, have_written
-from orchestrator.plan.lint.rules import lint_plan
+from orchestrator.plan.lint import lint_plan
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
 from orchestrator.text import one_line

@@ -18,7 +18,7 @@ from orchestrator.items.new import as_it_stands
 from orchestrator.items.order import ItemOrder, ListedItem
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve, resolve_in
-from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import read_ref
 from orchestrator.render.markdown import Markdown
 from orchestrator.render.templates import SIGNATURE, Pages
 from orchestrator.repo.folders import make_local

@@ -13,7 +13,7 @@ from orchestrator.journal.board import TaskState
 from orchestrator.journal.evidence import CheckResult, total
 from orchestrator.journal.log_rows import log_entries, pull_rows, rounds, transitions
 from orchestrator.journal.records import Landed, Noted
-from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import read_ref
 from orchestrator.render.graph import fits, task_graph
 from orchestrator.render.markdown import Markdown, escape
 from orchestrator.text import count, listing

@@ -8,10 +8,10 @@ from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.files import path_in, run_in
+from orchestrator.plan.ids import without_tags
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan
-from orchestrator.plan.sentences import without_tags
 
 _AFTER = {
     "speckit": "- **Depends on**: {}",

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import groupby
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.plan.entries import UNNUMBERED, Entry
-from orchestrator.plan.fields import is_field, read_task
-from orchestrator.plan.ids import GROUP, TASK_WORD
+from orchestrator.plan.fields import is_field, read_task, with_prose
+from orchestrator.plan.ids import GROUP, without_tags
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import MAX_TASKS, Draft, Parent, Task, too_large
-from orchestrator.plan.sentences import inline_fields, read_title, with_prose
+from orchestrator.plan.prerequisites import joined
 from orchestrator.text import pattern
 
 _LONGEST_CONTEXT = 8_000
@@ -20,6 +20,9 @@ _LONGEST_CONTEXT = 8_000
 
 _NUMBERED_HEADING = pattern(r"\W{0,4}\d")
 _ALL_TASKS = pattern(r"\W*+(?:\w++ )?(?:tasks?|plan|steps|to-?do)(?: list)?\W*+$", re.IGNORECASE)
+_BOLD_LABEL = pattern(r"(?<= )\*\*([A-Z][\w ]{1,20}+)(?::\*\*|\*\*:)")
+_PARALLEL = ("[P]", "(P)")
+_ORDER = pattern(r" [(\[](?:depends|after|blocked by)\b[^()\[\]]*+[)\]]\.?$", re.IGNORECASE)
 
 
 class _Nested(Struct, gc=False):
@@ -29,16 +32,6 @@ class _Nested(Struct, gc=False):
     """Outermost first."""
     gathers: bool = False
     """Whether its children hold the work. If they are all optional, it holds the work itself."""
-
-
-def refuse_too_many(data: bytes, name: str) -> None:
-    """A glance, so that a huge plan is refused without being read. Up to half of its boxes may be parents."""
-    if data.count(b"]") > 2 * MAX_TASKS and not re.search(
-        rf"(?im)^#++ \W{{0,8}}(?:{TASK_WORD}|T-?) ?\d".encode(), data
-    ):
-        boxes = re.finditer(rb"\n(?:[-*+] \[.\]|\d++\. \[.\]|[ \t]++[-*+] \[.\]\*? \d++\.\d)", data)
-        if extra := next(islice(boxes, 2 * MAX_TASKS, None), None):
-            raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
 
 
 def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple[list[Draft], list[Block]]:
@@ -101,13 +94,12 @@ def _goes_on(document: Document, position: int, limit: int) -> bool:
 
 
 def _draft(document: Document, entry: Entry, end: int, group: str) -> Draft:
-    head, blocks = entry.block, document.blocks
-    title, sentence, parallel = read_title(entry)
+    head, body = entry.block, document.blocks[entry.position + 1 : end]
+    title, sentence, parallel = _read_title(entry)
     text = "" if title == sentence else sentence
-    body = blocks[entry.position + 1 : end]
-    fields = inline_fields(sentence, head) if "**" in sentence else []
+    fields = _inline_fields(sentence, head) if "**" in sentence else []
     if body:
-        lines = document.lines[body[0].line - 1 : blocks[end].line - 1 if end < len(blocks) else None]
+        lines = document.lines_from(body[0].line, end)
         margin = " " * body[0].indent
         text = "\n".join([text, *[line.removeprefix(margin) for line in lines]]).strip().removesuffix("\n---").rstrip()
     own = () if head.box is None else (head.box,)
@@ -120,6 +112,41 @@ def _draft(document: Document, entry: Entry, end: int, group: str) -> Draft:
     if parallel:
         draft.beside = entry.caption.line if entry.caption else 0
     return with_prose(draft, sentence, body)
+
+
+def _read_title(entry: Entry) -> tuple[str, str, bool]:
+    """Its title, its whole sentence without id and tags, and whether it is marked to run beside its neighbours."""
+    sentence, lead = entry.sentence, entry.lead
+    if sentence is entry.block.text and entry.id in sentence[:16] and entry.block.box is None:
+        sentence = sentence.partition(entry.id)[2]
+    opened = lead and "".join(mark for mark in lead if mark in "*_~")
+    if opened and sentence.startswith(opened[::-1]):
+        sentence, opened = sentence[len(opened) :], ""
+    parallel = "P" in lead or "[P]" in sentence or "(P)" in sentence
+    sentence = without_tags(sentence)
+    if parallel and "`" in sentence:
+        start = f"{lead}{entry.sentence}".partition("`")[0]
+        parallel = any(tag in start or sentence.endswith(tag) for tag in _PARALLEL)
+    title = sentence = opened + sentence
+    if sentence.startswith("**"):
+        bold, _, rest = sentence[2:].partition("**")
+        is_whole = bold.endswith(".") or not rest.strip(" .") or (opened and " " in bold)
+        title = bold.rstrip(".:： ") if is_whole else (bold + rest).strip()
+    if "**" in title and (label := _BOLD_LABEL.search(title)):
+        title = title[: label.start()].rstrip(" .—–-")
+    if title.endswith((")", "]", ").")):
+        title = _ORDER.sub("", title)
+    return title or f"Task {entry.id}", sentence, parallel
+
+
+def _inline_fields(sentence: str, head: Block) -> list[Block]:
+    """The fields that follow one another on the task's own line, each with a bold label."""
+    pieces = _BOLD_LABEL.split(sentence)
+    fields = (
+        Block(head.line, f"{label}: {value}", label.lower(), value.strip(), head.indent + 2, bullet=True)
+        for label, value in zip(pieces[1::2], pieces[2::2], strict=True)
+    )
+    return list(filter(is_field, fields))
 
 
 def _groups(headings: Sequence[Block]) -> tuple[str, str]:
@@ -173,7 +200,7 @@ def _hand_down(node: _Nested, children: Sequence[_Nested]) -> None:
             draft.beside = own.line
         if node.gathers and node.draft.references is not None:
             draft.keeps_order |= draft.references is None and child is not children[0]
-            draft.references = (*(draft.references or ()), *node.draft.references)
+            draft.references = joined(draft.references, node.draft.references)
     if node.gathers and (own.checks or own.manual):
         last = required[-1].task
         required[-1].task = replace(last, checks=last.checks + own.checks, manual=last.manual + own.manual)

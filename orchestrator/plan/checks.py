@@ -1,14 +1,13 @@
-"""The checks that a plan names, or implies by saying what to run and what to expect, and its mutants.
+"""The checks and mutants that a plan names, and the checks that it implies by saying what to run and expect.
 
-Checks that a plan implies, by saying what to run and what to expect.
-
-Most such lines are not fit to be checks: they expect a failure, or only look at something.
+Most lines of that second kind are not fit to be checks: they expect a failure, or only look at something.
 In doubt a command is left out, because a wrong check fails correct work.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
+from functools import partial
 
 from msgspec import Struct
 
@@ -39,6 +38,21 @@ _SUCCESS = r"""(?:pass(?:es|ed|ing)?|green|ok|clean(?:ly)?|succe(?:ss|ssful|ssfu
 _FAILURE = r"""(?:fail(?:s|ed|ing|ures?)?|red|\w{0,30}errors?(?!\ (?:handling|cases?|paths?))
     |non-?zero|panics?|exits?\ (?:with\ )?(?:code\ |status\ )?[1-9]\d*)\b | 失败 | 报错 | ❌"""
 _LEAD = r"(?:(?:all|the|both|tests?|it|should|must|will|to|still|now|build|compile|compilation|\d+)\s){0,4}"
+_wording = partial(pattern, flags=re.IGNORECASE | re.VERBOSE)
+_NO_TROUBLE = _wording(
+    r"""\b(?:no|0|zero|without)\ (?:\w++\ ){0,2}?(?:fail|error|warning|issue|regression|finding|problem)\w*+
+    (?:\ or\ \w+)? | \b(?:fail\w*|errors?):?\ 0\b | 无(?:错误|报错|失败)"""
+)
+_STARTS_WELL = _wording(rf"{_LEAD}(?:{_SUCCESS})")
+_STARTS_BADLY = _wording(rf"{_LEAD}(?:{_FAILURE})")
+_MENTIONS_SUCCESS = _wording(rf"(?<![a-z])(?:{_SUCCESS})")
+_MENTIONS_FAILURE = _wording(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
+_RESERVATION = _wording(
+    r"""\b(?:except|apart\ from|pre-?existing|ctrl|listening|localhost|(?:server|app)\ (?:starts|runs))\b
+    | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
+    | \b(?:\d+|one|two|three|second|third|last|new)\ (?:\w+\ )?fail | \bor\ fail"""
+)
+_SILENT = _wording(r"\b(?:no\ (?:output|match|hit|result)|(?:prints|returns|finds)\ nothing|empty) | 无输出")
 
 _RUN_LABEL = pattern(r"(?:then |re-?)?run(?: again| it| (?:the )?tests?)?(?: \(.*)?|运行|执行|実行")
 _EXPECTED_LABEL = pattern(r"expect(?:ed)?(?: (?:output|result|outcome))?(?: \(.*)?|(?:预期|期望|期待).{0,2}")
@@ -57,7 +71,7 @@ _BEFORE_FILE = pattern(r"(?i)\bin\W*$")
 _REMOVAL = pattern(r"(?i)\b(?:nothing|remove|removed|delete|deleted|drop)\b")
 
 
-class Expectation(Enum):
+class _Outcome(Enum):
     PASS = "pass"
     FAIL = "fail"
     SILENT = "silent"
@@ -66,9 +80,12 @@ class Expectation(Enum):
 
 
 class Checks(Struct):
+    """What proves one task, or a whole plan, gathered as it is read."""
+
     commands: list[str] = []
     falsifiers: list[str] = []
     manual: list[str] = []
+    mutants: list[Mutant] = []
 
     def add(self, entries: Iterable[Block], *, falsifier: bool = False) -> None:
         for entry in entries:
@@ -82,6 +99,50 @@ class Checks(Struct):
                         self.falsifiers.append(command)
             if not commands and entry.language is None and not entry.text.rstrip("*").endswith(":"):
                 self.manual.append(entry.text)
+
+    def add_mutants(self, entries: Iterable[Block]) -> None:
+        """One that is in words alone is left to a person."""
+        for text in (entry.text for entry in entries if entry.language is None):
+            if mutant := _mutant(text):
+                self.mutants.append(mutant)
+            else:
+                self.manual.append(f"Try the mutant: {text}")
+
+    def add_runs(self, blocks: Sequence[Block]) -> tuple[str, ...]:
+        """Adds each command whose last expected outcome in `blocks` is success. Gives the falsifiers that are new."""
+        if not [block for block in blocks if block.label or "`" in block.text]:
+            return ()
+        stated = len(self.falsifiers)
+        history: dict[str, list[_Outcome]] = {}
+        for commands, outcome in _expectations(blocks, self.manual):
+            for command in commands:
+                # One failure among several commands does not say which of them fails.
+                unsure = outcome is _Outcome.FAIL and len(commands) > 1
+                history.setdefault(command, []).append(_Outcome.UNCLEAR if unsure else outcome)
+        for command, outcomes in history.items():
+            if outcomes[-1] not in (_Outcome.PASS, _Outcome.SILENT) or publishes(command):
+                continue
+            if not proves_something(command) or (outcomes[-1] is _Outcome.SILENT and "grep" in command):
+                continue
+            if needs_a_person(command):
+                self.manual.append(f"Run `{command}`")
+                continue
+            self.commands.append(command)
+            if _Outcome.FAIL in outcomes and not hides_failure(command):
+                self.falsifiers.append(command)
+        return tuple(each for each in self.falsifiers[stated:] if each not in self.falsifiers[:stated])
+
+
+def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
+    """The commands that `Test:` lines start with, unless the task is there to make them fail."""
+    found = []
+    for block in blocks:
+        if block.label in _TEST_LABELS and block.value.startswith("`") and len(parts := split_spans(block.value)) > 1:
+            command, remark = parts[1], " ".join(parts[2::2])
+            is_fit = is_command(command) and proves_something(command) and not needs_a_person(command)
+            if is_fit and not (publishes(command) or _QUALIFIED.match(remark) or _RED.search(f"{title} {remark}")):
+                found.append(command)
+    return found
 
 
 def _commands(entry: Block, falsifier: bool) -> list[str]:
@@ -100,10 +161,10 @@ def _commands(entry: Block, falsifier: bool) -> list[str]:
 
     count = next((n for n in range(1, len(spans)) if not _JOINER.fullmatch(prose[n])), len(spans))
     remark = prose[count].lstrip(" →=>")
-    outcome = read_outcome(remark)
-    if not falsifier and outcome in (Expectation.FAIL, Expectation.SILENT) and not _COMMENT.match(remark):
+    outcome = _read_outcome(remark)
+    if not falsifier and outcome in (_Outcome.FAIL, _Outcome.SILENT) and not _COMMENT.match(remark):
         return []
-    is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not Expectation.UNCLEAR)
+    is_marked = not prose[0] and (_COMMENT.match(remark) or outcome is not _Outcome.UNCLEAR)
     return spans[:count] if is_marked or is_command(spans[0]) else []
 
 
@@ -111,80 +172,7 @@ def _is_foreign_file(span: str) -> bool:
     return "." in span and " " not in span and is_outside(span) and bool(_DOCUMENT.fullmatch(span))
 
 
-def _wording(source: str) -> re.Pattern[str]:
-    return pattern(source, re.IGNORECASE | re.VERBOSE)
-
-
-_NO_TROUBLE = _wording(
-    r"""\b(?:no|0|zero|without)\ (?:\w++\ ){0,2}?(?:fail|error|warning|issue|regression|finding|problem)\w*+
-    (?:\ or\ \w+)? | \b(?:fail\w*|errors?):?\ 0\b | 无(?:错误|报错|失败)"""
-)
-_STARTS_WELL = _wording(rf"{_LEAD}(?:{_SUCCESS})")
-_STARTS_BADLY = _wording(rf"{_LEAD}(?:{_FAILURE})")
-_MENTIONS_SUCCESS = _wording(rf"(?<![a-z])(?:{_SUCCESS})")
-_MENTIONS_FAILURE = _wording(rf"(?<![a-z])(?:{_FAILURE}) | \bnot\b | n't | 不")
-_RESERVATION = _wording(
-    r"""\b(?:except|apart\ from|pre-?existing|ctrl|listening|localhost|(?:server|app)\ (?:starts|runs))\b
-    | \b(?:but|still|others?|rest|remaining|only)\b.{0,40}\bfail
-    | \b(?:\d+|one|two|three|second|third|last|new)\ (?:\w+\ )?fail | \bor\ fail"""
-)
-_SILENT = _wording(r"\b(?:no\ (?:output|match|hit|result)|(?:prints|returns|finds)\ nothing|empty) | 无输出")
-
-
-def read_outcome(words: str) -> Expectation:
-    sentence = _SENTENCE_END.split(words[:400].translate(_MARKUP).strip(" _:-—–"), maxsplit=1)[0]
-    sentence = _NO_TROUBLE.sub("ok", sentence)
-    if _STARTS_BADLY.match(sentence):
-        return Expectation.FAIL
-    if _RESERVATION.search(sentence):
-        return Expectation.UNCLEAR
-    if _STARTS_WELL.match(sentence):
-        return Expectation.PASS
-    if _MENTIONS_FAILURE.search(sentence):
-        return Expectation.UNCLEAR
-    if _SILENT.search(sentence):
-        return Expectation.SILENT
-    return Expectation.PASS if _MENTIONS_SUCCESS.search(sentence) else Expectation.UNCLEAR
-
-
-def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
-    """The commands that `Test:` lines start with, unless the task is there to make them fail."""
-    found = []
-    for block in blocks:
-        if block.label in _TEST_LABELS and block.value.startswith("`") and len(parts := split_spans(block.value)) > 1:
-            command, remark = parts[1], " ".join(parts[2::2])
-            is_fit = is_command(command) and proves_something(command) and not needs_a_person(command)
-            if is_fit and not (publishes(command) or _QUALIFIED.match(remark) or _RED.search(f"{title} {remark}")):
-                found.append(command)
-    return found
-
-
-def add_runs(checks: Checks, blocks: Sequence[Block]) -> tuple[str, ...]:
-    """Adds each command whose last expected outcome in `blocks` is success. Gives the falsifiers that are new."""
-    if not [block for block in blocks if block.label or "`" in block.text]:
-        return ()
-    stated = len(checks.falsifiers)
-    history: dict[str, list[Expectation]] = {}
-    for commands, outcome in _expectations(blocks, checks.manual):
-        for command in commands:
-            # One failure among several commands does not say which of them fails.
-            unsure = outcome is Expectation.FAIL and len(commands) > 1
-            history.setdefault(command, []).append(Expectation.UNCLEAR if unsure else outcome)
-    for command, outcomes in history.items():
-        if outcomes[-1] not in (Expectation.PASS, Expectation.SILENT) or publishes(command):
-            continue
-        if not proves_something(command) or (outcomes[-1] is Expectation.SILENT and "grep" in command):
-            continue
-        if needs_a_person(command):
-            checks.manual.append(f"Run `{command}`")
-            continue
-        checks.commands.append(command)
-        if Expectation.FAIL in outcomes and not hides_failure(command):
-            checks.falsifiers.append(command)
-    return tuple(each for each in checks.falsifiers[stated:] if each not in checks.falsifiers[:stated])
-
-
-def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[list[str], Expectation]]:
+def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[list[str], _Outcome]]:
     waiting: list[str] = []
     announced = False
     for block, below in zip(blocks, [*blocks[1:], None], strict=False):
@@ -192,15 +180,15 @@ def _expectations(blocks: Sequence[Block], manual: list[str]) -> Iterator[tuple[
             waiting = _fenced(block, announced)
             announced = False
         elif block.label and _EXPECTED_LABEL.fullmatch(block.label):
-            yield waiting, read_outcome(block.value or (below.text if below else ""))
+            yield waiting, _read_outcome(block.value or (below.text if below else ""))
             waiting, announced = [], False
         elif (announced := bool(block.label and _RUN_LABEL.fullmatch(block.label))) or "`" in block.text:
             commands, outcomes = _inline(block, announced)
             if announced and not commands and block.value and not (below and below.language is not None):
                 manual.append(block.text)
             # Only the last outcome and an earlier failure matter.
-            if Expectation.FAIL in outcomes[:-1]:
-                yield commands, Expectation.FAIL
+            if _Outcome.FAIL in outcomes[:-1]:
+                yield commands, _Outcome.FAIL
             yield from ((commands, outcome) for outcome in outcomes[-1:])
             if commands or announced or _starts_step(block):
                 waiting = [] if outcomes else commands
@@ -220,13 +208,13 @@ def _fenced(block: Block, announced: bool) -> list[str]:
     return commands if all(map(fits, commands)) else []
 
 
-def _inline(block: Block, announced: bool) -> tuple[list[str], list[Expectation]]:
+def _inline(block: Block, announced: bool) -> tuple[list[str], list[_Outcome]]:
     """The commands on a line, and the outcomes that the same line gives them."""
     parts = split_spans(block.value if announced else block.text)
     if len(parts) == 1:
         command, *expected = _SAME_LINE.split(parts[0])
         commands = [command.strip()] if announced and is_command(command.strip()) else []
-        return commands, list(map(read_outcome, expected))
+        return commands, list(map(_read_outcome, expected))
     if not (announced or _SAYS_RUN.search(parts[0]) or not parts[0]):
         return [], []
 
@@ -236,21 +224,26 @@ def _inline(block: Block, announced: bool) -> tuple[list[str], list[Expectation]
     if _QUALIFIED.match(parts[end]) or not all(map(fits, parts[1:end:2])):
         return [], []
     _, *expected = _SAME_LINE.split("`".join(parts[end:]))
-    return parts[1:end:2], list(map(read_outcome, expected))
+    return parts[1:end:2], list(map(_read_outcome, expected))
 
 
-def read_mutants(entries: Iterable[Block], manual: list[str]) -> tuple[Mutant, ...]:
-    """One that is in words alone is left to a person."""
-    mutants = []
-    for entry in entries:
-        if entry.language is None and (mutant := _read(entry.text)):
-            mutants.append(mutant)
-        elif entry.language is None:
-            manual.append(f"Try the mutant: {entry.text}")
-    return tuple(mutants)
+def _read_outcome(words: str) -> _Outcome:
+    sentence = _SENTENCE_END.split(words[:400].translate(_MARKUP).strip(" _:-—–"), maxsplit=1)[0]
+    sentence = _NO_TROUBLE.sub("ok", sentence)
+    if _STARTS_BADLY.match(sentence):
+        return _Outcome.FAIL
+    if _RESERVATION.search(sentence):
+        return _Outcome.UNCLEAR
+    if _STARTS_WELL.match(sentence):
+        return _Outcome.PASS
+    if _MENTIONS_FAILURE.search(sentence):
+        return _Outcome.UNCLEAR
+    if _SILENT.search(sentence):
+        return _Outcome.SILENT
+    return _Outcome.PASS if _MENTIONS_SUCCESS.search(sentence) else _Outcome.UNCLEAR
 
 
-def _read(text: str) -> Mutant | None:
+def _mutant(text: str) -> Mutant | None:
     parts = split_spans(text)
     spans = list(zip(parts[::2], parts[1::2], strict=False))
     check = spans.pop()[1] if len(spans) == 4 or (spans and _BEFORE_CHECK.search(spans[-1][0])) else ""
@@ -262,6 +255,5 @@ def _read(text: str) -> Mutant | None:
     if is_outside(file) or publishes(check) or not spans[0][1]:
         return None
     new = "" if is_removal else spans[1][1]
-    return Mutant(
-        file.removeprefix("./"), spans[0][1], new, int(line) if line.isdecimal() and len(line) < 9 else 0, check
-    )
+    number = int(line) if line.isdecimal() and len(line) < 9 else 0
+    return Mutant(file.removeprefix("./"), spans[0][1], new, number, check)

@@ -1,8 +1,6 @@
 """What one task says about itself, whichever dialect marks where it starts and ends.
 
-A task's commit message. A plan's `git commit` line is read for its words and never run.
-
-Labels that are nearly those of a proof. Read as prose, one would take its proof away unseen.
+A plan's `git commit` line is read for the words of its message, and never run.
 """
 
 import re
@@ -11,11 +9,13 @@ from difflib import get_close_matches
 from itertools import takewhile
 from textwrap import dedent
 
-from orchestrator.plan import prerequisites
-from orchestrator.plan.checks import Checks, add_runs, read_mutants
-from orchestrator.plan.files import is_outside, read_files
+from msgspec.structs import replace
+
+from orchestrator.plan.checks import Checks, tests_named
+from orchestrator.plan.files import is_outside, mentioned, read_files
 from orchestrator.plan.markdown import Block, split_spans
-from orchestrator.plan.model import ORDER_LABELS, Draft, Mutant, Reference, Task
+from orchestrator.plan.model import ORDER_LABELS, Draft, Reference, Task
+from orchestrator.plan.prerequisites import in_prose, joined, read_references
 from orchestrator.plan.shell import LANGUAGES, calls, unquote
 from orchestrator.text import pattern
 
@@ -45,26 +45,26 @@ _LABELLED_CODE = re.compile(r"^[ \t]*+[-*+] [*_]*+([A-Za-z]{4,12})[*_]*+:[*_ ]*+
 
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:
     fields, rest = _split(body)
-    checks = Checks([], [], [])
+    checks = Checks()
     files: list[tuple[str, bool]] = []
-    references: list[Reference] | None = None
-    mutants: tuple[Mutant, ...] = ()
+    references: list[list[Reference] | None] = []
     commit = None
     for field, entries in fields:
         match field:
             case "after" | "depends":
-                references = _add_references(references, entries, only_tasks=field == "after")
+                lines = [entry for entry in entries if entry.language is None]
+                references += [read_references(each.text, each.line, only_tasks=field == "after") for each in lines]
             case "check" | "falsifier":
                 checks.add(entries, falsifier=field == "falsifier")
             case "files":
                 files += read_files(entries)
             case "commit" if entries:
-                commit = stated_message(entries[0]) or commit
+                commit = _stated_message(entries[0]) or commit
             case "manual":
                 checks.manual += (entry.text for entry in entries)
             case "mutant":
-                mutants += read_mutants(entries, checks.manual)
-    inferred = add_runs(checks, rest)
+                checks.add_mutants(entries)
+    inferred = checks.add_runs(rest)
     changes = _changes(files, checks.manual) if files else ()
     boxes, done, steps = _progress(head, body)
     task = Task(
@@ -82,11 +82,38 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         falsifiers=_unique(checks.falsifiers),
         inferred=inferred,
         manual=_unique(checks.manual),
-        mutants=mutants,
-        commit=commit or scripted_message(rest),
+        mutants=tuple(checks.mutants),
+        commit=commit or _scripted_message(rest),
         group=group,
     )
-    return Draft(task, None if references is None else tuple(references))
+    return Draft(task, joined(*references))
+
+
+def with_prose(draft: Draft, sentence: str, body: Sequence[Block]) -> Draft:
+    """Adds what running text says. A path that is only mentioned may not change, so it is no part of `changes`."""
+    task = draft.task
+    if body:
+        prose = [block.text for block in body if block.language is None and not is_field(block)]
+        sentence = "\n".join([sentence, *prose])
+        if tests := tests_named(task.title, body):
+            task = replace(task, checks=_unique([*task.checks, *tests]))
+    if not task.files and (files := mentioned(sentence)):
+        task = replace(task, files=files)
+    if (references := in_prose(sentence, task.line)) is not None:
+        draft.references = joined(draft.references, references)
+    if draft.references:
+        # Generated plans do name the task itself, and mean nothing by it.
+        draft.references = tuple([each for each in draft.references if each.name != task.id or each.through]) or None
+    draft.task = task
+    return draft
+
+
+def misspelt_fields(task: Task) -> Iterator[str]:
+    """Labels that are nearly those of a proof. Read as prose, one would take its proof away unseen."""
+    for label, rest in _LABELLED_CODE.findall(task.text):
+        likeness = 0.7 if "->" in rest or "→" in rest else 0.8
+        if label.lower() not in _PROOFS and (close := get_close_matches(label.lower(), _PROOFS, 1, likeness)):
+            yield f"`{label}` is not a field, so that line proves nothing. Did you mean `{close[0].capitalize()}`?"
 
 
 def is_field(block: Block) -> bool:
@@ -138,15 +165,6 @@ def _split(body: Sequence[Block]) -> tuple[list[_Field], list[Block]]:
     return fields, rest
 
 
-def _add_references(found: list[Reference] | None, entries: list[Block], *, only_tasks: bool) -> list[Reference] | None:
-    for entry in entries:
-        more = prerequisites.read_references(entry.text, entry.line, only_tasks=only_tasks)
-        if more is not None and entry.language is None:
-            found = found or []
-            found += more
-    return found
-
-
 def _changes(files: list[tuple[str, bool]], manual: list[str]) -> tuple[str, ...]:
     """The files to change inside the repository. Any outside it are left to a person."""
     inside = []
@@ -176,7 +194,7 @@ def _unique(items: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items) if len(items) > 1 else items)
 
 
-def stated_message(entry: Block) -> str | None:
+def _stated_message(entry: Block) -> str | None:
     """The message in a `Commit:` field."""
     parts = [entry.text] if entry.language is not None else split_spans(entry.text)
     text = parts[1] if len(parts) > 1 and (not parts[0] or parts[0].endswith("message ")) else entry.text
@@ -187,7 +205,7 @@ def stated_message(entry: Block) -> str | None:
     return text.strip() or None
 
 
-def scripted_message(blocks: Sequence[Block]) -> str | None:
+def _scripted_message(blocks: Sequence[Block]) -> str | None:
     """The message of the last `git commit`. Earlier ones tend to be fixtures or work in progress."""
     messages = [
         message
@@ -229,10 +247,3 @@ def _paragraphs(words: list[str]) -> Iterator[str]:
             quoted = word[flag.end() :] or next(rest, "")
             if quoted.startswith("'") or not _EXPANSION.search(unquote(quoted)):
                 yield unquote(quoted)
-
-
-def misspelt_fields(task: Task) -> Iterator[str]:
-    for label, rest in _LABELLED_CODE.findall(task.text):
-        likeness = 0.7 if "->" in rest or "→" in rest else 0.8
-        if label.lower() not in _PROOFS and (close := get_close_matches(label.lower(), _PROOFS, 1, likeness)):
-            yield f"`{label}` is not a field, so that line proves nothing. Did you mean `{close[0].capitalize()}`?"

@@ -1,13 +1,12 @@
-"""The files that a task lists, and the folder that they are in.
+"""The files that a task names, and the folder that they are in.
 
-A plan that is about one package of a larger repository. Checks run at the root, and paths start there.
+A plan may be about one package of a larger repository. Its checks still run at the root, and its paths start there.
 """
 
-import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from posixpath import normpath
+from posixpath import dirname, join, normpath
 
 from msgspec.structs import replace
 
@@ -131,9 +130,9 @@ def run_in(folder: str, command: str) -> str:
 
 
 def path_in(folder: str, path: str) -> str:
-    if path.startswith((f"{folder}/", "~", "$")) or is_outside(posixpath.join(folder, path)):
+    if path.startswith((f"{folder}/", "~", "$")) or is_outside(join(folder, path)):
         return path
-    return posixpath.normpath(f"{folder}/{path}")
+    return normpath(f"{folder}/{path}")
 
 
 def doubtful_folder(plan: Plan, places: Sequence[str], exists: Callable[[str], object]) -> str | None:
@@ -148,7 +147,7 @@ def doubtful_folder(plan: Plan, places: Sequence[str], exists: Callable[[str], o
     named = dict.fromkeys([*_MANIFESTS, *_FILE.findall(commands), *(path for t in plan.tasks for path in t.files)])
     for folder in places:
         while folder not in ("", "."):
-            if folder not in commands and any(exists(posixpath.normpath(f"{folder}/{name}")) for name in named):
+            if folder not in commands and any(exists(normpath(f"{folder}/{name}")) for name in named):
                 return folder
-            folder = posixpath.dirname(folder)
+            folder = dirname(folder)
     return None

@@ -1,9 +1,8 @@
-"""The shape of a plan's DAG. Nothing here recurses, so a chain of any length is safe.
-
-Which tasks wait for which, at any remove. Sets of tasks are the bits of an int, so large plans stay quick.
-"""
+"""The shape of a plan's DAG. Nothing here recurses, so a chain of any length is safe."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 
 from orchestrator.plan.model import Task
 
@@ -62,7 +61,7 @@ def components(edges: Edges) -> dict[str, str]:
     return {id: root for root in reversed(prerequisites_first(edges)) for id in _walk(backward, [root], seen)}
 
 
-def _edges(tasks: Sequence[Task]) -> Edges:
+def _edges(tasks: Sequence[Task]) -> dict[str, list[str]]:
     known = {task.id for task in tasks}
     return {task.id: [id for id in task.after if id in known] for task in tasks}
 
@@ -98,32 +97,29 @@ def _walk(edges: Edges, roots: Iterable[str], seen: set[str]) -> Iterator[str]:
 
 
 class Reach:
+    """Which tasks wait for which, at any remove.
+
+    Sets of tasks are the bits of an int, one for each task in `order`, so large plans stay quick.
+    """
+
     def __init__(self, tasks: Sequence[Task]) -> None:
-        known = {task.id for task in tasks}
-        self._edges = {task.id: [id for id in task.after if id in known] for task in tasks}
+        self._edges = _edges(tasks)
         self.order = prerequisites_first(self._edges)
         self._position = {id: position for position, id in enumerate(self.order)}
-        self._before: list[int] = []
+        self.before: dict[str, int] = {}
         for id in self.order:
-            before = 0
-            for position in map(self._position.__getitem__, self._edges[id]):
-                before |= self._before[position] | 1 << position
-            self._before.append(before)
+            self.before[id] = union(self.before[other] | 1 << self._position[other] for other in self._edges[id])
 
     def waits(self, id: str, other: str) -> bool:
-        return bool(self._before[self._position[id]] >> self._position[other] & 1)
+        return bool(self.before[id] >> self._position[other] & 1)
 
     def nearest(self, id: str) -> list[str]:
         """A task's prerequisites, without those that another of them waits for anyway."""
-        implied = 0
-        for other in self._edges[id]:
-            implied |= self._before[self._position[other]]
+        implied = union(self.before[other] for other in self._edges[id])
         return [other for other in self._edges[id] if not implied >> self._position[other] & 1]
 
     def longest_chain(self) -> list[str]:
-        length: dict[str, int] = {}
-        for id in self.order:
-            length[id] = 1 + max(map(length.__getitem__, self._edges[id]), default=0)
+        length = _depths(self._edges)
         chain, choices = [], self.order
         while choices:
             chain.append(max(choices, key=length.__getitem__))
@@ -135,10 +131,14 @@ class Reach:
 
         By Dilworth's theorem that is the fewest chains that cover the tasks, which a largest matching gives.
         """
-        chains = _Chains(self._before)
+        chains = _Chains(list(self.before.values()))
         while chains.join():
             pass
         return len(chains.starts)
+
+
+def union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)
 
 
 class _Chains:

@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.plan.entries import DONE
-from orchestrator.plan.fields import read_task
-from orchestrator.plan.ids import GROUP, short_title, task_title
+from orchestrator.plan.fields import read_task, with_prose
+from orchestrator.plan.ids import GROUP, short_title, task_title, without_tags
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import MAX_TASKS, Draft, too_large
-from orchestrator.plan.prerequisites import in_prose
-from orchestrator.plan.sentences import with_prose, without_tags
+from orchestrator.plan.prerequisites import in_prose, joined
 from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
@@ -27,12 +25,17 @@ class Heading(Struct, frozen=True, gc=False):
     punctuated: bool
 
 
-def refuse_too_many(data: bytes, name: str) -> None:
-    """A glance at the usual spelling, so that a huge plan is refused without being read."""
-    if data.count(b"#") > MAX_TASKS:
-        headings = re.finditer(rb"\n#{1,6} Task [\w.-]++:", data)
-        if extra := next(islice(headings, MAX_TASKS, None), None):
-            raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
+def task_headings(blocks: Sequence[Block], read: Callable[[str], tuple[str, str, bool] | None]) -> list[Heading]:
+    headings = [
+        Heading(position, block.level, *title)
+        for position, block in enumerate(blocks)
+        if block.level and (title := read(block.text))
+    ]
+    # "Task 3 progress note" is about task 3; it is not a second one.
+    punctuated = {heading.id for heading in headings if heading.punctuated}
+    headings = [heading for heading in headings if heading.punctuated or heading.id not in punctuated]
+    is_title = len(headings) > 1 and [heading for heading in headings if heading.level == 1] == headings[:1]
+    return headings[1:] if is_title else headings
 
 
 def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tuple[list[Draft], list[Block]]:
@@ -53,24 +56,11 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
         outside += between
         group = _group(group, between, head.level) if group or between else None
         end = heading.position + 1 + len(body)
-        lines = document.lines[head.line : blocks[end].line - 1 if end < len(blocks) else None]
+        lines = document.lines_from(head.line + 1, end)
         text = "\n".join(lines).rstrip().removesuffix("\n---").rstrip().lstrip("\n")
         draft = read_task(heading.id, heading.title, text, head, body, group.text if group else "")
         drafts.append(_with_marks(draft, head, body, group))
     return drafts, outside + blocks[end:]
-
-
-def task_headings(blocks: Sequence[Block], read: Callable[[str], tuple[str, str, bool] | None]) -> list[Heading]:
-    headings = [
-        Heading(position, block.level, *title)
-        for position, block in enumerate(blocks)
-        if block.level and (title := read(block.text))
-    ]
-    # "Task 3 progress note" is about task 3; it is not a second one.
-    punctuated = {heading.id for heading in headings if heading.punctuated}
-    headings = [heading for heading in headings if heading.punctuated or heading.id not in punctuated]
-    is_title = len(headings) > 1 and [heading for heading in headings if heading.level == 1] == headings[:1]
-    return headings[1:] if is_title else headings
 
 
 def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block | None) -> Draft:
@@ -82,8 +72,8 @@ def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block |
         done = draft.task.done if draft.task.boxes else "✅" in head.text or any(map(DONE.match, status))
         draft.task = replace(draft.task, title=without_tags(draft.task.title) or draft.task.title, done=done)
         return with_prose(draft, draft.task.title, body)
-    if head.text.endswith(")") and (references := in_prose(head.text, head.line)) is not None:
-        draft.references = (*(draft.references or ()), *references)
+    if head.text.endswith(")"):
+        draft.references = joined(draft.references, in_prose(head.text, head.line))
     return draft
 
 

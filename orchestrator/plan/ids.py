@@ -1,6 +1,7 @@
-"""How tasks, and the folders of split work, are named. Ids are always text: `1.10` is not `1.1`."""
+"""How tasks, the folders of split work, and tickets are named. Ids are always text: `1.10` is not `1.1`."""
 
 import re
+from typing import NamedTuple
 
 from orchestrator.errors import InputError
 from orchestrator.text import pattern
@@ -26,9 +27,22 @@ _SHORT = pattern(
 )
 _ABOUT_TASKS = {"breakdown", "dependencies", "format", "graph", "list", "order", "overview", "summary"}
 _NUMBER = pattern(r"\d{1,9}")
+_TAGS = pattern(r"(?:[\s:：—–]|[-.](?=\s)|[*`]{0,2}(?:\[[\w ,+/-]{1,24}\](?!\()|\(P\))(?:[*`]{1,2}(?=\s))?)*+")
 
 _FOLDER_NUMBER = re.compile(r"([0-9]+)(?:[+_-]|$)")
 _AFTER = re.compile(r"[0-9]+\+([0-9]+(?:, ?[0-9]+)*)(?:_|$)")
+
+_HOST = r"[a-z0-9-]+(?:\.[a-z0-9-]+)*(?::\d+)?"
+_REPOSITORY = r"(?P<owner>[\w-]+)/(?P<repo>(?!\.+[#/])[\w.-]+)"
+_SHORT_REF = rf"github:(?:(?P<host>{_HOST})/)?{_REPOSITORY}#(?P<number>[1-9]\d*)"
+_ON_GITHUB = rf"https://(?P<host>github\.com)/{_REPOSITORY}/(?:issues|pull)/(?P<number>[1-9]\d*)/?"
+_URL = rf"(?P<scheme>[a-z][a-z0-9+.-]*)://{_HOST}(?:[/?#][\w\-.~:/?#@!$&*+,;=%]*)?"
+
+
+class Ref(NamedTuple):
+    name: str
+    """Its identity, which always has the host."""
+    link: str | None
 
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:
@@ -50,6 +64,12 @@ def short_title(heading: str) -> tuple[str, str, bool] | None:
     """As `task_title`, for a heading that starts with the id alone: `T3 - Title`."""
     match = _SHORT.match(heading)
     return (match[1], match[2].strip("* "), True) if match else None
+
+
+def without_tags(sentence: str) -> str:
+    sentence = sentence.lstrip()
+    tags = None if sentence[:1].isalnum() else _TAGS.match(sentence)
+    return sentence[tags.end() :] if tags else sentence
 
 
 def follows(id: str, previous: str) -> bool:
@@ -81,3 +101,13 @@ def numbers_awaited(folder: str) -> list[int]:
 def natural(name: str) -> list[str | int]:
     """A sort key that puts 2 before 10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def read_ref(text: str) -> Ref | None:
+    flags = re.IGNORECASE | re.ASCII
+    if match := re.fullmatch(_SHORT_REF, text, flags) or re.fullmatch(_ON_GITHUB, text, flags):
+        repository = f"{(match['host'] or 'github.com').lower()}/{match['owner']}/{match['repo']}"
+        return Ref(f"github:{repository}#{match['number']}", f"https://{repository}/issues/{match['number']}")
+    if match := re.fullmatch(_URL, text, flags):
+        return Ref(text, text if match["scheme"].lower() in ("http", "https") else None)
+    return None

@@ -1,15 +1,20 @@
 """A plan's bytes as a flat list of blocks: headings, paragraphs, list items and fenced code.
 
 Quotes, comments and indented code give no block, so nothing in them can be taken for a task.
+
+Plans quote whole Markdown files inside fences of the same length, and sometimes leave a fence open.
+CommonMark then hides real tasks and shows quoted ones. Here fences nest; where they do not balance,
+the run of task numbers says where the plan resumes.
 """
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate
 
 from msgspec import Struct
 
-from orchestrator.plan.fences import Region, regions
+from orchestrator.plan.ids import follows, task_title
 from orchestrator.text import decode, pattern, printable
 
 # The groups: indent, heading marks or a bullet, the mark in a box, then the text with its label and value.
@@ -25,8 +30,12 @@ _LINE = pattern(
 )
 _RULE = pattern(r"(?:[-*_=] *+){3,}+$")
 _YAML_KEY = pattern(r"[\w\"'-]++\s*+:")
-
 _BACKTICKS = pattern(r"(`+)")
+
+_MARKER = pattern(r"(\s*+(?:[-*+] ++|\d{1,9}[.)] ++)?)(`{3,}+(?!.*`)|~{3,}+)\s*+(\S*)")
+_HEADING = pattern(r" {0,3}(#{1,6})\s++(.*)")
+_BOX = pattern(r"()[-*+] \[.\]\*? \**(T?-?\d{1,9}(?:\.\d{1,9}){0,5}[a-z]?)\b")
+_RESUMES = pattern(r"\s*+(?:$|[-*+] \[.\]|\**(?:Step|Run|Expected)\b)")
 
 
 class Block(Struct, gc=False):
@@ -56,6 +65,29 @@ class Document(Struct, frozen=True):
     """The front matter, which starts on line 2."""
     blocks: list[Block]
 
+    def lines_from(self, line: int, end: int) -> list[str]:
+        """From that line up to the block at position `end`, which may be one past the last."""
+        return self.lines[line - 1 : self.blocks[end].line - 1 if end < len(self.blocks) else None]
+
+
+class _Region(Struct, frozen=True):
+    """Lines `start` to `end`, end excluded, with their markers. A comment has no language."""
+
+    start: int
+    end: int
+    language: str | None
+    closed: bool = True
+    nested: bool = False
+
+
+class _Marker(Struct, frozen=True):
+    indent: int
+    fence: str
+    language: str
+
+    def reaches(self, opener: "_Marker") -> bool:
+        return self.fence.startswith(opener.fence) and self.indent < opener.indent + 4
+
 
 def read_document(data: bytes, name: str) -> Document:
     lines = decode(data, name).replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -65,13 +97,33 @@ def read_document(data: bytes, name: str) -> Document:
     body = [""] * start + lines[start:]
 
     blocks: list[Block] = []
-    for region in regions(body):
+    for region in _regions(body):
         blocks += _prose(body, offsets, start, region.start)
         if region.language is not None:
             blocks.append(_code(body, region))
         start = region.end
     blocks += _prose(body, offsets, start, len(body))
     return Document(lines, front, blocks)
+
+
+def split_spans(text: str) -> list[str]:
+    """Prose and code spans by turns. The even items are prose, and the first and last are even."""
+    if "`" not in text:
+        return [text]
+    if "``" not in text and len(parts := text.split("`")) == 3:
+        return [parts[0], parts[1].strip(), parts[2]]
+    pieces = _BACKTICKS.split(text)
+    last = {pieces[index]: index for index in range(1, len(pieces), 2)}
+    parts = []
+    start, index = 0, 1
+    while index < len(pieces):
+        if last[pieces[index]] > index:
+            close = pieces.index(pieces[index], index + 1)
+            parts += "".join(pieces[start:index]), "".join(pieces[index + 1 : close]).strip()
+            start, index = close + 1, close
+        index += 2
+    parts.append("".join(pieces[start:]))
+    return parts
 
 
 def _front_matter(lines: list[str]) -> tuple[str, int]:
@@ -87,7 +139,7 @@ def _front_matter(lines: list[str]) -> tuple[str, int]:
     return "", 0
 
 
-def _code(lines: list[str], region: Region) -> Block:
+def _code(lines: list[str], region: _Region) -> Block:
     opener = lines[region.start]
     indent = len(opener) - len(opener.lstrip(" \t-*+.)0123456789"))
     inside = lines[region.start + 1 : region.end - region.closed]
@@ -124,7 +176,7 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
 
 def _block(line: str, number: int, offsets: list[int]) -> Block | None:
     seen = line if line.isprintable() else _as_seen(line)
-    match = _LINE.match(without_comments(seen) if "<!--" in seen else seen.rstrip())
+    match = _LINE.match(_without_comments(seen) if "<!--" in seen else seen.rstrip())
     assert match
     space, marks, bullet, mark, text, label, value = match.groups("")
     if not (bullet or marks) and text[:1] in ">":
@@ -163,27 +215,7 @@ def _wraps(above: Block, block: Block) -> bool:
     return block.indent > above.indent or above.text.endswith(",") or above.text.count("`") % 2 == 1
 
 
-def split_spans(text: str) -> list[str]:
-    """Prose and code spans by turns. The even items are prose, and the first and last are even."""
-    if "`" not in text:
-        return [text]
-    if "``" not in text and len(parts := text.split("`")) == 3:
-        return [parts[0], parts[1].strip(), parts[2]]
-    pieces = _BACKTICKS.split(text)
-    last = {pieces[index]: index for index in range(1, len(pieces), 2)}
-    parts = []
-    start, index = 0, 1
-    while index < len(pieces):
-        if last[pieces[index]] > index:
-            close = pieces.index(pieces[index], index + 1)
-            parts += "".join(pieces[start:index]), "".join(pieces[index + 1 : close]).strip()
-            start, index = close + 1, close
-        index += 2
-    parts.append("".join(pieces[start:]))
-    return parts
-
-
-def without_comments(text: str) -> str:
+def _without_comments(text: str) -> str:
     kept, position, backticks = [], 0, 0
     while (start := text.find("<!--", position)) >= 0:
         backticks += text.count("`", position, start)
@@ -195,3 +227,105 @@ def without_comments(text: str) -> str:
             end = text.find("-->", start)
             position = end + 3 if end >= 0 else len(text)
     return "".join([*kept, text[position:]]).rstrip()
+
+
+def _regions(lines: Sequence[str]) -> list[_Region]:
+    """Which lines are code or comment, as their author meant it."""
+    text = "\n".join(lines)
+    if not ("```" in text or "~~~" in text or "-->" in text):
+        return []
+    scanner = _Scanner(lines)
+    found = list(scanner.scan(0, len(lines)))
+    if all(region.closed and not region.nested for region in found):
+        return found
+    return list(scanner.scan(0, len(lines), stops=_hidden_tasks(lines, found), repair=True))
+
+
+class _Scanner:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+        self._markers = {
+            index: _Marker(len(match[1].expandtabs(4)), match[2], match[3].lower())
+            for index, line in enumerate(lines)
+            if ("```" in line or "~~~" in line) and (match := _MARKER.match(line))
+        }
+        self._last_comment_end = max((i for i, line in enumerate(lines) if "-->" in line), default=-1)
+
+    def scan(
+        self, index: int, end: int, *, stops: Container[int] = (), nest: bool = True, repair: bool = False
+    ) -> Iterator[_Region]:
+        while index < end:
+            if index in self._markers:
+                region = self._fence(index, end, stops, nest)
+            elif index < self._last_comment_end and _opens_comment(self._lines[index]):
+                region = self._comment(index, end)
+            else:
+                index += 1
+                continue
+            if repair and region.nested and not region.closed:
+                yield from self.scan(region.start, region.end, nest=False)
+            else:
+                yield region
+            index = region.end
+
+    def _fence(self, start: int, end: int, stops: Container[int], nest: bool) -> _Region:
+        opener = self._markers[start]
+        depth, nested = 1, False
+        for index in range(start + 1, end):
+            if index in stops:
+                return _Region(start, index, opener.language, closed=False, nested=nested)
+            marker = self._markers.get(index)
+            if marker is None or not marker.reaches(opener):
+                continue
+            if nest and (marker.language or (depth == 1 and self._opens_example(index, opener))):
+                depth, nested = depth + 1, True
+            elif not marker.language and (depth := depth - 1) == 0:
+                return _Region(start, index + 1, opener.language, nested=nested)
+        return _Region(start, end, opener.language, closed=False, nested=nested)
+
+    def _opens_example(self, index: int, outer: _Marker) -> bool:
+        """A bare marker in quoted Markdown opens a fence if it clings to the text below, not above."""
+        if outer.language not in ("markdown", "md", "mdx") or index + 1 == len(self._lines):
+            return False
+        above = self._lines[index - 1].rstrip("* \t")
+        return (not above or above.endswith((":", "："))) and not _RESUMES.match(self._lines[index + 1])
+
+    def _comment(self, start: int, end: int) -> _Region:
+        last = next((i for i in range(start + 1, end) if "-->" in self._lines[i]), end - 1)
+        # The opening line may hold text before the comment, so it stays outside.
+        return _Region(start + 1, last + 1, None)
+
+
+def _opens_comment(line: str) -> bool:
+    start = line.rfind("<!--")
+    return start >= 0 and "-->" not in line[start:] and line.count("`", 0, start) % 2 == 0
+
+
+def _hidden_tasks(lines: Sequence[str], found: Sequence[_Region]) -> set[int]:
+    """The lines of tasks that a broken fence swallowed: those that carry on the numbering."""
+    inside = {index: region for region in found for index in range(region.start, region.end)}
+    headings = [
+        (index, match[1], title[0])
+        for index, line in enumerate(lines)
+        if (match := _HEADING.match(line)) and (title := task_title(match[2]))
+    ] or [(index, match[1], match[2]) for index, line in enumerate(lines) if (match := _BOX.match(line))]
+    visible = [heading for heading in headings if heading[0] not in inside]
+    level = visible[0][1] if visible else next((marks for _, marks, _ in headings), "")
+    headings = [heading for heading in headings if heading[1] == level]
+    taken = {id for _, _, id in visible}
+    last_use = {id: index for index, _, id in headings}
+    last_visible = visible[-1][0] if visible else -1
+    balanced = found[-1].closed
+
+    hidden, previous, after_example = set(), "0", False
+    for index, _, id in headings:
+        if region := inside.get(index):
+            suspect = region.language is not None and (not balanced or (region.nested and index < last_visible))
+            fits = follows(id, previous) and id not in taken and (not after_example or last_use[id] == index)
+            if not (suspect and fits):
+                after_example = True
+                continue
+            hidden.add(index)
+            taken.add(id)
+        previous, after_example = id, False
+    return hidden

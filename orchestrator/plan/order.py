@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise, product
+from itertools import groupby, pairwise, product
 
 import msgspec
 from msgspec.structs import replace
@@ -12,15 +12,19 @@ from msgspec.structs import replace
 from orchestrator.plan.graph import Edges, components, prerequisites_first
 from orchestrator.plan.ids import ID, TASK_WORD
 from orchestrator.plan.markdown import Block
-from orchestrator.plan.model import MAX_EDGES, Draft, Reference, Task, bad_plan, too_large
-from orchestrator.plan.prerequisites import Names
+from orchestrator.plan.model import MAX_EDGES, Draft, Reference, Task, too_large
+from orchestrator.plan.prerequisites import Names, joined
+from orchestrator.plan.problems import Problem, cycle, cycles, duplicate, unknown
 from orchestrator.text import pattern
 
-WAVE = "an earlier wave"
+_WAVE = "an earlier wave"
 _DRAWN = "drawn in the Mermaid chart"
 
 _MOST_EDGES = 2_500
 """Between two stages. Beyond it, the first task of the later stage waits for the earlier one on behalf of the rest."""
+
+_MOST_UNKNOWN = 50
+"""Finding the near miss for an unknown id compares it with every other."""
 
 _Ids = list[str | int | float]
 
@@ -45,16 +49,28 @@ class _Waves(msgspec.Struct):
     waves: list[_Wave | _Ids]
 
 
-def put_in_order(drafts: Sequence[Draft], outside: Sequence[Block], name: str) -> tuple[Task, ...]:
-    """The tasks, with `stated`, `after` and `reasons` filled in."""
+def put_in_order(
+    drafts: Sequence[Draft], outside: Sequence[Block], name: str, problems: list[Problem] | None
+) -> tuple[Task, ...]:
+    """The tasks, with `stated`, `after` and `reasons` filled in.
+
+    Given a list of `problems`, it adds to that whatever it would refuse, and goes on without it.
+    """
+    if problems is not None:
+        drafts = _without_mistakes(drafts, name, problems)
     names = Names([draft.task for draft in drafts], name)
-    add_drawn(drafts, outside, names, name)
+    _add_drawn(drafts, outside, names, name)
     stated = {d.task.id: names.resolve(d.references, d.task.id) if d.references else () for d in drafts}
-    waves = by_waves(drafts, outside, names)
-    implied = by_document(drafts, stated) if waves is None else waves
+    waves = _by_waves(drafts, outside, names)
+    implied = _by_document(drafts, stated) if waves is None else waves
     position = names.position
     if any(position[other] >= position[id] for id, others in stated.items() for other in others):
-        _refuse_cycle(stated, drafts, name)
+        lines = {draft.task.id: draft.references[0].line for draft in drafts if draft.references}
+        if problems is None:
+            _refuse_cycle(stated, lines, name)
+        elif found := list(cycles(stated, lines)):
+            problems += found
+            return tuple(draft.task for draft in drafts)
         implied = _without_contradictions(implied, stated)
     elif waves and any(stated.values()):
         implied = _without_contradictions(implied, stated)
@@ -62,7 +78,7 @@ def put_in_order(drafts: Sequence[Draft], outside: Sequence[Block], name: str) -
     tasks = []
     for draft, (id, own) in zip(drafts, stated.items(), strict=True):
         after = implied.get(id, ())
-        reasons = tuple([(other, WAVE) for other in after if other not in own]) if waves else ()
+        reasons = tuple([(other, _WAVE) for other in after if other not in own]) if waves else ()
         if own:
             after = tuple(dict.fromkeys(own + after)) if after else own
             if draft.references and draft.references[-1].drawn:
@@ -72,19 +88,29 @@ def put_in_order(drafts: Sequence[Draft], outside: Sequence[Block], name: str) -
     return tuple(tasks)
 
 
-def _refuse_cycle(stated: Edges, drafts: Sequence[Draft], name: str) -> None:
+def _without_mistakes(drafts: Sequence[Draft], name: str, problems: list[Problem]) -> list[Draft]:
+    """Leaves out each second task of one id, and each prerequisite that is not in the plan."""
+    distinct: dict[str, Draft] = {}
+    for draft in drafts:
+        if (first := distinct.setdefault(draft.task.id, draft)) is not draft:
+            problems.append(duplicate(draft.task, f"on line {first.task.line}"))
+    names, most = Names([draft.task for draft in distinct.values()], name), len(problems) + _MOST_UNKNOWN
+    for id, draft in distinct.items():
+        known = []
+        for reference in draft.references or ():
+            if not (reference.certain and (missing := names.missing(reference))):
+                known.append(reference)
+            elif len(problems) < most:
+                problems.append(unknown(id, missing, reference.line, distinct))
+        draft.references = draft.references and tuple(known)
+    return list(distinct.values())
+
+
+def _refuse_cycle(stated: Edges, lines: dict[str, int], name: str) -> None:
     try:
         TopologicalSorter(stated).prepare()
     except CycleError as error:
-        cycle = error.args[1][::-1]
-        references = next(draft.references for draft in drafts if draft.task.id == cycle[0])
-        assert references
-        raise bad_plan(
-            name,
-            references[0].line,
-            f"tasks wait for each other in a cycle: {' -> '.join(cycle)}",
-            "Remove one of these prerequisites.",
-        ) from None
+        raise cycle(error.args[1][::-1], lines).as_error(name) from None
 
 
 def _without_contradictions(implied: dict[str, tuple[str, ...]], stated: Edges) -> dict[str, tuple[str, ...]]:
@@ -97,19 +123,20 @@ def _without_contradictions(implied: dict[str, tuple[str, ...]], stated: Edges) 
     }
 
 
-def by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, ...]]:
+def _by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, ...]]:
     """Each task that leaves its order open waits for the one before it, or for the parallel run before it.
 
     The first of a group also waits for the loose ends of the group before, which nothing else would wait for.
     """
-    leave_open = {d.task.id for d in drafts if d.references is None or d.keeps_order or _names_nothing(d, stated)}
+    leave_open = {draft.task.id for draft in drafts if _leaves_order_open(draft, stated)}
     if not leave_open:
         return {}
     implied: dict[str, tuple[str, ...]] = {}
     before: tuple[str, ...] = ()
     loose: dict[str, None] = {}
     group = ""
-    for stage in _runs(drafts):
+    for _, run in groupby(drafts, lambda draft: draft.task.id if draft.beside is None else draft.beside):
+        stage = list(run)
         if stage[0].task.group != group:
             before = tuple({**loose, **dict.fromkeys(before)}) if group else before
             group, loose = stage[0].task.group, {}
@@ -126,7 +153,12 @@ def by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str, 
     return implied
 
 
-def by_waves(drafts: Sequence[Draft], outside: Sequence[Block], names: Names) -> dict[str, tuple[str, ...]] | None:
+def _leaves_order_open(draft: Draft, stated: Edges) -> bool:
+    names_nothing = bool(draft.references) and not stated[draft.task.id]
+    return draft.references is None or draft.keeps_order or names_nothing
+
+
+def _by_waves(drafts: Sequence[Draft], outside: Sequence[Block], names: Names) -> dict[str, tuple[str, ...]] | None:
     """Each wave waits for the one before it. None if the plan lists no waves.
 
     A task that the list leaves out, as it does checkpoints, runs alone once everything above it has.
@@ -153,21 +185,6 @@ def by_waves(drafts: Sequence[Draft], outside: Sequence[Block], names: Names) ->
     return implied
 
 
-def _names_nothing(draft: Draft, stated: Edges) -> bool:
-    return bool(draft.references) and not stated[draft.task.id]
-
-
-def _runs(drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
-    run: list[Draft] = []
-    for draft in drafts:
-        if run and (draft.beside is None or draft.beside != run[0].beside):
-            yield run
-            run = []
-        run.append(draft)
-    if run:
-        yield run
-
-
 def _join(implied: dict[str, tuple[str, ...]], ids: list[str], before: tuple[str, ...]) -> None:
     implied[ids[0]] = before
     if len(ids) > 1:
@@ -191,7 +208,7 @@ def _wave_numbers(outside: Sequence[Block], names: Names) -> dict[str, int]:
     return {}
 
 
-def add_drawn(drafts: Sequence[Draft], outside: Sequence[Block], names: Names, plan: str) -> None:
+def _add_drawn(drafts: Sequence[Draft], outside: Sequence[Block], names: Names, plan: str) -> None:
     """Gives each task the prerequisites that the charts show.
 
     A chart of tasks alone says all there is to say about them. One with arrows to other things, such as whole
@@ -219,7 +236,7 @@ def add_drawn(drafts: Sequence[Draft], outside: Sequence[Block], names: Names, p
         for id, references in drawn.items():
             draft = drafts[names.position[id]]
             draft.keeps_order |= draft.references is None and (id in inner or not is_whole)
-            draft.references = (*(draft.references or ()), *references)
+            draft.references = joined(draft.references, references)
 
 
 def _arrows(block: Block, labels: dict[str, str]) -> Iterator[tuple[int, list[str], list[str]]]:

@@ -11,7 +11,7 @@ from posixpath import normpath
 from msgspec.structs import replace
 
 from orchestrator.plan.files import mentioned
-from orchestrator.plan.graph import prerequisites_first
+from orchestrator.plan.graph import Reach, union
 from orchestrator.plan.ids import TASK_WORD
 from orchestrator.plan.markdown import split_spans
 from orchestrator.plan.model import Plan, Task
@@ -40,31 +40,22 @@ def infer_parallel(plan: Plan) -> Plan:
     No two tasks are put in order that were not. A task that names no file could touch any, so it keeps its place.
     """
     by_id = {task.id: task for task in plan.tasks}
-    tasks = [by_id[id] for id in prerequisites_first({task.id: task.after for task in plan.tasks})]
-    known = _Known(tasks)
-    was_above: dict[str, int] = {}
+    written = Reach(plan.tasks)
+    known = _Known([by_id[id] for id in written.order])
     is_above: dict[str, int] = {}
-    for task in tasks:
-        was = 0
-        for id in task.after:
-            was |= was_above[id]
+    for task in map(by_id.__getitem__, written.order):
         given = {*task.stated, *(id for id, _ in task.reasons)}
-        after = [id for id in task.after if id in given]
-        reasons, now = list(task.reasons), 0
-        for id in after:
-            now |= is_above[id]
+        after, reasons = [id for id in task.after if id in given], list(task.reasons)
         ties = known.ties(task)
-        tied = 0
-        for others, _ in ties:
-            tied |= others
-        while missing := was & tied & ~now:
+        needed = written.before[task.id] & union(others for others, _ in ties)
+        now = union(is_above[id] for id in after)
+        while missing := needed & ~now:
             position = missing.bit_length() - 1
-            other = tasks[position].id
+            other = written.order[position]
             after.append(other)
             reasons.append((other, next(reason for others, reason in ties if others >> position & 1)))
             now |= is_above[other]
-        own = known.add(task)
-        was_above[task.id], is_above[task.id] = was | own, now | own
+        is_above[task.id] = now | known.add(task)
         by_id[task.id] = replace(task, after=tuple(after), reasons=tuple(reasons))
     return replace(plan, tasks=tuple(by_id.values()))
 
@@ -115,8 +106,7 @@ class _Known:
         path = _literal(written)
         name = path.rpartition("/")[2]
         found = self._with("path", path) | self._with("folder", path) | self._with("path", name)
-        for folder in _folders(path):
-            found |= self._with("path", folder)
+        found |= union(self._with("path", folder) for folder in _folders(path))
         return found | (self._with("name", name) if name == path else 0)
 
     def _named_in(self, text: str) -> int:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 
 from msgspec.structs import replace
 
-from orchestrator.errors import suggest
 from orchestrator.plan.ids import GROUP, GROUP_WORD, ID, TASK_WORD, TICKET
 from orchestrator.plan.markdown import split_spans
-from orchestrator.plan.model import EVERY_EARLIER_TASK, MAX_EDGES, Reference, Task, bad_plan, too_large
+from orchestrator.plan.model import EVERY_EARLIER_TASK, MAX_EDGES, Reference, Task, too_large
+from orchestrator.plan.problems import duplicate, unknown
 from orchestrator.text import pattern
 
 _ASIDE = pattern(r"[(（][^()（）]*+[)）]")
@@ -66,6 +67,24 @@ def read_references(value: str, line: int, *, only_tasks: bool) -> list[Referenc
     return _worded(value, line, only_tasks)
 
 
+def in_prose(text: str, line: int) -> tuple[Reference, ...] | None:
+    """The prerequisites in running text, as in "(depends on T3)". None if it names none."""
+    if not _CUE_WORDS.search(text):
+        return None
+    parts = split_spans(text)
+    text = "".join(part if index % 2 == 0 or _LISTED.fullmatch(part) else "…" for index, part in enumerate(parts))
+    found = [_after_cue(text[cue.end() : cue.end() + _LONGEST_CLAUSE], line) for cue in _CUE.finditer(text)]
+    if not text.isascii():
+        found += [_listed(cue[1], 0, line)[0] for cue in _CUE_BEHIND.finditer(text)]
+    return joined(*found)
+
+
+def joined(*sayings: Sequence[Reference] | None) -> tuple[Reference, ...] | None:
+    """All that they name. None only if each of them is None, and so says nothing about order."""
+    said = [each for each in sayings if each is not None]
+    return tuple(chain(*said)) if said else None
+
+
 def _worded(value: str, line: int, only_tasks: bool) -> list[Reference] | None:
     text = _EMPHASIS.sub("", value.translate(_MARKUP)).strip()
     if _NOTHING.match(text) or value == "[]":
@@ -93,27 +112,11 @@ def _worded(value: str, line: int, only_tasks: bool) -> list[Reference] | None:
     return references or None
 
 
-def in_prose(text: str, line: int) -> list[Reference] | None:
-    """The prerequisites in running text, as in "(depends on T3)". None if it names none."""
-    if not _CUE_WORDS.search(text):
-        return None
-    parts = split_spans(text)
-    text = "".join(part if index % 2 == 0 or _LISTED.fullmatch(part) else "…" for index, part in enumerate(parts))
-    found: list[Reference] | None = None
-    for cue in _CUE.finditer(text):
-        clause = text[cue.end() : cue.end() + _LONGEST_CLAUSE].partition("\n")[0]
-        more = read_references(clause, line, only_tasks=False) if _PLAIN_WORD.match(clause) else _leading(clause, line)
-        if more is not None:
-            found = found or []
-            found += more
-    for cue in _CUE_BEHIND.finditer(text) if not text.isascii() else ():
-        found = found or []
-        found += _listed(cue[1], 0, line)[0]
-    return found
-
-
-def _leading(clause: str, line: int) -> list[Reference] | None:
+def _after_cue(text: str, line: int) -> list[Reference] | None:
     """In "depends on 2 servers" the number is no task."""
+    clause = text.partition("\n")[0]
+    if _PLAIN_WORD.match(clause):
+        return read_references(clause, line, only_tasks=False)
     references, _ = _listed(_ASIDE.sub(" ", _EMPHASIS.sub("", clause.replace("*", ""))), 0, line)
     return [each for each in references if each.certain or (each.name[0].isalpha() and len(each.name) > 1)] or None
 
@@ -136,6 +139,8 @@ def _listed(text: str, position: int, line: int) -> tuple[list[Reference], int]:
 
 
 class Names:
+    """The tasks that each name in a plan stands for."""
+
     def __init__(self, tasks: Sequence[Task], plan: str) -> None:
         self._plan = plan
         self._tasks = tasks
@@ -144,8 +149,7 @@ class Names:
         self.position: dict[str, int] = {}
         for position, id in enumerate(self._ids):
             if (first := self.position.setdefault(id, position)) != position:
-                problem = f"duplicate task id {id!r}, first used on line {tasks[first].line}"
-                raise bad_plan(plan, tasks[position].line, problem, "Give each task an id of its own.")
+                raise duplicate(tasks[position], f"on line {tasks[first].line}").as_error(plan)
 
     def resolve(self, references: Sequence[Reference], owner: str) -> tuple[str, ...]:
         found: list[str] = []
@@ -171,21 +175,25 @@ class Names:
         ends = [self.position[self.named(first)[0]], self.position[self.named(last)[-1]]]
         return self._ids[min(ends) : max(ends) + 1]
 
-    def _expand(self, reference: Reference, owner: str) -> list[str]:
+    def missing(self, reference: Reference) -> str | None:
+        """A name in it that stands for no task."""
+        ends = self._ends(reference) if reference.name != EVERY_EARLIER_TASK else ()
+        return next((end for end in ends if end and not self.named(end)), None)
+
+    def _ends(self, reference: Reference) -> tuple[str, str]:
         first, last = reference.name, reference.through
-        if first == EVERY_EARLIER_TASK:
-            return self._ids[: self.position[owner]]
         if not last and "-" in first and not self.named(first) and first.partition("-")[0][-1:].isdigit():
             first, _, last = first.partition("-")
             last = "".join(first.rpartition(" ")[:2]) + last
-        for end in filter(None, (first, last)):
-            if not self.named(end):
-                if not reference.certain:
-                    return []
-                problem = f"task {owner!r} needs {end!r}, which is not in the plan"
-                others = (id for id in self._ids if id != owner)
-                raise bad_plan(self._plan, reference.line, problem, suggest(end, others))
+        return first, last
+
+    def _expand(self, reference: Reference, owner: str) -> list[str]:
+        if reference.name == EVERY_EARLIER_TASK:
+            return self._ids[: self.position[owner]]
+        first, last = self._ends(reference)
         ids = self.between(first, last) if last else self.named(first)
+        if not ids and reference.certain and (name := self.missing(reference)):
+            raise unknown(owner, name, reference.line, self._ids).as_error(self._plan)
         # A task that names its own group means the part of it that comes first.
         return ids[: ids.index(owner)] if owner in ids else ids
 

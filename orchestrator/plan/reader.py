@@ -1,56 +1,67 @@
-"""From a plan's bytes to a `Plan`.
+"""From a plan's bytes to a `Plan`: its front matter, its tasks, and what it says outside them.
 
-Which tool's habits a plan shows. The name is for people: every plan is read by the same rules.
+The dialect says which tool's habits a plan shows. That is for people: every plan is read by the same rules.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+import re
+from collections.abc import Sequence
+from itertools import islice, takewhile
+from posixpath import normpath
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from orchestrator.plan import checkboxes, headings
-from orchestrator.plan.checks import Checks, read_mutants
+from orchestrator.plan.checks import Checks
 from orchestrator.plan.entries import UNNUMBERED, Entry, numbered, read_entries, with_unnumbered
 from orchestrator.plan.fields import entries_under
-from orchestrator.plan.files import from_root
-from orchestrator.plan.front import read_front_matter
+from orchestrator.plan.files import from_root, is_outside
 from orchestrator.plan.headings import STEP
-from orchestrator.plan.ids import short_title, task_title
+from orchestrator.plan.ids import TASK_WORD, read_ref, short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import Draft, Mutant, Plan, Task, bad_plan
+from orchestrator.plan.model import MAX_TASKS, Draft, FrontMatter, Plan, bad_plan, too_large
 from orchestrator.plan.order import put_in_order
+from orchestrator.plan.problems import Problem
 from orchestrator.text import pattern, require_size
 
-Order = Callable[[Sequence[Draft], Sequence[Block], str], tuple[Task, ...]]
-
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
-
 _RALPHEX_SECTIONS = {"implementation steps", "development approach"}
 
 
-def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, order: Order = put_in_order) -> Plan:
-    """`name` is only for messages, and for the title of a plan that has none."""
+class _Roadmap(Struct, frozen=True):
+    tasks: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+
+
+class _AsWritten(FrontMatter, frozen=True):
+    roadmap: tuple[str, ...] | _Roadmap = ()  # type: ignore[assignment]
+
+
+def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, problems: list[Problem] | None = None) -> Plan:
+    """`name` is only for messages, and for the title of a plan that has none. `problems` is as for `put_in_order`."""
     require_size(len(data), name, "plan")
-    headings.refuse_too_many(data, name)
-    checkboxes.refuse_too_many(data, name)
+    if extra := _one_task_too_many(data):
+        raise too_large(name, data.count(b"\n", 0, extra.end()) + 1, f"{MAX_TASKS:,} tasks")
     document = read_document(data, name)
     if b"<<<<<<<" in data or b">>>>>>>" in data:
         _refuse_conflict(document, name)
-    front = read_front_matter(document.front, name)
+    front = _read_front_matter(document.front, name)
     drafts, outside, dialect = _read_tasks(document, name)
     if not drafts and not may_be_empty:
         problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
         raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
     validation = _validation(outside)
-    mutants = _mutants(outside, validation.manual)
+    title = next((block.text for block in document.blocks if block.level == 1), "")
     plan = Plan(
-        title=_title(document.blocks) or name.rpartition("/")[2].removesuffix(".md"),
+        title=title or name.rpartition("/")[2].removesuffix(".md"),
         dialect=dialect,
-        tasks=order(drafts, outside, name),
+        tasks=put_in_order(drafts, outside, name, problems),
         goal=_goal(outside),
-        constraints=_constraints(outside),
-        focus=_focus(outside),
+        constraints=tuple(block.text for block in _section(outside, "global constraints", "constraints", "全局约束")),
+        focus=tuple(block.text for block in _section(outside, "review focus")),
         checks=tuple(dict.fromkeys(validation.commands)),
         manual=tuple(validation.manual),
-        mutants=mutants,
+        mutants=tuple(validation.mutants),
         front=front,
     )
     return from_root(plan) if front.folder else plan
@@ -83,9 +94,23 @@ def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool
 def _read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block], str]:
     titled, entries = find_tasks(document)
     if entries:
-        return *checkboxes.read_tasks(document, entries, name), _of_checkboxes(document, entries)
+        return *checkboxes.read_tasks(document, entries, name), _dialect_of_list(document, entries)
     drafts, outside = headings.read_tasks(document, titled, name)
-    return drafts, outside, _of_headings(document, drafts, outside)
+    return drafts, outside, _dialect_of_headings(document, drafts, outside)
+
+
+def _one_task_too_many(data: bytes) -> re.Match[bytes] | None:
+    """A glance at the usual spellings, so that a huge plan is refused without being read."""
+    if data.count(b"#") > MAX_TASKS:
+        titles = re.finditer(rb"\n#{1,6} Task [\w.-]++:", data)
+        if extra := next(islice(titles, MAX_TASKS, None), None):
+            return extra
+    # Up to half of a plan's boxes may be parents.
+    most = 2 * MAX_TASKS
+    if data.count(b"]") <= most or re.search(rf"(?im)^#++ \W{{0,8}}(?:{TASK_WORD}|T-?) ?\d".encode(), data):
+        return None
+    boxes = re.finditer(rb"\n(?:[-*+] \[.\]|\d++\. \[.\]|[ \t]++[-*+] \[.\]\*? \d++\.\d)", data)
+    return next(islice(boxes, most, None), None)
 
 
 def _refuse_conflict(document: Document, name: str) -> None:
@@ -101,8 +126,29 @@ def _refuse_conflict(document: Document, name: str) -> None:
             raise bad_plan(name, number, "the plan has merge conflict markers", "Resolve the conflict first.")
 
 
-def _title(blocks: Sequence[Block]) -> str:
-    return next((block.text for block in blocks if block.level == 1), "")
+def _read_front_matter(text: str, name: str) -> FrontMatter:
+    if not text:
+        return FrontMatter()
+    # The YAML parser takes longer to import than most plans take to read.
+    from orchestrator.yamlfile import YamlFile
+
+    file = YamlFile(text, name, code="bad-plan", first_line=2)
+    written = file.read(_AsWritten)
+    if written.ref and not read_ref(written.ref):
+        hint = "Write github:owner/repo#12, github:host/owner/repo#12 or a URL."
+        raise file.error(("ref",), f"the ref {written.ref!r} is malformed", hint)
+    for key in ("lane", "grade"):
+        if not re.fullmatch(r"[\w-]{0,40}", getattr(written, key)):
+            raise file.error((key,), f"{key!r} becomes part of a file's name", "Use letters, digits, '-' and '_'.")
+    folder = normpath(written.folder.replace("\\", "/"))
+    if is_outside(folder) or folder.startswith("-"):
+        hint = "Give it from the root of the repository, as in apps/shop."
+        raise file.error(("folder",), f"the folder {written.folder!r} is not inside the repository", hint)
+    values = asdict(written)
+    values["folder"] = "" if folder == "." else folder
+    if isinstance(written.roadmap, _Roadmap):
+        values["roadmap"] = written.roadmap.tasks + written.roadmap.ids
+    return FrontMatter(**values)
 
 
 def _goal(blocks: Sequence[Block]) -> str:
@@ -110,14 +156,6 @@ def _goal(blocks: Sequence[Block]) -> str:
         if found := [block.text for block in _section(blocks, *names) if block.language is None]:
             return "\n".join(found)
     return ""
-
-
-def _constraints(blocks: Sequence[Block]) -> tuple[str, ...]:
-    return tuple(block.text for block in _section(blocks, "global constraints", "constraints", "全局约束"))
-
-
-def _focus(blocks: Sequence[Block]) -> tuple[str, ...]:
-    return tuple(block.text for block in _section(blocks, "review focus"))
 
 
 def _validation(blocks: Sequence[Block]) -> Checks:
@@ -129,12 +167,9 @@ def _validation(blocks: Sequence[Block]) -> Checks:
         # A paragraph beside a list or a fence introduces it, and asks nothing of anyone.
         if len(entries) > 1 and not entry.bullet and entry.language is None:
             del checks.manual[manual:]
+    mutants = _section(blocks, "mutants", "mutant")
+    checks.add_mutants(entry for entry in mutants if entry.bullet or len(mutants) == 1)
     return checks
-
-
-def _mutants(blocks: Sequence[Block], manual: list[str]) -> tuple[Mutant, ...]:
-    entries = _section(blocks, "mutants", "mutant")
-    return read_mutants((entry for entry in entries if entry.bullet or len(entries) == 1), manual)
 
 
 def _section(blocks: Sequence[Block], *names: str) -> list[Block]:
@@ -159,7 +194,7 @@ def _under_heading(blocks: Sequence[Block], index: int) -> list[Block]:
     return list(takewhile(lambda block: not 0 < block.level <= blocks[index].level, rest))
 
 
-def _of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> str:
+def _dialect_of_headings(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> str:
     second_task = drafts[1].task.line if len(drafts) > 1 else len(document.lines) + 1
     if "workItem:" in document.front:
         return "the-loop"
@@ -191,7 +226,7 @@ def _is_ours(document: Document, end: int) -> bool:
     return bool(labels & {"check", "falsifier", "manual"}) or ("after" in labels and "before" not in labels)
 
 
-def _of_checkboxes(document: Document, entries: Sequence[Entry]) -> str:
+def _dialect_of_list(document: Document, entries: Sequence[Entry]) -> str:
     first = next((entry for entry in entries if entry.family != UNNUMBERED), None)
     if "workItem:" in document.front:
         return "the-loop"

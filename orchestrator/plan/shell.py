@@ -37,6 +37,42 @@ _ELSEWHERE = pattern(
 _SERVES = pattern(r"(?:dev|start|serve|server|preview|watch)(?::.*)?")
 
 
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SHELLS = _words("sh bash zsh dash eval")
+_SEARCHERS = _words("grep egrep fgrep rg ag")
+_INSPECTORS = _SEARCHERS | _words("awk cat cd du echo file find head less ls printf pwd sed sort tail tree wc")
+_CHANGERS = _words("chmod cp kill ln mkdir mv pkill rm rmdir touch")
+_LIVE = _words("code curl flask gunicorn http.server nodemon open runserver ssh uvicorn vim watch wget xdg-open")
+_RUNNERS = _words("bun bundle cargo deno dotnet flutter go just make mix npm npx pnpm poetry uv yarn")
+_PROGRAMS = (
+    _SHELLS
+    | _INSPECTORS
+    | _CHANGERS
+    | _LIVE
+    | _RUNNERS
+    | _words(
+        """[ [[ actionlint ansible-lint bats bazel biome black bunx cabal clang cmake cmp composer coverage
+        ctest dart diff docker eslint exit export false flake8 gcc gh git gofmt golangci-lint gradle hatch
+        helm java jest jq kubectl markdownlint meson mkdocs mocha mvn mypy ninja node nox pdm perl php phpunit
+        pip pipenv playwright pre-commit prettier pwsh py pylint pyright pytest python rails rake rspec
+        rubocop ruby ruff rustc sbt shellcheck source staticcheck swift terraform test tox true tsc tsx turbo
+        uvx vite vitest xcodebuild zig"""
+    )
+)
+# These also start English sentences, so they need more than plain words after them.
+_VERBS = _words("code coverage diff export file find go head kill less open sort source test touch watch")
+_TARGETS = _words("all build check ci clean exec fmt format install lint mod run test tests typecheck verify vet")
+_ENGLISH = _words(
+    """an and are be by can does each fails for has have is it its must of on or pass passes returns should
+    shows still succeeds sure that the then there this to was when will with without works"""
+)
+_READ_ONLY_GIT = _words("blame branch diff grep log ls-files rev-parse show status")
+_CHANGES = _words("--fix --write --update-snapshots")
+
+
 class Invocation(Struct, frozen=True):
     """One program in a command line. Its words are still quoted."""
 
@@ -113,42 +149,6 @@ def _logical_lines(script: str) -> Iterator[str]:
                 unfinished = token[0] in ("&&", "||", "|")
     if line := "".join(pieces).strip():
         yield line
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_SHELLS = _words("sh bash zsh dash eval")
-_SEARCHERS = _words("grep egrep fgrep rg ag")
-_INSPECTORS = _SEARCHERS | _words("awk cat cd du echo file find head less ls printf pwd sed sort tail tree wc")
-_CHANGERS = _words("chmod cp kill ln mkdir mv pkill rm rmdir touch")
-_LIVE = _words("code curl flask gunicorn http.server nodemon open runserver ssh uvicorn vim watch wget xdg-open")
-_RUNNERS = _words("bun bundle cargo deno dotnet flutter go just make mix npm npx pnpm poetry uv yarn")
-_PROGRAMS = (
-    _SHELLS
-    | _INSPECTORS
-    | _CHANGERS
-    | _LIVE
-    | _RUNNERS
-    | _words(
-        """[ [[ actionlint ansible-lint bats bazel biome black bunx cabal clang cmake cmp composer coverage
-        ctest dart diff docker eslint exit export false flake8 gcc gh git gofmt golangci-lint gradle hatch
-        helm java jest jq kubectl markdownlint meson mkdocs mocha mvn mypy ninja node nox pdm perl php phpunit
-        pip pipenv playwright pre-commit prettier pwsh py pylint pyright pytest python rails rake rspec
-        rubocop ruby ruff rustc sbt shellcheck source staticcheck swift terraform test tox true tsc tsx turbo
-        uvx vite vitest xcodebuild zig"""
-    )
-)
-# These also start English sentences, so they need more than plain words after them.
-_VERBS = _words("code coverage diff export file find go head kill less open sort source test touch watch")
-_TARGETS = _words("all build check ci clean exec fmt format install lint mod run test tests typecheck verify vet")
-_ENGLISH = _words(
-    """an and are be by can does each fails for has have is it its must of on or pass passes returns should
-    shows still succeeds sure that the then there this to was when will with without works"""
-)
-_READ_ONLY_GIT = _words("blame branch diff grep log ls-files rev-parse show status")
-_CHANGES = _words("--fix --write --update-snapshots")
 
 
 def is_command(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 from orchestrator.plan.markdown import read_document
 from orchestrator.plan.model import Parent, Task
-from orchestrator.text import decode
+from orchestrator.text import decode, sha256
 
 
 def tick(data: bytes, task: Task) -> bytes:
@@ -28,6 +28,16 @@ def untick(data: bytes, task: Task) -> bytes:
     return bytes(blank)
 
 
+def digest(data: bytes) -> str:
+    """A sha256 of what the plan says, whatever its ticks, line endings and trailing whitespace."""
+    blank = bytearray(data)
+    for block in read_document(data, "the plan").blocks:
+        if block.box is not None:
+            blank[block.box] = ord(" ")
+    text = "\n".join(line.rstrip() for line in decode(bytes(blank), "the plan").splitlines())
+    return sha256(text.rstrip().encode())
+
+
 def _needing(task: Task) -> list[Parent]:
     """The parents that are not finished without it."""
     return [parent for parent in task.parents if parent.optional or not task.optional]
@@ -37,15 +47,3 @@ def _cross(data: bytearray, boxes: tuple[int, ...]) -> None:
     for offset in boxes:
         if data[offset] not in b"xX":
             data[offset] = ord("x")
-
-
-def digest(data: bytes) -> str:
-    """A sha256 of what the plan says, whatever its ticks, line endings and trailing whitespace."""
-    import hashlib
-
-    blank = bytearray(data)
-    for block in read_document(data, "the plan").blocks:
-        if block.box is not None:
-            blank[block.box] = ord(" ")
-    text = "\n".join(line.rstrip() for line in decode(bytes(blank), "the plan").splitlines())
-    return hashlib.sha256(text.rstrip().encode()).hexdigest()

@@ -14,7 +14,7 @@ from orchestrator.items.store import Store
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.log_rows import rounds
-from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import read_ref
 from orchestrator.process.withheld import github_token
 from orchestrator.progress import Listener, Progress
 from orchestrator.render.markdown import LONGEST_BODY, LONGEST_TITLE, cut, escape, inert

@@ -13,7 +13,7 @@ from orchestrator.items.logs import TaskRow, task_rows
 from orchestrator.items.options import Options
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
 from orchestrator.journal.records import Checked, Landed
-from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import read_ref
 from orchestrator.text import count, listing
 
 Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]

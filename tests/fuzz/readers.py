@@ -13,7 +13,7 @@ from orchestrator.journal.marks import mark_of
 from orchestrator.journal.state import fold
 from orchestrator.plan import graph, ticks
 from orchestrator.plan.append import NewTask, append_task
-from orchestrator.plan.lint.rules import lint_plan
+from orchestrator.plan.lint import lint_plan
 from orchestrator.plan.parallel import infer_parallel
 from orchestrator.plan.reader import read_plan
 from orchestrator.review.documents import unwritten

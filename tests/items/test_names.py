@@ -3,8 +3,7 @@
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.plan.front import read_ref
-from orchestrator.plan.ids import natural, number_of, numbers_awaited
+from orchestrator.plan.ids import natural, number_of, numbers_awaited, read_ref
 from orchestrator.plan.reader import read_plan
 from tests.sandbox import plan_text
 

@@ -6,7 +6,7 @@ from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import complete_target, json_option
 from orchestrator.cli.output import emit
 from orchestrator.commands.lint import LintReport, lint
-from orchestrator.plan.lint.problem import SEVERITIES
+from orchestrator.plan.problems import SEVERITIES
 from orchestrator.text import count
 
 

@@ -9,7 +9,7 @@ from orchestrator.text import pattern
 Format = Literal["taskmaster", "beads", "backlog"]
 TOOLS = {"taskmaster": "Task Master", "beads": "beads", "backlog": "Backlog.md"}
 
-GLANCE = 64 * 1024
+_GLANCE = 64 * 1024
 _JSON = pattern(r'\{\s*+"')
 _TASK_LIST = pattern(r'"tasks"\s*+:\s*+\[')
 _FRONT = pattern(r"(?s)---[ \t]*+\n(.*?)\n---")
@@ -19,8 +19,8 @@ _KEY = pattern(r"(?m)^(\w++) ?:")
 _BACKLOG_FOLDERS = ("tasks", "completed")
 
 
-def format_of(data: bytes, name: str) -> Format | None:
-    head = data[:GLANCE].decode("utf-8-sig", "ignore").replace("\r\n", "\n").replace("\r", "\n").lstrip()
+def _format_of(data: bytes, name: str) -> Format | None:
+    head = data[:_GLANCE].decode("utf-8-sig", "ignore").replace("\r\n", "\n").replace("\r", "\n").lstrip()
     if _JSON.match(head) or name.lower().endswith((".json", ".jsonl")):
         is_lines = name.lower().endswith(".jsonl") or '"title"' in head.partition("\n")[0]
         return "beads" if is_lines and not _TASK_LIST.search(head) else "taskmaster"
@@ -36,7 +36,7 @@ def format_at(path: Path) -> Format | None:
     # A pipe can be read only once, so that is left to the plan's reader.
     if path.is_file():
         with suppress(OSError), path.open("rb") as file:
-            return format_of(file.read(GLANCE), path.name)
+            return _format_of(file.read(_GLANCE), path.name)
     return None
 
 

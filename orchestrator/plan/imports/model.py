@@ -1,12 +1,9 @@
-"""What the readers of other tools' task lists share."""
+"""Another tool's tasks, whichever tool it is."""
 
-import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -20,8 +17,6 @@ _HELD: dict[str, Held] = {
     "blocked": "blocked",
     **dict.fromkeys(("deferred", "cancelled", "canceled", "wont do"), "skipped"),
 }
-
-T = TypeVar("T")
 
 
 class SourceStep(Struct, frozen=True):
@@ -58,40 +53,28 @@ def is_known(status: str) -> bool:
     return _plain(status) in {*_DONE, *_OPEN, *_HELD}
 
 
-def record(
-    id: str,
-    title: str,
-    status: str,
-    *,
-    text: str,
-    needs: Iterable[str],
-    steps: Sequence[SourceStep],
-    source: str,
-    line: int,
-) -> SourceTask:
-    id, stated = one_line(id), tuple(dict.fromkeys(filter(None, map(one_line, needs))))
-    if not id:
-        raise bad_plan(source, line, "a task has no id", "Give it one.")
-    return SourceTask(
+def tidied(task: SourceTask, steps: Sequence[SourceStep] = ()) -> SourceTask:
+    """A task as its tool wrote it, with each name on one line and with what its status means."""
+    if not (id := one_line(task.id)):
+        raise bad_plan(task.source, task.line, "a task has no id", "Give it one.")
+    return replace(
+        task,
         id=id,
-        title=one_line(title) or f"Task {id}",
-        line=line,
-        text=text,
-        done=is_done(status),
+        title=one_line(task.title) or f"Task {id}",
+        done=is_done(task.status),
         steps=tuple(one_line(f"{step.number} {step.title}") for step in steps),
-        stated=stated,
-        held=_HELD.get(_plain(status)),
-        status=one_line(status),
+        stated=tuple(dict.fromkeys(filter(None, map(one_line, task.stated)))),
+        held=_HELD.get(_plain(task.status)),
+        status=one_line(task.status),
         checklist=tuple(steps),
-        source=source,
     )
 
 
-def linked(records: Sequence[SourceTask], key: Callable[[str], str] = str) -> tuple[SourceTask, ...]:
+def linked(tasks: Sequence[SourceTask], key: Callable[[str], str] = str) -> tuple[SourceTask, ...]:
     """Each prerequisite under the id that the source gives that task. Names with one `key` mean one task."""
-    if len(records) > MAX_TASKS:
-        raise too_large(records[MAX_TASKS].source, records[MAX_TASKS].line, f"{MAX_TASKS:,} tasks")
-    exact, alike = {each.id for each in records}, {key(each.id): each.id for each in records}
+    if len(tasks) > MAX_TASKS:
+        raise too_large(tasks[MAX_TASKS].source, tasks[MAX_TASKS].line, f"{MAX_TASKS:,} tasks")
+    exact, alike = {each.id for each in tasks}, {key(each.id): each.id for each in tasks}
 
     def link(each: SourceTask) -> SourceTask:
         named = (name if name in exact else alike.get(key(name), name) for name in each.stated)
@@ -99,7 +82,7 @@ def linked(records: Sequence[SourceTask], key: Callable[[str], str] = str) -> tu
         inside = tuple(name for name in stated if name in exact)
         return replace(each, stated=stated, after=inside, elsewhere=tuple(name for name in stated if name not in exact))
 
-    return tuple(map(link, records))
+    return tuple(map(link, tasks))
 
 
 def paragraphs(*parts: tuple[str, object]) -> str:
@@ -111,21 +94,3 @@ def paragraphs(*parts: tuple[str, object]) -> str:
 
 def _plain(status: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", status).lower().replace("'", "")))
-
-
-def parse(text: str, name: str, line: int = 1) -> object:
-    """Numbers stay text, so that a reference to subtask 1.10 is not one to 1.1."""
-    try:
-        return json.loads(text, parse_int=str, parse_float=lambda number: number.removesuffix(".0"), strict=False)
-    except json.JSONDecodeError as error:
-        problem, line = error.msg, line + error.lineno - 1
-    except RecursionError:
-        problem = "it is nested too deeply"
-    raise bad_plan(name, line, f"this is not valid JSON: {problem}", "Repair it, or export it again.")
-
-
-def convert(value: object, kind: type[T], what: str, name: str, line: int = 1) -> T:
-    try:
-        return msgspec.convert(value, kind)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise bad_plan(name, line, f"this is not {what}: {error}", "Repair it, or export it again.") from None

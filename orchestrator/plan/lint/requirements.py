@@ -1,14 +1,16 @@
-"""Numbered requirements that no task names. They are in the plan, beside it, or in its spec."""
+"""What a plan owes to its spec: a task for each numbered requirement, and a pin that still holds.
 
-import hashlib
+Requirements are in the plan, beside it, or in its spec.
+"""
+
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from orchestrator.plan.lint.problem import Problem
 from orchestrator.plan.lint.subject import LintSubject
 from orchestrator.plan.markdown import Block, read_document
-from orchestrator.text import listing, pattern
+from orchestrator.plan.problems import Problem
+from orchestrator.text import listing, pattern, sha256
 
 _NUMBER = r"\d{1,4}(?:\.\d{1,4}){0,3}"
 _WORD = r"(?:Requirements?|Reqs?\.?|要件|需求|要求)"
@@ -42,7 +44,7 @@ class _Requirement(NamedTuple):
     line: int
 
 
-class Spec(NamedTuple):
+class _Spec(NamedTuple):
     path: str
     digest: str | None
     line: int
@@ -55,13 +57,32 @@ def uncovered_requirements(subject: LintSubject) -> Iterator[Problem]:
     yield from _uncovered(list(own), _cited("\n".join(texts)), "", is_expected=True)
 
     found = [subject.around.read(name, beside=True) for name in (_BESIDE, "spec.md")]
-    files = dict(filter(None, [*found, *(subject.around.read(spec.path) for spec in specs(subject))]))
+    files = dict(filter(None, [*found, *(subject.around.read(spec.path) for spec in _specs(subject))]))
     # A table of coverage, or a line under a phase's heading, counts too.
     cited = _cited("\n".join(subject.document.lines)) if files else set()
     for name, data in files.items():
         document = read_document(data.decode(errors="replace").encode(), name)
         defined = list(_defined(document.blocks, document.lines))
         yield from _uncovered(defined, cited, name, is_expected=name.endswith(_BESIDE))
+
+
+def changed_specs(subject: LintSubject) -> Iterator[Problem]:
+    for path, digest, line in _specs(subject):
+        if digest is None:
+            continue
+        if not (file := subject.around.read(path)):
+            hint = "Give its path from the repository's root, or from the plan's folder."
+            yield Problem("spec-missing", line, f"the pinned spec {path} is not in the repository", hint)
+            continue
+        # A checkout on Windows changes the line ends, and nothing that the spec says.
+        now = [sha256(data) for data in (file[1], file[1].replace(b"\r\n", b"\n"))]
+        if len(digest) < _SHORTEST or digest.strip("0123456789abcdef"):
+            message = f"{digest!r} is not a sha256, or the first {_SHORTEST} or more digits of one"
+            yield Problem("bad-pin", line, message, f"The sha256 of {path} starts with {now[1][:12]}.")
+        elif not any(each.startswith(digest) for each in now):
+            hint = f"Bring the plan into line with it, then pin {now[1][: max(len(digest), 12)]}."
+            message = f"the spec {path} has changed since it was pinned at {digest[:12]}"
+            yield Problem("spec-changed", line, message, hint)
 
 
 def _own_section(subject: LintSubject) -> Iterator[Block]:
@@ -134,7 +155,7 @@ def _lineage(key: str) -> list[str]:
     return [".".join(parts[: length + 1]) for length in range(len(parts))]
 
 
-def specs(subject: LintSubject) -> Iterator[Spec]:
+def _specs(subject: LintSubject) -> Iterator[_Spec]:
     front = subject.document.front
     if key := _IN_FRONT.search(front):
         for entry in _NEXT_IN_LIST.split(key[0]):
@@ -144,30 +165,10 @@ def specs(subject: LintSubject) -> Iterator[Spec]:
             yield from _spec(block.value, block.line)
 
 
-def changed_specs(subject: LintSubject) -> Iterator[Problem]:
-    for path, digest, line in specs(subject):
-        if digest is None:
-            continue
-        if not (file := subject.around.read(path)):
-            hint = "Give its path from the repository's root, or from the plan's folder."
-            yield Problem("spec-missing", line, f"the pinned spec {path} is not in the repository", hint)
-            continue
-        # A checkout on Windows changes the line ends, and nothing that the spec says.
-        now = [hashlib.sha256(data).hexdigest() for data in (file[1], file[1].replace(b"\r\n", b"\n"))]
-        if len(digest) < _SHORTEST or digest.strip("0123456789abcdef"):
-            message = f"{digest!r} is not a sha256, or the first {_SHORTEST} or more digits of one"
-            yield Problem("bad-pin", line, message, f"The sha256 of {path} starts with {now[1][:12]}.")
-        elif not any(each.startswith(digest) for each in now):
-            hint = f"Bring the plan into line with it, then pin {now[1][: max(len(digest), 12)]}."
-            yield Problem(
-                "spec-changed", line, f"the spec {path} has changed since it was pinned at {digest[:12]}", hint
-            )
-
-
-def _spec(text: str, line: int) -> Iterator[Spec]:
+def _spec(text: str, line: int) -> Iterator[_Spec]:
     if found := _PATH.search(text) or _BARE_PATH.search(text):
         path = found[found.lastindex or 0]
         rest = text.replace(path, " ")
         pin = _LABELLED.search(rest) or (None if _OF_GIT.search(rest) else _HEX.search(rest))
         if "://" not in text[: found.end()]:
-            yield Spec(path, pin[1].lower() if pin else None, line)
+            yield _Spec(path, pin[1].lower() if pin else None, line)

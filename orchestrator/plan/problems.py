@@ -1,4 +1,4 @@
-"""What `lint` reports, and every reason why some tasks are not a DAG."""
+"""What can be wrong with a plan, as a value: `lint` reports them all, and other commands refuse the first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from orchestrator.errors import InputError, suggest
 from orchestrator.plan.graph import Edges, components
-from orchestrator.plan.model import Task
+from orchestrator.plan.model import Task, bad_plan
 
 Severity = Literal["error", "warning"]
 
@@ -44,7 +44,7 @@ class Problem(Struct, frozen=True):
     """Empty for the plan itself."""
 
     def as_error(self, name: str) -> InputError:
-        return InputError("bad-plan", f"{self.file or name}:{self.line}: {self.message}", hint=self.hint)
+        return bad_plan(self.file or name, self.line, self.message, self.hint)
 
 
 def duplicate(task: Task, first: str) -> Problem:
@@ -52,9 +52,14 @@ def duplicate(task: Task, first: str) -> Problem:
     return Problem("duplicate-id", task.line, message, "Give each task an id of its own.", task.id)
 
 
-def unknown(task: Task, name: str, line: int, ids: Iterable[str]) -> Problem:
-    message = f"task {task.id!r} needs {name!r}, which is not in the plan"
-    return Problem("unknown-id", line, message, suggest(name, (id for id in ids if id != task.id)), task.id)
+def unknown(task: str, name: str, line: int, ids: Iterable[str]) -> Problem:
+    message = f"task {task!r} needs {name!r}, which is not in the plan"
+    return Problem("unknown-id", line, message, suggest(name, (id for id in ids if id != task)), task)
+
+
+def cycle(ids: Sequence[str], lines: Mapping[str, int]) -> Problem:
+    message = f"tasks wait for each other in a cycle: {' -> '.join(ids)}"
+    return Problem("cycle", lines[ids[0]], message, "Remove one of these prerequisites.", ids[0])
 
 
 def cycles(edges: Edges, lines: Mapping[str, int]) -> Iterator[Problem]:
@@ -64,9 +69,7 @@ def cycles(edges: Edges, lines: Mapping[str, int]) -> Iterator[Problem]:
         knots[knot_of[id]].append(id)
     for knot in knots.values():
         if len(knot) > 1 or knot[0] in edges[knot[0]]:
-            cycle = _cycle_in(knot, edges)
-            message = f"tasks wait for each other in a cycle: {' -> '.join(cycle)}"
-            yield Problem("cycle", lines[cycle[0]], message, "Remove one of these prerequisites.", cycle[0])
+            yield cycle(_cycle_in(knot, edges), lines)
 
 
 def _cycle_in(knot: Sequence[str], edges: Edges) -> list[str]:
