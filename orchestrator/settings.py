@@ -164,10 +164,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def route(self, lane: str, grade: str) -> Route:
         """The first route that fits, with the general settings for whatever it leaves out."""
-        fits = (
-            r for r in self.routes if r.lane.lower() in ("", lane.lower()) and r.grade.lower() in ("", grade.lower())
-        )
-        route = next(fits, Route())
+        lanes, grades = ("", lane.lower()), ("", grade.lower())
+        route = next((r for r in self.routes if r.lane.lower() in lanes and r.grade.lower() in grades), Route())
         return Route(lane, grade, route.agent or self.agent, route.critics or self.review.critics)
 
 

@@ -35,16 +35,12 @@ class YamlFile:
             if isinstance(error, MarkedYAMLError) and error.problem_mark:
                 problem = str(error.problem)
                 self._lines[()] += error.problem_mark.line
-            raise self.error(
-                (),
-                f"this is not valid YAML: {problem}",
-                "Indent with spaces, and quote text that holds ': '.",
-            ) from None
+            hint = "Indent with spaces, and quote text that holds ': '."
+            raise self.error((), f"this is not valid YAML: {problem}", hint) from None
 
     def read(self, kind: type[T]) -> T:
         """The document as `kind`, a msgspec struct. Unknown keys are refused where it forbids them."""
-        empty = self._root is None or _is_null(self._root)
-        root = MappingNode("", []) if empty or self._root is None else self._root
+        root = MappingNode("", []) if self._root is None or _is_null(self._root) else self._root
         return msgspec.convert(self._value(root, inspect.type_info(kind), ()), kind)
 
     def error(self, keys: Keys, problem: str, hint: str) -> InputError:

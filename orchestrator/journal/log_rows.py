@@ -81,6 +81,28 @@ def rounds(state: State) -> list[RoundRow]:
     return rows
 
 
+def pull_rows(state: State) -> list[PullRow]:
+    if not state.pull:
+        return []
+    rows: dict[int, PullRow] = {}
+    states: dict[int, str] = {}
+    unmerged: list[str] = []
+    for event in (state.renumbered(record.event) for record in state.records):
+        if isinstance(event, records.Landed):
+            unmerged = list(dict.fromkeys([*unmerged, event.task]))
+            for row in (row for row in rows.values() if states[row.number] == "open"):
+                row.scope, row.status = unmerged, "open"
+        elif isinstance(event, records.Pulled):
+            row = rows.setdefault(event.number, PullRow(event.number, event.url, scope=unmerged))
+            if states.get(event.number) != event.state:
+                row.status = states[event.number] = event.state
+            row.base = event.base
+            unmerged = [task for task in unmerged if event.state != "merged" or task not in row.scope]
+        elif isinstance(event, records.Decided) and states.get(event.pull) == "open":
+            rows[event.pull].status = "approved" if event.verdict == "PASS" else "changes requested"
+    return list(rows.values())
+
+
 def log_entries(state: State, board: Board, commits: Mapping[str, str]) -> Iterator[LogEntry]:
     narrator, unsaid = _Narrator(state, board, commits), defaultdict[str, list[Spend]](list)
     for record in state.records:
@@ -220,9 +242,8 @@ class _Narrator:
         return LogEntry(f"{_round(event)}: {event.reviewer} not run", [f"No verdict: {event.reason}."])
 
     def _reopened(self, event: records.Reopened) -> LogEntry:
-        return LogEntry(
-            "Reopened", [f"{event.by} brought it back from the archive for another round."], next="a review"
-        )
+        did = f"{event.by} brought it back from the archive for another round."
+        return LogEntry("Reopened", [did], next="a review")
 
     def _pulled(self, event: records.Pulled) -> LogEntry:
         return LogEntry(f"Pull request {event.number} is {event.state}", [f"It is to be merged into {event.base}."])
@@ -269,25 +290,3 @@ def _attempts(attempts: tuple[Attempt, ...]) -> list[str]:
         if attempt.refused:
             lines.append(f"Refused attempt {attempt.number}'s call of {listing(attempt.refused)}.")
     return lines
-
-
-def pull_rows(state: State) -> list[PullRow]:
-    if not state.pull:
-        return []
-    rows: dict[int, PullRow] = {}
-    states: dict[int, str] = {}
-    unmerged: list[str] = []
-    for event in (state.renumbered(record.event) for record in state.records):
-        if isinstance(event, records.Landed):
-            unmerged = list(dict.fromkeys([*unmerged, event.task]))
-            for row in (row for row in rows.values() if states[row.number] == "open"):
-                row.scope, row.status = unmerged, "open"
-        elif isinstance(event, records.Pulled):
-            row = rows.setdefault(event.number, PullRow(event.number, event.url, scope=unmerged))
-            if states.get(event.number) != event.state:
-                row.status = states[event.number] = event.state
-            row.base = event.base
-            unmerged = [task for task in unmerged if event.state != "merged" or task not in row.scope]
-        elif isinstance(event, records.Decided) and states.get(event.pull) == "open":
-            rows[event.pull].status = "approved" if event.verdict == "PASS" else "changes requested"
-    return list(rows.values())

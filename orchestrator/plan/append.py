@@ -155,9 +155,8 @@ def _read_back(data: bytes, name: str, kept: Sequence[Task], new: NewTask) -> Ta
         raise _refusal(name, error.message.partition(": ")[2], error.hint) from None
     *others, task = plan.tasks
     if folder := plan.front.folder:
-        new = new._replace(
-            checks=[run_in(folder, c) for c in new.checks], files=[path_in(folder, f) for f in new.files]
-        )
+        checks = [run_in(folder, check) for check in new.checks]
+        new = new._replace(checks=checks, files=[path_in(folder, path) for path in new.files])
     if said(others) != said(kept):
         raise _refusal(name, "the other tasks would read differently", "Add this one in an editor.")
     if not (new.title.rstrip(".").endswith(task.title.rstrip(".")) or task.text.startswith(without_tags(new.title))):

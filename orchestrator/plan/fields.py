@@ -45,15 +45,16 @@ _LABELLED_CODE = re.compile(r"^[ \t]*+[-*+] [*_]*+([A-Za-z]{4,12})[*_]*+:[*_ ]*+
 
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:
     fields, rest = _split(body)
-    checks = Checks()
+    checks = Checks([], [], [], [])
     files: list[tuple[str, bool]] = []
     references: list[list[Reference] | None] = []
     commit = None
     for field, entries in fields:
         match field:
             case "after" | "depends":
-                lines = [entry for entry in entries if entry.language is None]
-                references += [read_references(each.text, each.line, only_tasks=field == "after") for each in lines]
+                for entry in entries:
+                    if entry.language is None:
+                        references.append(read_references(entry.text, entry.line, only_tasks=field == "after"))
             case "check" | "falsifier":
                 checks.add(entries, falsifier=field == "falsifier")
             case "files":
@@ -79,14 +80,14 @@ def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block]
         files=_unique([path for path, _ in files]) if files else (),
         changes=changes,
         checks=_unique(checks.commands),
-        falsifiers=_unique(checks.falsifiers),
+        falsifiers=_unique(checks.falsifiers) if checks.falsifiers else (),
         inferred=inferred,
-        manual=_unique(checks.manual),
+        manual=_unique(checks.manual) if checks.manual else (),
         mutants=tuple(checks.mutants),
         commit=commit or _scripted_message(rest),
         group=group,
     )
-    return Draft(task, joined(*references))
+    return Draft(task, joined(*references) if references else None)
 
 
 def with_prose(draft: Draft, sentence: str, body: Sequence[Block]) -> Draft:

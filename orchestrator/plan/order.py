@@ -128,7 +128,11 @@ def _by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str,
 
     The first of a group also waits for the loose ends of the group before, which nothing else would wait for.
     """
-    leave_open = {draft.task.id for draft in drafts if _leaves_order_open(draft, stated)}
+    leave_open = {
+        draft.task.id
+        for draft in drafts
+        if draft.references is None or draft.keeps_order or (draft.references and not stated[draft.task.id])
+    }
     if not leave_open:
         return {}
     implied: dict[str, tuple[str, ...]] = {}
@@ -151,11 +155,6 @@ def _by_document(drafts: Sequence[Draft], stated: Edges) -> dict[str, tuple[str,
         if group:
             loose.update(dict.fromkeys(before))
     return implied
-
-
-def _leaves_order_open(draft: Draft, stated: Edges) -> bool:
-    names_nothing = bool(draft.references) and not stated[draft.task.id]
-    return draft.references is None or draft.keeps_order or names_nothing
 
 
 def _by_waves(drafts: Sequence[Draft], outside: Sequence[Block], names: Names) -> dict[str, tuple[str, ...]] | None:

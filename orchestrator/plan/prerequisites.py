@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -81,8 +80,10 @@ def in_prose(text: str, line: int) -> tuple[Reference, ...] | None:
 
 def joined(*sayings: Sequence[Reference] | None) -> tuple[Reference, ...] | None:
     """All that they name. None only if each of them is None, and so says nothing about order."""
-    said = [each for each in sayings if each is not None]
-    return tuple(chain(*said)) if said else None
+    found: list[Reference] = []
+    for each in sayings:
+        found += each or ()
+    return tuple(found) if sayings.count(None) < len(sayings) else None
 
 
 def _worded(value: str, line: int, only_tasks: bool) -> list[Reference] | None:

@@ -1,4 +1,4 @@
-"""A graph to draw. Each format is one function from this value to text."""
+"""A graph to draw. Each format is one function from this value to text: Graphviz, Mermaid and the terminal's."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ from msgspec import Struct
 from orchestrator.plan.model import Task
 from orchestrator.text import one_line
 
-INK = "#1f2328"
-COLOURS = {
+_INK = "#1f2328"
+_COLOURS = {
     "done": ("#dafbe1", "#1a7f37"),
     "running": ("#fff8c5", "#9a6700"),
     "ready": ("#ddf4ff", "#0969da"),
@@ -22,7 +22,7 @@ COLOURS = {
 }
 """The fill and the outline of a node in each state."""
 
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _HEAVY = ", penwidth=2.5"
 _LONGEST_LABEL = 60
 
@@ -65,25 +65,25 @@ def of_tasks(tasks: Sequence[Task], states: Mapping[str, str], critical_path: Se
 
 
 def digraph(graph: Graph) -> str:
-    lines = ["node [shape=box, style=rounded]", *map(_node, graph.nodes), *map(_edge, graph.edges)]
-    return "\n".join([f"digraph {_quoted(graph.title)} {{", *(f"  {line};" for line in lines), "}"])
+    lines = ["node [shape=box, style=rounded]", *map(_dot_node, graph.nodes), *map(_dot_edge, graph.edges)]
+    return "\n".join([f"digraph {_dot_string(graph.title)} {{", *(f"  {line};" for line in lines), "}"])
 
 
-def _node(node: Node) -> str:
-    attributes = f"label={_quoted(one_line(node.name, _LONGEST_LABEL), node.detail)}"
+def _dot_node(node: Node) -> str:
+    attributes = f"label={_dot_string(one_line(node.name, _LONGEST_LABEL), node.detail)}"
     if node.state:
-        fill, stroke = COLOURS[node.state]
-        attributes += f', style="rounded,filled", fillcolor="{fill}", color="{stroke}", fontcolor="{INK}"'
-    return f"{_quoted(node.id)} [{attributes}{_HEAVY * node.critical}]"
+        fill, stroke = _COLOURS[node.state]
+        attributes += f', style="rounded,filled", fillcolor="{fill}", color="{stroke}", fontcolor="{_INK}"'
+    return f"{_dot_string(node.id)} [{attributes}{_HEAVY * node.critical}]"
 
 
-def _edge(edge: Edge) -> str:
+def _dot_edge(edge: Edge) -> str:
     style = ", style=dashed" * edge.back + _HEAVY * edge.critical
-    return f"{_quoted(edge.source)} -> {_quoted(edge.target)} [label={_quoted(edge.label)}{style}]"
+    return f"{_dot_string(edge.source)} -> {_dot_string(edge.target)} [label={_dot_string(edge.label)}{style}]"
 
 
-def _quoted(*lines: str) -> str:
-    escaped = (one_line(line).translate(_ESCAPES) for line in lines)
+def _dot_string(*lines: str) -> str:
+    escaped = (one_line(line).translate(_DOT_ESCAPES) for line in lines)
     return '"' + "\\n".join(escaped) + '"'
 
 
@@ -94,12 +94,12 @@ def task_graph(tasks: Sequence[Task], states: Mapping[str, str]) -> str:
 def flowchart(graph: Graph) -> str:
     # Ids of our own, since Mermaid reserves words such as `end`.
     ids = {node.id: f"t{index}" for index, node in enumerate(graph.nodes)}
-    lines = [f"{ids[node.id]}{_box(node)}" for node in graph.nodes]
-    lines += [f"{ids[edge.source]} {_arrow(edge)} {ids[edge.target]}" for edge in graph.edges]
+    lines = [f"{ids[node.id]}{_mermaid_node(node)}" for node in graph.nodes]
+    lines += [f"{ids[edge.source]} {_mermaid_arrow(edge)} {ids[edge.target]}" for edge in graph.edges]
     used = {node.state for node in graph.nodes}
     lines += [
-        f"classDef {state} fill:{fill},stroke:{stroke},color:{INK}"
-        for state, (fill, stroke) in COLOURS.items()
+        f"classDef {state} fill:{fill},stroke:{stroke},color:{_INK}"
+        for state, (fill, stroke) in _COLOURS.items()
         if state in used
     ]
     return "\n  ".join(["flowchart TD", *lines])
@@ -109,20 +109,20 @@ def fits(graph: str) -> bool:
     return len(graph) <= _MOST_CHARACTERS and graph.count("-->") + graph.count("==>") <= _MOST_EDGES
 
 
+def _mermaid_node(node: Node) -> str:
+    box = f'["{_mermaid_text(node.name)}<br/>{_mermaid_text(node.detail)}"]'
+    return f"{box}:::{node.state}" if node.state else box
+
+
+def _mermaid_arrow(edge: Edge) -> str:
+    arrow = "-.->" if edge.back else "==>" if edge.critical else "-->"
+    return f'{arrow}|"{_mermaid_text(edge.label)}"|' if edge.label else arrow
+
+
 @lru_cache(maxsize=8192)
-def label(text: str) -> str:
+def _mermaid_text(text: str) -> str:
     text = one_line(text.replace("`", ""), 48)
     return re.sub(r"[^\w .,:/'-]", lambda match: f"#{ord(match[0])};", text)
-
-
-def _box(node: Node) -> str:
-    return f'["{label(node.name)}<br/>{label(node.detail)}"]' + (f":::{node.state}" if node.state else "")
-
-
-def _arrow(edge: Edge) -> str:
-    return ("-.->" if edge.back else "==>" if edge.critical else "-->") + (
-        f'|"{label(edge.label)}"|' if edge.label else ""
-    )
 
 
 def sketch(graph: Graph) -> str:
@@ -132,11 +132,11 @@ def sketch(graph: Graph) -> str:
     lines = [one_line(graph.title), ""] if graph.title else []
     for node, below in zip_longest(graph.nodes, graph.nodes[1:]):
         lines.append(f"{_MARKS.get(node.state, '○')} {one_line(node.name)}  ({one_line(node.detail)})")
-        lines += _arrows(leaving[node.id], below)
+        lines += _sketched_edges(leaving[node.id], below)
     return "\n".join(line.rstrip() for line in lines).rstrip()
 
 
-def _arrows(edges: Sequence[Edge], below: Node | None) -> Iterator[str]:
+def _sketched_edges(edges: Sequence[Edge], below: Node | None) -> Iterator[str]:
     """An edge to the node below is drawn. Any other names where it leads."""
     down = next((edge for edge in edges if below and edge.target == below.id), None)
     aside = [edge for edge in edges if edge is not down]

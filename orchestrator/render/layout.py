@@ -22,7 +22,7 @@ _MARGIN = 16
 _MOST_CARDS = 40
 _LONGEST_ID = 10
 
-Point = tuple[float, float]
+_Point = tuple[float, float]
 
 
 class Size(NamedTuple):
@@ -36,14 +36,14 @@ class Size(NamedTuple):
 _CARD = Size(184, 66, 28, 34)
 
 
-class Cell(NamedTuple):
+class _Cell(NamedTuple):
     row: int
     column: int
 
 
 class Connector(Struct, frozen=True):
     source: str
-    points: list[Point]
+    points: list[_Point]
 
     @property
     def path(self) -> str:
@@ -101,8 +101,8 @@ def lay_out(tasks: Sequence[Task]) -> Layout:
     return Layout(width, max((box.y for box in boxes), default=0) + size.height + _MARGIN, size, boxes)
 
 
-def _place(layers: list[list[str]], parents: Mapping[str, Collection[str]], columns: int) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {}
+def _place(layers: list[list[str]], parents: Mapping[str, Collection[str]], columns: int) -> dict[str, _Cell]:
+    cells: dict[str, _Cell] = {}
     top = 0
 
     def wanted(id: str) -> float:
@@ -114,25 +114,25 @@ def _place(layers: list[list[str]], parents: Mapping[str, Collection[str]], colu
                 placed = dict(zip(ids, _snake(len(ids), round(wanted(ids[0])), columns), strict=True))
             else:
                 placed = dict(_spread({id: wanted(id) for id in ids}, columns))
-            cells |= {id: Cell(top + row, column) for id, (row, column) in placed.items()}
+            cells |= {id: _Cell(top + row, column) for id, (row, column) in placed.items()}
             top += 1 + max(cell.row for cell in placed.values())
     return cells
 
 
-def _snake(length: int, wanted: int, columns: int) -> Iterator[Cell]:
+def _snake(length: int, wanted: int, columns: int) -> Iterator[_Cell]:
     start = max(min(wanted, columns - length), 0)
     for step in range(start, start + length):
         row, column = divmod(step, columns)
-        yield Cell(row, columns - 1 - column if row % 2 else column)
+        yield _Cell(row, columns - 1 - column if row % 2 else column)
 
 
-def _spread(wanted: Mapping[str, float], columns: int) -> Iterator[tuple[str, Cell]]:
+def _spread(wanted: Mapping[str, float], columns: int) -> Iterator[tuple[str, _Cell]]:
     """A wave's tasks, in as few rows as hold them, each as near as it can be to the column that it wants."""
     rows, dealt = -(-len(wanted) // columns), defaultdict[int, list[str]](list)
     for number, id in enumerate(sorted(wanted, key=wanted.__getitem__)):
         dealt[number % rows].append(id)
     for row, ids in dealt.items():
-        yield from zip(ids, (Cell(row, each) for each in _apart([wanted[id] for id in ids], columns)), strict=True)
+        yield from zip(ids, (_Cell(row, each) for each in _apart([wanted[id] for id in ids], columns)), strict=True)
 
 
 def _apart(wanted: Sequence[float], columns: int) -> list[int]:
@@ -146,7 +146,7 @@ def _apart(wanted: Sequence[float], columns: int) -> list[int]:
     return [number + shift for number, shift in enumerate(shifts)]
 
 
-def _route(source: Point, target: Point, size: Size) -> list[Point]:
+def _route(source: _Point, target: _Point, size: Size) -> list[_Point]:
     (x, y), (to_x, to_y) = source, target
     if y == to_y:
         middle = y + size.height / 2

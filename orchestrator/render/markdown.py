@@ -48,10 +48,6 @@ def fence(text: str, indent: int = 0, language: str = "text") -> Markdown:
     return Markdown("\n".join(" " * indent + line for line in lines))
 
 
-def _longer_than_any_run(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("``*", text))])
-
-
 def inert(text: str) -> str:
     """Code spans are not spared: a squash can make the body a commit message, where they mean nothing."""
     return _ACTIVE.sub(lambda match: match[0] + _GAP, text)
@@ -62,3 +58,7 @@ def cut(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return text[: max(limit - len(_CUT), 0)].rpartition("\n")[0] + _CUT
+
+
+def _longer_than_any_run(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("``*", text))])

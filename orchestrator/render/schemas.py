@@ -15,10 +15,12 @@ KINDS = {"settings": Settings, "workflow": Workflow}
 
 
 def schema(kind: str) -> bytes:
+    """The types that a kind is made of must be in its own module."""
     made = msgspec.json.schema(KINDS[kind])
-    for struct in _structs(msgspec.inspect.type_info(KINDS[kind])):
-        properties, said = made["$defs"][struct.cls.__name__]["properties"], _descriptions(struct.cls)
-        for field in struct.fields:
+    for name, definition in made["$defs"].items():
+        struct = getattr(inspect.getmodule(KINDS[kind]), name)
+        properties, said = definition["properties"], _descriptions(struct)
+        for field in msgspec.structs.fields(struct):
             spec = properties[field.encode_name]
             about = {"description": said[field.name]} if field.name in said else {}
             about |= {"default": spec.pop("default")} if "default" in spec else {}
@@ -41,20 +43,6 @@ def _either(*specs: dict[str, Any]) -> dict[str, Any]:
     choices = [choice for spec in specs for choice in spec.get("anyOf", [spec])]
     distinct = [choice for index, choice in enumerate(choices) if choice not in choices[:index]]
     return {"anyOf": distinct} if len(distinct) > 1 else distinct[0]
-
-
-def _structs(kind: msgspec.inspect.Type) -> list[msgspec.inspect.StructType]:
-    match kind:
-        case msgspec.inspect.StructType():
-            inside = [struct for field in kind.fields for struct in _structs(field.type)]
-            return list({struct.cls: struct for struct in [kind, *inside]}.values())
-        case msgspec.inspect.UnionType():
-            return [struct for each in kind.types for struct in _structs(each)]
-        case msgspec.inspect.DictType():
-            return _structs(kind.value_type)
-        case msgspec.inspect.VarTupleType():
-            return _structs(kind.item_type)
-    return []
 
 
 def _descriptions(cls: type) -> dict[str, str]:

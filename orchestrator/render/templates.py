@@ -1,6 +1,6 @@
 """Finds a template, the project's own before the shipped one, and renders it in a sandbox.
 
-Renders the report's page. Every value is escaped, and the page may load nothing but its own style and script.
+In documents and in the report's page every value is escaped. The page may load nothing but its own style and script.
 """
 
 import base64
@@ -28,16 +28,9 @@ SIGNATURE = '<meta name="generator" content="phasegate report">'
 """Near the top of every page, so that a report can be told from any other file."""
 
 
-class _Loader(FileSystemLoader):
-    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
-        for file in (Path(folder, *split_template_path(template)) for folder in self.searchpath):
-            require_size(file.stat().st_size if file.is_file() else 0, str(file), "template")
-        return super().get_source(environment, template)
-
-
 class Templates:
     def __init__(self, overrides: Path) -> None:
-        self._plain = sandbox([overrides, shipped("templates")])
+        self._plain = _sandbox([overrides, shipped("templates")])
         self._plain.filters.update(yaml=_yaml, verbatim=Markdown, code=code, fence=fence, short=_short, each=_Each())
         # Every value is escaped unless a filter made it Markdown, so a template cannot forget to.
         self._markdown = self._plain.overlay(finalize=_escaped)
@@ -47,7 +40,7 @@ class Templates:
         """Find a mistake in the project's templates now, and not at the end of a night's work."""
         for file in self._overrides.glob("*.j2"):
             if (shipped("templates") / file.name).exists():
-                with explained(file.name):
+                with _explained(file.name):
                     self._plain.get_template(file.name)
 
     def has(self, name: str) -> bool:
@@ -65,11 +58,35 @@ class Templates:
         return printable(self._render(self._plain, name, values)).strip() + "\n"
 
     def _render(self, environment: SandboxedEnvironment, name: str, values: dict[str, object]) -> str:
-        with explained(f"{name}.j2"):
+        with _explained(f"{name}.j2"):
             return environment.get_template(f"{name}.j2").render(values)
 
 
-def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
+class Pages:
+    def __init__(self, overrides: Path) -> None:
+        folders = overrides / "report", shipped("templates") / "report"
+        self._environment = _sandbox(folders).overlay(autoescape=True, auto_reload=True, finalize=_printable)
+        self._environment.filters.update(anchor=anchor, duration=duration, prose=_prose)
+
+    def page(self, *, live: bool, **values: object) -> bytes:
+        """A `live` page asks its server for a newer copy of itself."""
+        style, script = self._render("style.css"), self._render("live.js") if live else Markup()
+        policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", f"style-src {_hash(style)}"]
+        policy += ["img-src data:", *([f"script-src {_hash(script)}", "connect-src 'self'"] if live else [])]
+        head = {"signature": Markup(SIGNATURE), "policy": "; ".join(policy), "style": style, "script": script}
+        return self._render("page.html", **head, **values).encode()
+
+    def _render(self, name: str, **values: object) -> Markup:
+        with _explained(f"report/{name}.j2"):
+            return Markup(self._environment.get_template(f"{name}.j2").render(values))
+
+
+def anchor(task: str) -> str:
+    """An id for a task's part of the page, which needs no quoting in a link."""
+    return "task-" + "".join(char if char.isascii() and char.isalnum() else f"_{ord(char):x}_" for char in task)
+
+
+def _sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
     """It takes a template from the first of the folders that has it."""
     environment = SandboxedEnvironment(
         loader=_Loader(folders, encoding="utf-8-sig"),
@@ -80,6 +97,13 @@ def sandbox(folders: Sequence[Path]) -> SandboxedEnvironment:
     )
     environment.filters.update(counted=count, line=one_line, listing=listing, when=when)
     return environment
+
+
+class _Loader(FileSystemLoader):
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
+        for file in (Path(folder, *split_template_path(template)) for folder in self.searchpath):
+            require_size(file.stat().st_size if file.is_file() else 0, str(file), "template")
+        return super().get_source(environment, template)
 
 
 class _Each:
@@ -98,7 +122,7 @@ class _Each:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except (TemplateError, TypeError, UnicodeDecodeError) as error:
@@ -123,30 +147,6 @@ def _short(identifier: str) -> str:
 
 def _yaml(text: str) -> Markdown:
     return Markdown(text if re.fullmatch(r"\w[\w./-]*", text) else json.dumps(text))
-
-
-class Pages:
-    def __init__(self, overrides: Path) -> None:
-        folders = overrides / "report", shipped("templates") / "report"
-        self._environment = sandbox(folders).overlay(autoescape=True, auto_reload=True, finalize=_printable)
-        self._environment.filters.update(anchor=anchor, duration=duration, prose=_prose)
-
-    def page(self, *, live: bool, **values: object) -> bytes:
-        """A `live` page asks its server for a newer copy of itself."""
-        style, script = self._render("style.css"), self._render("live.js") if live else Markup()
-        policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", f"style-src {_hash(style)}"]
-        policy += ["img-src data:", *([f"script-src {_hash(script)}", "connect-src 'self'"] if live else [])]
-        head = {"signature": Markup(SIGNATURE), "policy": "; ".join(policy), "style": style, "script": script}
-        return self._render("page.html", **head, **values).encode()
-
-    def _render(self, name: str, **values: object) -> Markup:
-        with explained(f"report/{name}.j2"):
-            return Markup(self._environment.get_template(f"{name}.j2").render(values))
-
-
-def anchor(task: str) -> str:
-    """An id for a task's part of the page, which needs no quoting in a link."""
-    return "task-" + "".join(char if char.isascii() and char.isalnum() else f"_{ord(char):x}_" for char in task)
 
 
 def _printable(value: object) -> object:

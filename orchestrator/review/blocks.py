@@ -65,7 +65,7 @@ def parse(text: str) -> list[Section]:
         source = dedent("\n".join(lines[first - 1 : last])).strip("\n").rstrip()
         if kind == "Heading":
             sections.append(Section(source.split("\n")[0].strip("# "), first, int(detail["level"][1]), []))
-        elif block := _block(kind, first, source):
+        elif block := _passage(kind, first, source):
             sections[-1].blocks.append(block)
     return sections
 
@@ -84,7 +84,7 @@ def _top_level(text: str) -> Iterator[tuple[str, Any, Any]]:
             inside.append(kind)
 
 
-def _block(kind: str, line: int, source: str) -> Passage | None:
+def _passage(kind: str, line: int, source: str) -> Passage | None:
     text, ticked = source if kind == "CodeBlock" else _COMMENT.sub("", source), None
     if kind == "Item" and (item := _ITEM.match(text)):
         text, ticked = text[item.end() :], None if item[1] is None else "x" in item[1].lower()

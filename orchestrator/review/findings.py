@@ -1,4 +1,4 @@
-"""Findings, as people and agents write them, and the remarks that end an implementer's report."""
+"""What people and agents write about work: findings, a reviewer's verdict, an implementer's remarks and question."""
 
 import json
 import re
@@ -43,26 +43,26 @@ class AgentReview(msgspec.Struct, frozen=True):
     back_to: str = ""
 
 
-class _Found(msgspec.Struct):
+class NoVerdict(Exception):
+    """Why a reviewing agent's call counts for nothing."""
+
+
+class Remarks(NamedTuple):
+    deviations: list[str]
+    decisions: list[str]
+
+
+class _WrittenFinding(msgspec.Struct):
     text: Annotated[str, msgspec.Meta(pattern=r"\S")]
     severity: str | None = None
     file: str | None = None
     line: int | None = None
 
 
-class NoVerdict(Exception):
-    """Why a reviewing agent's call counts for nothing."""
-
-
-class _Verdict(msgspec.Struct):
+class _WrittenReview(msgspec.Struct):
     verdict: str
-    findings: list[_Found | str] | None = None
+    findings: list[_WrittenFinding | str] | None = None
     back_to: str | None = None
-
-
-class Remarks(NamedTuple):
-    deviations: list[str]
-    decisions: list[str]
 
 
 def says_nothing(text: str) -> bool:
@@ -114,9 +114,14 @@ def read_report(output: str) -> AgentReview:
     raise NoVerdict(f"it printed no verdict as JSON: {one_line(text[-200:]) or 'nothing at all'}")
 
 
+def weighed(report: AgentReview) -> AgentReview:
+    is_overruled = report.verdict == "PASS" and any(map(is_grave, report.findings))
+    return replace(report, verdict="WARN") if is_overruled else report
+
+
 def _review_of(value: dict[str, object]) -> AgentReview:
     try:
-        answer = msgspec.convert(value, _Verdict, strict=False)
+        answer = msgspec.convert(value, _WrittenReview, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise NoVerdict(f"its JSON has another shape: {one_line(str(error), 200)}") from None
     if not (verdict := next((known for known in VERDICTS if known == answer.verdict.strip().upper()), None)):
@@ -126,12 +131,7 @@ def _review_of(value: dict[str, object]) -> AgentReview:
     return weighed(AgentReview(verdict, tuple(map(_finding, answer.findings or ())), answer.back_to or ""))
 
 
-def weighed(report: AgentReview) -> AgentReview:
-    is_overruled = report.verdict == "PASS" and any(map(is_grave, report.findings))
-    return replace(report, verdict="WARN") if is_overruled else report
-
-
-def _finding(found: _Found | str) -> Finding:
+def _finding(found: _WrittenFinding | str) -> Finding:
     if isinstance(found, str):
         return read_finding(found)
     text = printable(found.text).strip()[:_LONGEST]

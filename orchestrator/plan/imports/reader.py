@@ -21,10 +21,9 @@ from orchestrator.text import decode, listing, one_line, pattern, require_size
 from orchestrator.yamlfile import YamlFile
 
 _HINT = "Give Task Master's tasks.json, beads' issues.jsonl, or a Backlog.md task or folder."
-
 _DEFAULT_TAG = "master"
 
-_FRONT = pattern(r"(?s)(\s*+)---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|$)")
+_BACKLOG_FRONT = pattern(r"(?s)(\s*+)---[ \t]*+(\n.*?)\n---[ \t]*+(?:\n|$)")
 # Backlog.md accepts `assignee: @name`, which YAML does not.
 _HANDLE = pattern(r"(?m)(^(?:assignee|reporter):.*|^ *+- *+@.*)")
 _MARKER = pattern(r"(?m)^<!-- [A-Z_:]++ -->[ \t]*+$\n?")
@@ -138,20 +137,22 @@ def flaws(source: Source) -> Iterator[Problem]:
 
 def _read_taskmaster(text: str, name: str, tag: str | None) -> Source:
     """`tasks.json`: one list of tasks, or one list for each tag. Subtasks become their task's steps."""
-    tags = _tags(_parse(text, name), name)
+    tags = _master_tags(_parse(text, name), name)
     filled = [each for each, value in tags.items() if value["tasks"]] or list(tags)
     tag = tag or (_DEFAULT_TAG if _DEFAULT_TAG in filled else filled[0])
     if tag not in tags:
         raise InputError("unknown-tag", f"{name} has no tag {tag!r}", hint=suggest(tag, tags))
     listed = _convert(tags[tag], _MasterList, "a Task Master list", name).tasks
-    tasks = [_master_task(task, name, line) for task, line in zip(listed, _lines(text, tag, listed), strict=True)]
+    tasks = [
+        _master_task(task, name, line) for task, line in zip(listed, _master_lines(text, tag, listed), strict=True)
+    ]
     title = f"Task Master tasks, tag {one_line(tag)}" if len(tags) > 1 or tag != _DEFAULT_TAG else "Task Master tasks"
     # To wait for a subtask is to wait for its task.
     ordered = linked(tasks, lambda id: id.partition(".")[0])
     return Source(title, "taskmaster", ordered, other_tags=tuple(each for each in filled if each != tag))
 
 
-def _tags(document: object, name: str) -> dict[str, dict[str, object]]:
+def _master_tags(document: object, name: str) -> dict[str, dict[str, object]]:
     """A file from before tags has one list, which Task Master now calls `master`."""
     candidates = {**document, _DEFAULT_TAG: document.get(_DEFAULT_TAG, document)} if isinstance(document, dict) else {}
     if tags := {tag: value for tag, value in candidates.items() if isinstance(value, dict) and "tasks" in value}:
@@ -162,25 +163,25 @@ def _tags(document: object, name: str) -> dict[str, dict[str, object]]:
 
 def _master_task(task: _MasterTask, name: str, line: int) -> SourceTask:
     status, needs = task.status or "", tuple(task.dependencies or ())
-    written = SourceTask(task.id, task.title or "", line, _text(task), stated=needs, status=status, source=name)
-    return tidied(written, [_step(task, subtask) for subtask in task.subtasks or ()])
+    written = SourceTask(task.id, task.title or "", line, _master_text(task), stated=needs, status=status, source=name)
+    return tidied(written, [_master_step(task, subtask) for subtask in task.subtasks or ()])
 
 
-def _text(task: _MasterSubtask, *more: tuple[str, object]) -> str:
+def _master_text(task: _MasterSubtask, *more: tuple[str, object]) -> str:
     labelled = (("Details", task.details), ("Test strategy", task.test_strategy), ("Priority", task.priority))
     return paragraphs(("", task.description), *labelled, *more)
 
 
-def _step(task: _MasterTask, subtask: _MasterSubtask) -> SourceStep:
+def _master_step(task: _MasterTask, subtask: _MasterSubtask) -> SourceStep:
     def number(id: str) -> str:
         return one_line(id if "." in id else f"{task.id}.{id}")
 
     needs = ", ".join(map(number, subtask.dependencies or ()))
     done = is_done(subtask.status or "")
-    return SourceStep(number(subtask.id), subtask.title or "", done, _text(subtask, ("Follows", needs)))
+    return SourceStep(number(subtask.id), subtask.title or "", done, _master_text(subtask, ("Follows", needs)))
 
 
-def _lines(text: str, tag: str, tasks: Sequence[_MasterTask]) -> Iterator[int]:
+def _master_lines(text: str, tag: str, tasks: Sequence[_MasterTask]) -> Iterator[int]:
     """The line of each task's id. Those of its subtasks come between it and the next."""
     start = re.search(rf"{re.escape(json.dumps(tag, ensure_ascii=False))}\s*:\s*\{{", text)
     ids = re.compile(r'(?<!\\)"id"\s*:').finditer(text, start.start() if start else 0)
@@ -195,12 +196,12 @@ def _read_beads(text: str, name: str) -> Source:
     """An export, with one issue on each line. Of its kinds of dependency, only `blocks` orders work."""
     tasks = []
     for line, written in enumerate(text.split("\n"), 1):
-        if written.strip() and _is_issue(value := _parse(written, name, line)):
+        if written.strip() and _is_beads_issue(value := _parse(written, name, line)):
             tasks.append(_beads_task(_convert(value, _BeadsIssue, "a beads issue", name, line), name, line))
     return Source("beads issues", "beads", linked(tasks))
 
 
-def _is_issue(value: object) -> bool:
+def _is_beads_issue(value: object) -> bool:
     """An export also holds notes to agents, and what is left of deleted issues."""
     return not isinstance(value, dict) or (
         value.get("_type", "issue") == "issue" and value.get("status") != "tombstone"
@@ -226,18 +227,18 @@ def _beads_task(issue: _BeadsIssue, name: str, line: int) -> SourceTask:
 def _read_backlog(files: Mapping[str, str]) -> Source:
     """One task in each file, with its facts in front matter. Acceptance criteria become steps."""
     tasks = [_backlog_task(text, name) for name, text in files.items()]
-    tasks.sort(key=lambda task: natural(_number(task.id)))
+    tasks.sort(key=lambda task: natural(_backlog_number(task.id)))
     title = tasks[0].title if len(tasks) == 1 else "Backlog.md tasks"
-    return Source(title, "backlog", linked(tasks, _number))
+    return Source(title, "backlog", linked(tasks, _backlog_number))
 
 
-def _number(id: str) -> str:
+def _backlog_number(id: str) -> str:
     """A project can change its prefix, and the references to `task-7` stay as they were."""
     return _PREFIX.sub("", id)
 
 
 def _backlog_task(text: str, name: str) -> SourceTask:
-    if not (front := _FRONT.match(text)):
+    if not (front := _BACKLOG_FRONT.match(text)):
         raise bad_plan(name, 1, "the front matter does not end", "Close it with a line of `---`.")
     yaml = _HANDLE.sub(lambda match: match[0].replace("@", ""), front[1] + front[2])
     facts = YamlFile(yaml, name, code="bad-plan").read(_BacklogFacts)
