@@ -14,7 +14,7 @@ from orchestrator.commands.next import Upcoming, upcoming
 from orchestrator.commands.show import TaskOutline, outline
 from orchestrator.items.project import Project
 from orchestrator.plan.imports.detect import TOOLS
-from orchestrator.plan.lint.problem import SEVERITIES
+from orchestrator.plan.problems import SEVERITIES
 from orchestrator.status.survey import survey
 from orchestrator.text import count, listing, one_line
 

@@ -18,7 +18,7 @@ from orchestrator.items.target import OWN_NAME, PlanFile, item_name, resolve_sta
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import total
 from orchestrator.phases.documents import AgentDraft, have_written
-from orchestrator.plan.lint.rules import lint_plan
+from orchestrator.plan.lint import lint_plan
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.folders import make_local

@@ -8,10 +8,10 @@ from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.files import path_in, run_in
+from orchestrator.plan.ids import without_tags
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan
-from orchestrator.plan.sentences import without_tags
 
 _AFTER = {
     "speckit": "- **Depends on**: {}",
@@ -155,9 +155,8 @@ def _read_back(data: bytes, name: str, kept: Sequence[Task], new: NewTask) -> Ta
         raise _refusal(name, error.message.partition(": ")[2], error.hint) from None
     *others, task = plan.tasks
     if folder := plan.front.folder:
-        new = new._replace(
-            checks=[run_in(folder, c) for c in new.checks], files=[path_in(folder, f) for f in new.files]
-        )
+        checks = [run_in(folder, check) for check in new.checks]
+        new = new._replace(checks=checks, files=[path_in(folder, path) for path in new.files])
     if said(others) != said(kept):
         raise _refusal(name, "the other tasks would read differently", "Add this one in an editor.")
     if not (new.title.rstrip(".").endswith(task.title.rstrip(".")) or task.text.startswith(without_tags(new.title))):

@@ -15,7 +15,7 @@ from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding,
 from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.next_step import Standing, Step, next_step
-from orchestrator.plan.front import read_ref
+from orchestrator.plan.ids import read_ref
 from orchestrator.text import count, listing
 
 

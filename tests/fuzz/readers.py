@@ -13,7 +13,7 @@ from orchestrator.journal.marks import mark_of
 from orchestrator.journal.state import fold
 from orchestrator.plan import graph, ticks
 from orchestrator.plan.append import NewTask, append_task
-from orchestrator.plan.lint.rules import lint_plan
+from orchestrator.plan.lint import lint_plan
 from orchestrator.plan.parallel import infer_parallel
 from orchestrator.plan.reader import read_plan
 from orchestrator.review.documents import unwritten
@@ -81,7 +81,7 @@ def record(data):
     read = read_plan(seeds.stored_plan(), "plan.md")
     state = _fold(data.split(b"\n")).numbered_by(read)
     board = Board(read, state)
-    list(story.entries(state, board, state.pair_commits([("1", "c0ffee")])))
+    list(story.log_entries(state, board, state.pair_commits([("1", "c0ffee")])))
     story.transitions(state), story.rounds(state), pull_rows(state), str(total(state.spent.values()))
     board.ready(), list(map(board.proved, read.tasks)), list(map(str, state.deferred)), state.round
     for opened in state.opened.values():
