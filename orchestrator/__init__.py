@@ -12,7 +12,7 @@ __all__ = ["Assignment", "Outline", "PhasegateError", "Status", "load_plan", "re
 
 
 def __getattr__(name: str) -> object:
-    """The command line lives in this package too, and must not wait for the whole engine to load."""
+    """The command line lives in this package too, and must not wait for all the rest to load."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module

@@ -18,7 +18,7 @@ from msgspec import Struct
 from orchestrator.errors import InputError, Paused
 from orchestrator.text import duration, one_line
 
-_Reply = TypeVar("_Reply")
+_Decoded = TypeVar("_Decoded")
 
 _LONGEST_WAIT = 300
 _DEFAULT_WAIT = 60
@@ -234,10 +234,10 @@ class _Rest:
             seconds_between_writes=None,
         ).requester
 
-    def call(self, verb: str, path: str, kind: type[_Reply], **fields: object) -> _Reply:
+    def call(self, verb: str, path: str, kind: type[_Decoded], **fields: object) -> _Decoded:
         return self._read(self._send(verb, path, {}, fields or None)[1], kind, path)
 
-    def find(self, path: str, kind: type[_Reply], *, unless: int = 404) -> _Reply | None:
+    def find(self, path: str, kind: type[_Decoded], *, unless: int = 404) -> _Decoded | None:
         """None if it is refused with the status `unless`."""
         try:
             return self.call("GET", path, kind)
@@ -246,9 +246,9 @@ class _Rest:
                 raise
             return None
 
-    def pages(self, path: str, kind: type[list[_Reply]], **query: object) -> list[_Reply]:
+    def pages(self, path: str, kind: type[list[_Decoded]], **query: object) -> list[_Decoded]:
         """The `link` header says whether there is more. Where it points is not followed."""
-        found: list[_Reply] = []
+        found: list[_Decoded] = []
         for page in count(1):
             headers, body = self._send("GET", path, {**query, "per_page": 100, "page": page}, None)
             found += self._read(body, kind, path)
@@ -275,7 +275,7 @@ class _Rest:
             self._warn(f"the rate limit of {host} is reached; waiting {duration(seconds)}")
             time.sleep(seconds)
 
-    def _read(self, body: str, kind: type[_Reply], path: str) -> _Reply:
+    def _read(self, body: str, kind: type[_Decoded], path: str) -> _Decoded:
         try:
             return msgspec.json.decode(body or "null", type=kind)
         except msgspec.DecodeError as error:

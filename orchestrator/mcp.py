@@ -1,7 +1,4 @@
-"""Serves what an interactive agent can do, over stdio. Nothing here gives a verdict, or acts on a review file.
-
-What an interactive agent can do. Nothing here gives a verdict, or acts on a review file.
-"""
+"""Serves what an interactive agent can do, over stdio. Nothing here gives a verdict, or acts on a review file."""
 
 import inspect
 from collections.abc import Callable

@@ -1,9 +1,4 @@
-"""Small rules about text that every layer shares.
-
-Regular expressions that are compiled on first use.
-
-Compiling them all takes longer than reading most plans, and a plan needs only a few.
-"""
+"""Small rules about text that every layer shares."""
 
 import itertools
 import re
@@ -113,6 +108,7 @@ class _Deferred:
 
 
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compiled on first use. Compiling them all takes longer than reading most plans, which need only a few."""
     return cast("re.Pattern[str]", _Deferred(source, flags))
 
 

@@ -1,5 +1,4 @@
 import pytest
-from transitions import MachineError
 
 from orchestrator.errors import InputError
 from orchestrator.workflow.loader import read_workflow
@@ -43,10 +42,9 @@ def test_a_faulty_workflow_is_refused_with_its_line(old, new, said):
 
 
 def test_the_machine_follows_the_workflow():
-    assert PhaseMachine(WORKFLOW, "test").follow("fail") == "build"
-    assert PhaseMachine(WORKFLOW, "end").go_back("test") == "test"
+    assert PhaseMachine(WORKFLOW, "test", {"test": "it failed"}.get).follow("fail") == "build"
+    assert PhaseMachine(WORKFLOW, "end", {"test": "it is stale"}.get).follow("stale", "test") == "test"
 
 
 def test_the_machine_allows_no_jump_forward():
-    with pytest.raises(MachineError):
-        PhaseMachine(WORKFLOW, "build").go_back("test")
+    assert PhaseMachine(WORKFLOW, "build", {"test": "it is stale"}.get).follow("stale", "test") is None

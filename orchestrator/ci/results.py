@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from orchestrator.ci.step import HEADLINES, Annotation, JobStep, StepResult, commands, outputs_text
 from orchestrator.items.item import Item
-from orchestrator.items.logs import TaskRow, task_rows
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
+from orchestrator.items.task_rows import TaskRow, task_rows
 from orchestrator.render.graph import fits, task_graph
 from orchestrator.render.templates import Templates
 from orchestrator.resources import shipped

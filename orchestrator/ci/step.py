@@ -1,7 +1,6 @@
 """What one step of a job has to say. Commands add to it as they go, and the runner is told at the end.
 
-Keeps what we print from being obeyed. The runner takes a line that starts with `::`, or holds `##[`, for a command.
-
+Nothing else that we print may be obeyed. The runner takes a line that starts with `::`, or holds `##[`, for a command.
 `::stop-commands::` would not do: the runner reads stdout and stderr apart, so neither can fence the other.
 """
 

@@ -1,4 +1,4 @@
-"""The command line: reads a request, calls the engine, presents the answer and picks the exit code."""
+"""The command line: reads a request, calls the command, presents the answer and picks the exit code."""
 
 import gc
 import sys

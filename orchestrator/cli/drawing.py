@@ -1,6 +1,4 @@
-"""A plan's DAG in the terminal.
-
-A DAG as a column of rows with lines beside them, as `git log --graph` draws commits.
+"""A plan's DAG in the terminal: a column of rows with lines beside them, as `git log --graph` draws commits.
 
 A task's line runs down from its mark to the last task that waits for it. Where there is no room for one more line,
 those tasks name it.

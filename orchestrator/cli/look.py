@@ -8,7 +8,7 @@ import click
 
 from orchestrator.cli.options import complete_task, json_option, target_argument
 from orchestrator.cli.output import Output
-from orchestrator.items.cache import recalling
+from orchestrator.items.cache import Cache
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_in, resolve_started
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 @click.command("status")
 @target_argument
 @json_option
-@recalling()
 def status_command(target: str | None, out: Output) -> None:
     """Show where an item stands and what to do next, or list all items.
 
@@ -33,7 +32,7 @@ def status_command(target: str | None, out: Output) -> None:
       phasegate status
       phasegate status plan.md --json
     """
-    order = ItemOrder(Project(Path.cwd()))
+    order = ItemOrder(Project(Path.cwd(), Cache(is_on=True)))
     if target:
         out.status(status_in_turn(order, resolve_in(order.store, target)), in_full=True)
         return

@@ -169,7 +169,7 @@ class OwnWork:
                 map(printable, outside_tree(repo, repo.root, tree, task.changes).keys() - self._dirty.keys())
             )
             attempt = Attempt(number, seconds, 0, item.project.secrets.excerpt(report), by=by, unlanded=tuple(unlanded))
-            saved = [item.attempts.draft(label_of(task), attempt, tree, item.tip)]
+            saved = [item.attempts.make(label_of(task), attempt, tree, item.tip)]
         try:
             land(tx, Caller(tx.space, agents_for(item, tx.space.options)), task, saved, handed)
         except Rejected as rejected:

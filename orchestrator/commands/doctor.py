@@ -1,7 +1,4 @@
-"""Looks at all that a run needs. It calls no model, and changes nothing that git tracks.
-
-Whether each agent's program is there. None of them is run.
-"""
+"""`doctor`: looks at all that a run needs. It runs no agent, and changes nothing that git tracks."""
 
 import os
 import re

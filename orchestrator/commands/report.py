@@ -1,6 +1,6 @@
 """`report` and `index`: a page about one item, and a table of all. Each is made afresh when it is asked for.
 
-`index`: a table of all items, for people. Nothing reads it and no run writes it, so it causes no conflict.
+Nothing reads the index and no run writes it, so it causes no conflict.
 """
 
 import os

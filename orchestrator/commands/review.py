@@ -19,7 +19,7 @@ from orchestrator.journal.evidence import Box, Verdict
 from orchestrator.journal.records import PERSON, Reopened
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.loop import move
-from orchestrator.phases.next_step import Outcome
+from orchestrator.phases.next_step import PhaseOutcome
 from orchestrator.progress import Listener
 from orchestrator.review.findings import VERDICTS
 from orchestrator.review.review import PhaseReview, is_current
@@ -154,6 +154,6 @@ def _brought_back(item: Item, folder: str, review: str) -> tuple[Item, Edits]:
     is_free = item.read(home) is None and not (item.project.root / home).exists()
     plan = home if is_free or item.read(home) == item.plan_data else archived
     reopened = item.after(Reopened(by, plan))
-    reopened = reopened.after(move(facts_of(reopened), Outcome(STALE, f"reopened by {by}", back_to=review)))
+    reopened = reopened.after(move(facts_of(reopened), PhaseOutcome(STALE, f"reopened by {by}", back_to=review)))
     files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}
     return replace(reopened, folder=folder), Edits(files, moves={item.folder: folder})

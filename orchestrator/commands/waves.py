@@ -1,7 +1,4 @@
-"""`matrix`, `attempt` and `land`: tasks are attempted on many machines, a wave at a time, and landed on one.
-
-`attempt`: one agent call on one task, and its checks. The change goes into a file, and no branch moves.
-"""
+"""`matrix`, `attempt` and `land`: tasks are attempted on many machines, a wave at a time, and landed on one."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -5,11 +5,9 @@ Only questions are answered from here. Whatever runs a check or lands a commit w
 
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -23,33 +21,53 @@ T = TypeVar("T")
 
 _LARGE_PLAN = 16 * 1024
 _SLOTS = 64
-_recalling = ContextVar("recalling", default=False)
 
 
-@contextmanager
-def recalling() -> Iterator[None]:
-    token = _recalling.set(True)
-    try:
-        yield
-    finally:
-        _recalling.reset(token)
+class Cache(NamedTuple):
+    is_on: bool = False
+    """It is always empty when it is off, damaged or read-only."""
+
+    def read_plan(self, data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
+        """The reader's answer. An earlier one will do, if only ticks have changed since."""
+        # With the length in the label, the committed plan and an edit that was saved are both kept.
+        label, cache = f"{Path.cwd()} {name} {may_be_empty} {len(data)}", Cache(self.is_on and len(data) >= _LARGE_PLAN)
+        memo = Memo(cache, label, tuple[bytes, Plan], made_by=model.__file__)
+        if (kept := memo.read()) and (plan := kept[1].reticked(kept[0], data)):
+            return plan
+        from orchestrator.plan import reader
+
+        plan = reader.read_plan(data, name, may_be_empty=may_be_empty)
+        memo.write((data, plan))
+        return plan
+
+    def read_settings(self, file: Path) -> settings.Settings:
+        """Loading the YAML parser would take a sixth of a question's time."""
+        data = read_file(file, "YAML", settings.FILE)
+        memo = Memo(self, str(file), settings.Settings, made_by=settings.__file__, given=data)
+        if not (found := memo.read()):
+            memo.write(found := settings.read_settings(data))
+        return found
+
+
+NO_CACHE = Cache()
 
 
 class Memo(Generic[T]):
-    """One kept value. Outside `recalling` it is always empty, and so it is when the cache is damaged or read-only."""
+    """One kept value."""
 
-    def __init__(self, label: str, kind: type[T], *, made_by: str, given: object = None) -> None:
+    def __init__(self, cache: Cache, label: str, kind: type[T], *, made_by: str, given: object = None) -> None:
         """It lasts until what was `given` changes, or the code in the folder of the file that it is `made_by`."""
+        self._is_on = cache.is_on
         self._label, self._kind, self._code, self._given = os.fsencode(label), kind, Path(made_by).parent, given
 
     def read(self) -> T | None:
         with suppress(OSError, ValueError, msgspec.MsgspecError):
-            if _recalling.get() and (kept := self._slot().read_bytes()).startswith(key := self._key()):
+            if self._is_on and (kept := self._slot().read_bytes()).startswith(key := self._key()):
                 return msgspec.msgpack.decode(memoryview(kept)[len(key) :], type=self._kind)
         return None
 
     def write(self, value: T) -> None:
-        if not _recalling.get():
+        if not self._is_on:
             return
         with suppress(OSError, ValueError, msgspec.MsgspecError):
             slot = self._slot()
@@ -69,27 +87,3 @@ class Memo(Generic[T]):
         with os.scandir(self._code) as files:
             version = max(file.stat().st_ctime_ns for file in files if file.name.endswith(".py"))
         return msgspec.msgpack.encode([self._label, version, self._given])
-
-
-def read_plan(data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
-    """The reader's answer. Inside `recalling` an earlier one will do, if only ticks have changed since."""
-    # With the length in the label, the committed plan and an edit that was saved are both kept.
-    memo = Memo(f"{Path.cwd()} {name} {may_be_empty} {len(data)}", tuple[bytes, Plan], made_by=model.__file__)
-    is_large = len(data) >= _LARGE_PLAN
-    if is_large and (kept := memo.read()) and (plan := kept[1].reticked(kept[0], data)):
-        return plan
-    from orchestrator.plan import reader
-
-    plan = reader.read_plan(data, name, may_be_empty=may_be_empty)
-    if is_large:
-        memo.write((data, plan))
-    return plan
-
-
-def read_settings(file: Path) -> settings.Settings:
-    """Loading the YAML parser would take a sixth of a question's time."""
-    data = read_file(file, "YAML", settings.FILE)
-    memo = Memo(str(file), settings.Settings, made_by=settings.__file__, given=data)
-    if not (found := memo.read()):
-        memo.write(found := settings.read_settings(data))
-    return found

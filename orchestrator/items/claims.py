@@ -1,7 +1,4 @@
-"""Who is working on an item in this checkout: people, their interactive agents, or a run.
-
-Lets `status` see what a live run is doing. Nothing is decided from this.
-"""
+"""Who is working on an item in this checkout: a person or their agent, by a claim, or a run, by its marker."""
 
 import fcntl
 import os

@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Struct, structs
 
 from orchestrator.errors import InputError
-from orchestrator.items.cache import read_plan
 from orchestrator.items.project import Project
 from orchestrator.journal import codec
 from orchestrator.journal.board import Board, task_command
@@ -179,7 +178,7 @@ class Item:
     def with_plan(self, data: bytes) -> "Item":
         if data == self.plan_data:
             return self
-        plan = read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
+        plan = self.project.cache.read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
         return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data).reordered()
 
     def reordered(self) -> "Item":
@@ -205,7 +204,7 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
-    plan = read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
+    plan = project.cache.read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
     return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
 
 

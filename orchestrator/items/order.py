@@ -74,7 +74,9 @@ class ItemOrder:
     def open(self, entry: ListedItem) -> Item | PlanFile:
         if entry not in self._opened:
             place = entry.place
-            self._opened[entry] = with_saved_plan(self.store.load(place)) if place else open_plan(entry.plan)
+            self._opened[entry] = (
+                with_saved_plan(self.store.load(place)) if place else open_plan(entry.plan, self.project.cache)
+            )
         return self._opened[entry]
 
     def before(self, entry: ListedItem) -> list[ListedItem]:

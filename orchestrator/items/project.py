@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.items.cache import read_settings
+from orchestrator.items.cache import NO_CACHE, Cache
 from orchestrator.repo.folders import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
@@ -25,7 +25,8 @@ BRANCH_PREFIX = "phasegate/"
 
 
 class Project:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cache: Cache = NO_CACHE) -> None:
+        self.cache = cache
         self.repo = Repository(folder)
         owner = owner_of(self.repo.root.parent)
         self.from_worktree = owner is not None
@@ -40,7 +41,7 @@ class Project:
 
     def read_settings(self) -> None:
         file = self.root / FILE
-        self.use(read_settings(file) if file.is_file() else Settings())
+        self.use(self.cache.read_settings(file) if file.is_file() else Settings())
 
     def use(self, settings: Settings) -> None:
         self.settings = settings

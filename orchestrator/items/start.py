@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from orchestrator.errors import Failed, InputError, Paused
-from orchestrator.items.cache import read_plan
 from orchestrator.items.item import Item
 from orchestrator.items.new import StartPoint
 from orchestrator.items.store import ItemRef, Store
@@ -16,6 +15,7 @@ from orchestrator.items.target import PlanFile
 from orchestrator.items.transaction import Edits, Transaction, chore_message, retry
 from orchestrator.items.workspace import Workspace
 from orchestrator.plan.model import Plan
+from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.refs import delete_refs

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.items.cache import read_plan
+from orchestrator.items.cache import NO_CACHE, Cache
 from orchestrator.items.project import Project
 from orchestrator.items.store import ItemRef, Store, Wanted
 from orchestrator.plan.imports.detect import TOOLS, Format, format_at
@@ -62,7 +62,7 @@ def resolve_in(store: Store, target: str | None) -> "Item | PlanFile":
         known += [f"{target}.md"] if Path(f"{target}.md").is_file() else []
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)
-    return open_plan(path)
+    return open_plan(path, project.cache)
 
 
 def resolve_started(project: Project, target: str | None, flags: str = "") -> "Item":
@@ -125,7 +125,7 @@ def _only_item(store: Store) -> "Item | PlanFile":
         or store.all
     )
     if len(found) == 1:
-        return open_plan(found[0]) if isinstance(found[0], Path) else store.load(found[0])
+        return open_plan(found[0], store.project.cache) if isinstance(found[0], Path) else store.load(found[0])
     if found:
         names = listing([each.parent.name if isinstance(each, Path) else each.started.item for each in found])
         hint = "Name the one that you mean. `phasegate status` lists them."
@@ -166,7 +166,7 @@ def _preference(place: ItemRef) -> tuple[bool, bool, int]:
     return place.archived, not place.here, -int(number[1]) if number else 0
 
 
-def open_plan(path: Path) -> PlanFile:
+def open_plan(path: Path, cache: Cache = NO_CACHE) -> PlanFile:
     if kind := format_at(path):
         raise NotImported(path, kind)
     try:
@@ -175,9 +175,9 @@ def open_plan(path: Path) -> PlanFile:
         raise InputError(
             "missing-plan", f"{path}: {error.strerror}", hint="Give the path of a Markdown plan."
         ) from None
-    plan = read_plan(data, str(path), may_be_empty=True)
+    plan = cache.read_plan(data, str(path), may_be_empty=True)
     # A workflow can write the tasks itself. Any other plan with none is read again, to be refused.
-    return PlanFile(path, data, plan if plan.tasks or plan.front.workflow else read_plan(data, str(path)))
+    return PlanFile(path, data, plan if plan.tasks or plan.front.workflow else cache.read_plan(data, str(path)))
 
 
 def plan_in(path: Path) -> Path:
@@ -204,22 +204,22 @@ def source_of(path: Path, project: Project) -> str:
     return project.relative(path) or f"outside:{sha256(os.fsencode(path.resolve()))[:12]}"
 
 
-def find_any(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Project | None]":
+def find_any(folder: Path, target: str | None, cache: Cache = NO_CACHE) -> "tuple[Item | PlanFile, Project | None]":
     """As `find_plan`, for commands that only look. They read another tool's tasks too."""
     try:
-        return find_plan(folder, target)
+        return find_plan(folder, target, cache)
     except NotImported as other:
         from orchestrator.plan.imports.reader import open_source
 
         return PlanFile(other.path, b"", open_source(other.path)), None
 
 
-def find_plan(folder: Path, target: str | None) -> "tuple[Item | PlanFile, Project | None]":
+def find_plan(folder: Path, target: str | None, cache: Cache = NO_CACHE) -> "tuple[Item | PlanFile, Project | None]":
     try:
-        project = Project(folder)
+        project = Project(folder, cache)
     except InputError as error:
         if target and error.code in ("no-repository", "no-git"):
-            return open_plan(plan_in(Path(target))), None
+            return open_plan(plan_in(Path(target)), cache), None
         raise
     found = resolve(project, target)
     if isinstance(found, PlanFile):

@@ -10,7 +10,7 @@ from orchestrator.phases.archive import archive
 from orchestrator.phases.documents import write_document
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.gates import Facts, first_shut, why_shut
-from orchestrator.phases.next_step import Outcome, Step, findings_to_fix, next_step
+from orchestrator.phases.next_step import PhaseOutcome, Step, findings_to_fix, next_step
 from orchestrator.progress import Progress
 from orchestrator.review.pull_verdict import ask_pull
 from orchestrator.review.review import PhaseReview
@@ -107,7 +107,7 @@ class Loop:
         return is_ours
 
 
-def move(facts: Facts, outcome: Outcome) -> Moved:
+def move(facts: Facts, outcome: PhaseOutcome) -> Moved:
     """The only maker of a phase change. The machine asks the gates itself, whatever step was chosen."""
     machine = PhaseMachine(facts.workflow, facts.state.phase, partial(why_shut, facts))
     if not (target := machine.follow(outcome.name, outcome.back_to)):
@@ -121,7 +121,7 @@ def go_back(tx: Transaction) -> None:
     def step() -> None:
         tx.catch_up()
         if shut := first_shut(facts := facts_of(tx.item)):
-            tx.hold(move(facts, Outcome(STALE, shut[1], back_to=shut[0])))
+            tx.hold(move(facts, PhaseOutcome(STALE, shut[1], back_to=shut[0])))
             tx.save()
 
     tx.retry(step)

@@ -16,7 +16,7 @@ Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "com
 _ALL_DONE = "every task is done or skipped"
 
 
-class Outcome(NamedTuple):
+class PhaseOutcome(NamedTuple):
     """How a phase ends. It is the machine that says where that leads, if anywhere."""
 
     name: str
@@ -31,7 +31,7 @@ class Step(NamedTuple):
     command: str
     """The one that moves the item on."""
     standing: Standing = "ready"
-    outcome: Outcome | None = None
+    outcome: PhaseOutcome | None = None
     """For a move."""
     reviewer: str = ""
     """The agent to ask."""
@@ -206,7 +206,7 @@ def _going_on(item: Facts, action: Action) -> Step:
 
 
 def _moving(step: Step, name: str, reason: str, approved_by: str = "", back_to: str = "") -> Step:
-    return step._replace(action="move", outcome=Outcome(name, reason, approved_by, back_to))
+    return step._replace(action="move", outcome=PhaseOutcome(name, reason, approved_by, back_to))
 
 
 def _run(item: Facts) -> str:

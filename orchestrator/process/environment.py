@@ -1,7 +1,6 @@
 """The variables of what phasegate starts: those that are withheld, and those that point into its worktree."""
 
 import os
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -48,7 +47,9 @@ def github_token() -> str:
 
 def outside_venv(checkout: Path) -> Path | None:
     """The virtual environment that is activated, or else the one that `python` is from, unless the checkout has it."""
-    programs = filter(None, map(shutil.which, ("python", "python3")))
+    from shutil import which
+
+    programs = filter(None, map(which, ("python", "python3")))
     for venv in [Path(os.environ.get("VIRTUAL_ENV", "")), *(Path(program).parent.parent for program in programs)]:
         if venv.is_absolute() and (venv / VENV_MARKER).is_file():
             return None if venv.is_relative_to(checkout) else venv

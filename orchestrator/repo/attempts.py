@@ -28,7 +28,7 @@ class SavedAttempt(NamedTuple):
 
 
 def label_of(task: Task) -> str:
-    """What a task's drafts are kept under. The id alone would hand them to any task that took it over."""
+    """What a task's attempts are kept under. The id alone would hand them to any task that took it over."""
     spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task.id)
     return f"{spelled[:120]}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
 
@@ -38,38 +38,38 @@ class AttemptStore:
         self._repo = repo
         self.prefix = f"{ATTEMPTS}{name}/"
 
-    def ref(self, draft: SavedAttempt) -> str:
-        return f"{self.prefix}{draft.label}/{draft.attempt.number}"
+    def ref(self, kept: SavedAttempt) -> str:
+        return f"{self.prefix}{kept.label}/{kept.attempt.number}"
 
-    def draft(self, label: str, attempt: Attempt, tree: str, base: str) -> SavedAttempt:
+    def make(self, label: str, attempt: Attempt, tree: str, base: str) -> SavedAttempt:
         """One that is not kept."""
         message = f"{label}\n\n{os.fsdecode(msgspec.json.encode(attempt))}\n"
         commit = self._repo.git.run("commit-tree", "--no-gpg-sign", "-p", base, tree, stdin=message)
         return SavedAttempt(attempt, commit, label)
 
     def put(self, label: str, attempt: Attempt, tree: str, base: str) -> SavedAttempt:
-        draft = self.draft(label, attempt, tree, base)
-        set_ref(self._repo, self.ref(draft), draft.commit)
-        return draft
+        kept = self.make(label, attempt, tree, base)
+        set_ref(self._repo, self.ref(kept), kept.commit)
+        return kept
 
-    def revise(self, draft: SavedAttempt, attempt: Attempt) -> SavedAttempt:
-        return self.put(draft.label, attempt, f"{draft.commit}^{{tree}}", f"{draft.commit}^")
+    def revise(self, kept: SavedAttempt, attempt: Attempt) -> SavedAttempt:
+        return self.put(kept.label, attempt, f"{kept.commit}^{{tree}}", f"{kept.commit}^")
 
-    def remove(self, draft: SavedAttempt) -> None:
-        delete_refs(self._repo, [self.ref(draft)])
+    def remove(self, kept: SavedAttempt) -> None:
+        delete_refs(self._repo, [self.ref(kept)])
 
-    def drafts(self) -> dict[str, list[SavedAttempt]]:
-        """The drafts under each label, oldest first."""
+    def by_label(self) -> dict[str, list[SavedAttempt]]:
+        """Oldest first."""
         found = self._repo.git.run("for-each-ref", "--format=%(objectname) %(contents)%00", self.prefix)
-        drafts = defaultdict(list)
+        attempts = defaultdict(list)
         for entry in split(found):
             head, _, body = entry.strip().partition("\n\n")
             commit, _, label = head.partition(" ")
-            drafts[label].append(SavedAttempt(msgspec.json.decode(os.fsencode(body), type=Attempt), commit, label))
-        return {label: sorted(each, key=lambda draft: draft.attempt.number) for label, each in drafts.items()}
+            attempts[label].append(SavedAttempt(msgspec.json.decode(os.fsencode(body), type=Attempt), commit, label))
+        return {label: sorted(each, key=lambda kept: kept.attempt.number) for label, each in attempts.items()}
 
-    def patch(self, draft: SavedAttempt, paths: list[str]) -> str:
-        return self._repo.git.run("diff-tree", "-p", "--no-commit-id", draft.commit, "--", *paths[:50])
+    def patch(self, kept: SavedAttempt, paths: list[str]) -> str:
+        return self._repo.git.run("diff-tree", "-p", "--no-commit-id", kept.commit, "--", *paths[:50])
 
 
 def patch_of(repo: Repository, commit: str) -> bytes:

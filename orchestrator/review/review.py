@@ -6,11 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from orchestrator.items.change import (
-    OwnChange,
-    commit_of,
-    own_change,
-)
+from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item, saved_file
 from orchestrator.journal.evidence import Box, Change, Finding, Flag, Subject
 from orchestrator.journal.records import PERSON, Decided, Opened

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 from orchestrator.errors import InputError
 from orchestrator.items.item import Item
-from orchestrator.items.logs import common, final_results, task_rows
+from orchestrator.items.logs import common, final_results
+from orchestrator.items.task_rows import task_rows
 from orchestrator.journal.evidence import Box, CheckResult, Finding
 from orchestrator.journal.records import PERSON, Decided, Landed, Noted, Opened
 from orchestrator.journal.state import CODE

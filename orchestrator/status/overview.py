@@ -60,7 +60,7 @@ def rows(order: ItemOrder) -> list[ItemRow]:
     store, project = order.store, order.project
     items = [*(place.uid for place in store.active()), *map(str, unstarted(store))]
     given = store.archives(), items, project.default_branch(), project.archive
-    memo = Memo(f"{project.root} rows", list[tuple[str, ItemRow]], made_by=__file__, given=given)
+    memo = Memo(project.cache, f"{project.root} rows", list[tuple[str, ItemRow]], made_by=__file__, given=given)
     if kept := memo.read():
         names = (name for _, row in kept if not row.merged for name in (row.item, row.folder.rpartition("/")[2]))
         live = {entry.key: entry for entry in order.some(namesakes(*names))}

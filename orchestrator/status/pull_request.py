@@ -8,8 +8,9 @@ from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.forge import Pull, Refused
 from orchestrator.items.change import destination, has_arrived, own_change
 from orchestrator.items.item import Item
-from orchestrator.items.logs import common, final_results, task_rows
+from orchestrator.items.logs import common, final_results
 from orchestrator.items.store import Store
+from orchestrator.items.task_rows import task_rows
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.log_rows import rounds

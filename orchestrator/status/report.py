@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.items.item import Item
-from orchestrator.items.logs import TaskRow
+from orchestrator.items.task_rows import TaskRow
 from orchestrator.journal import records
 from orchestrator.journal.evidence import Attempt, Flag, Spend, Spending, total
 from orchestrator.journal.log_rows import log_entries, transitions
@@ -168,11 +168,11 @@ def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[
     for spend in item.spent()[len(item.state.spent) :]:
         unclaimed[spend.payer].append(spend)
     # A task that is under way has no record yet.
-    saved = item.attempts.drafts()
+    saved = item.attempts.by_label()
     for each in item.board.tasks.values():
         calls[each.id] += unclaimed[each.id]
-        for draft in saved.get(label_of(each), ()):
-            attempts[each.id].setdefault(draft.attempt.number, draft.attempt)
+        for kept in saved.get(label_of(each), ()):
+            attempts[each.id].setdefault(kept.attempt.number, kept.attempt)
     return attempts, calls
 
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from orchestrator.checks.known_failures import KnownFailures
 from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
 from orchestrator.items.item import Item
-from orchestrator.items.logs import TaskRow, task_rows
 from orchestrator.items.options import Options
+from orchestrator.items.task_rows import TaskRow, task_rows
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
 from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of

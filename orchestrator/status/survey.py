@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from orchestrator.items.cache import recalling
+from orchestrator.items.cache import Cache
 from orchestrator.items.project import Project
 from orchestrator.items.target import PlanFile, find_any, item_name
-from orchestrator.journal.board import TaskState
 from orchestrator.plan.model import Task
 
 if TYPE_CHECKING:
     from orchestrator.items.item import Item
+    from orchestrator.journal.board import TaskState
 
 
 SETTLED = ("done", "skipped")
@@ -33,11 +33,7 @@ class Survey(Struct, frozen=True):
 
 
 def survey(folder: Path, target: str | None) -> Survey:
-    with recalling():
-        return survey_of(*find_any(folder, target))
-
-
-def survey_of(found: "Item | PlanFile", project: Project | None) -> Survey:
+    found, project = find_any(folder, target, Cache(is_on=True))
     if isinstance(found, PlanFile):
         return Survey(item_name(found.path, project), found, project, list(found.plan.tasks), _as_written(found))
     from orchestrator.items.claims import claims_on, running_tasks

@@ -65,10 +65,10 @@ def attempt(caller: Caller, item: Item, history: AttemptHistory) -> SavedAttempt
         flags=inherited,
         unlanded=tuple(map(printable, kept_in(transcript / KEPT))),
     )
-    draft = item.attempts.put(label_of(task), made, tree, base)
+    kept = item.attempts.put(label_of(task), made, tree, base)
     forget(transcript)
     require_served(reply)
-    return draft
+    return kept
 
 
 def _set_up(item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedAttempt]) -> str:
@@ -77,7 +77,7 @@ def _set_up(item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedA
     # If the work so far breaks the set-up, the agent has been told, and needs a worktree to mend it in.
     provide_for_change(worktree, item.tip)
     lost = item.attempts.patch(earlier[-1], conflicts) if conflicts else ""
-    return task_brief(item, task, [draft.attempt for draft in earlier], lost)
+    return task_brief(item, task, [kept.attempt for kept in earlier], lost)
 
 
 def _failure(reply: Reply, *, changed: bool) -> Failure | None:

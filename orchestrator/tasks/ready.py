@@ -59,15 +59,15 @@ class AttemptHistory:
         return self.pending or self.ended_by("question")
 
     def ended_by(self, cause: str) -> list[SavedAttempt]:
-        """The last draft, recorded or not, if it failed in this way."""
-        return [draft for draft in self._saved[-1:] if _cause(draft) == cause]
+        """The last attempt, recorded or not, if it failed in this way."""
+        return [kept for kept in self._saved[-1:] if _cause(kept) == cause]
 
 
 class ReadySteps:
     def __init__(self, tx: Transaction, false_ticks: set[str], *, has_agent: bool) -> None:
         self._tx, self._options, self._false_ticks, self._has_agent = tx, tx.space.options, false_ticks, has_agent
         self._store = tx.item.attempts
-        self._saved: dict[str, list[SavedAttempt]] = defaultdict(list, self._store.drafts())
+        self._saved: dict[str, list[SavedAttempt]] = defaultdict(list, self._store.by_label())
         self._split: set[str] = set()
         self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
 
@@ -134,15 +134,15 @@ class ReadySteps:
 
 def drop_landed(item: Item) -> None:
     """A kill may have come between a landing and the removal of its attempt."""
-    saved = item.attempts.drafts() if item.state.landed else {}
+    saved = item.attempts.by_label() if item.state.landed else {}
     for task in (item.board.tasks[task_id] for task_id in item.state.landed if task_id in item.board.tasks):
         for last in saved.get(label_of(task), [])[-1:]:
             if not last.attempt.failure and not last.attempt.interrupted:
                 item.attempts.remove(last)
 
 
-def _cause(draft: SavedAttempt) -> str:
-    return draft.attempt.failure.kind if draft.attempt.failure else ""
+def _cause(kept: SavedAttempt) -> str:
+    return kept.attempt.failure.kind if kept.attempt.failure else ""
 
 
 def _batch_of(item: Item, group: str, is_free: Callable[[Task], bool]) -> Task | None:

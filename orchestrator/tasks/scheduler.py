@@ -117,9 +117,9 @@ class Scheduler:
 
     def _collect(self) -> None:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
-            draft = self._working.pop(task_id).result()
-            self._steps.keep(draft)
-            self._remark_on(task_id, draft.attempt)
+            kept = self._working.pop(task_id).result()
+            self._steps.keep(kept)
+            self._remark_on(task_id, kept.attempt)
 
     def _remark_on(self, task_id: str, made: Attempt) -> None:
         say = self._tx.say
@@ -181,9 +181,9 @@ class Scheduler:
                 self._steps.revise(saved, Attempt(saved.attempt.number + 1, 0, 0, saved.attempt.report))
 
 
-def _has_grown(item: Item, task: Task, draft: SavedAttempt) -> bool:
-    """Whether the plan now asks something of the task that the draft's agent was not told."""
-    briefed = item.project.repo.objects.blob(f"{draft.commit}^:{item.plan_path}")
+def _has_grown(item: Item, task: Task, kept: SavedAttempt) -> bool:
+    """Whether the plan now asks something of the task that its agent was not told."""
+    briefed = item.project.repo.objects.blob(f"{kept.commit}^:{item.plan_path}")
     if briefed is None or item.plan.reticked(item.plan_data, briefed):
         return False
     then = {each.id: each for each in read_plan(briefed, item.plan_path, may_be_empty=True).tasks}

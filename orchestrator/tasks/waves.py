@@ -1,6 +1,4 @@
-"""Which tasks can be attempted now, given the attempts that earlier waves made.
-
-The file that carries one attempt from the machine that made it to the one that lands it.
+"""Which tasks a wave can attempt, and the file that carries each attempt to the machine that lands it.
 
 An agent ran on the first machine, so the file may say anything. It can add code to be checked, or count against its own
 task. Nothing in it can make a check pass.
@@ -57,20 +55,20 @@ def next_attempts(space: Workspace, item: Item) -> list[AttemptHistory]:
     """The tasks that are waiting for one, with the longest remaining path first."""
     if item.state.completed or item.phase.do != "tasks":
         return []
-    saved, priority = item.attempts.drafts(), remaining_path(item.plan.tasks)
+    saved, priority = item.attempts.by_label(), remaining_path(item.plan.tasks)
     ready = sorted(item.board.ready(), key=lambda task: -priority.get(task.id, 1))
     histories = (AttemptHistory(item, task, saved.get(label_of(task), []), space.limits.attempts) for task in ready)
     return [history for history in histories if not (history.can_land or history.are_used_up)]
 
 
-def write_handover(item: Item, history: AttemptHistory, draft: SavedAttempt, folder: Path) -> Path:
+def write_handover(item: Item, history: AttemptHistory, kept: SavedAttempt, folder: Path) -> Path:
     repo = item.project.repo
-    base = repo.objects.id(f"{draft.commit}^") or item.tip
+    base = repo.objects.id(f"{kept.commit}^") or item.tip
     spent = tuple(spend for spend in unrecorded(item) if spend.task == history.task.id)
     handover = Handover(
-        _FORMAT, item.state.uid, history.task.id, base, draft.attempt, spent, patch_of(repo, draft.commit)
+        _FORMAT, item.state.uid, history.task.id, base, kept.attempt, spent, patch_of(repo, kept.commit)
     )
-    file = folder / f"{draft.label}-{history.next_number}{SUFFIX}"
+    file = folder / f"{kept.label}-{history.next_number}{SUFFIX}"
     file.write_bytes(msgspec.json.encode(handover))
     return file
 
@@ -92,8 +90,8 @@ def take_handover(item: Item, waiting: dict[str, AttemptHistory], file: Path) ->
     for spend in filter(_is_a_cost, handover.spent):
         note_spend(item, msgspec.structs.replace(spend, task=history.task.id))
     del waiting[handover.task]
-    draft = item.attempts.put(label_of(history.task), _as_told(handover.attempt, dropped), tree, handover.base)
-    return history.task.id, draft.attempt
+    kept = item.attempts.put(label_of(history.task), _as_told(handover.attempt, dropped), tree, handover.base)
+    return history.task.id, kept.attempt
 
 
 def _read(file: Path) -> Handover:

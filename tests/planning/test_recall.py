@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.items import cache as recall
+from orchestrator.items.cache import Cache
 from orchestrator.plan import reader
 from orchestrator.settings import read_settings
 from tests.sandbox import WORKS, task
@@ -58,8 +58,7 @@ def test_recalled_settings_are_those_of_the_file(project):
     file = project.root / "phasegate.yaml"
     for agent in ("a-command", "{client: codex, model: [small, large], env: {KEY: $OTHER}}"):
         file.write_text(f"agents: {{mine: {agent}}}\nreview: {{self: true}}\nbudget: {{item: {{dollars: 2}}}}\n")
-        with recall.recalling():
-            assert [recall.read_settings(file) for _ in range(2)] == [read_settings(file.read_bytes())] * 2
+        assert [Cache(is_on=True).read_settings(file) for _ in range(2)] == [read_settings(file.read_bytes())] * 2
 
 
 def test_a_damaged_or_unwritable_cache_changes_no_answer(large, sealed, monkeypatch):
