@@ -72,8 +72,9 @@ def _document(facts: Facts, phase: str) -> str | None:
 
 
 def _tasks(facts: Facts, phase: str) -> str | None:
-    open_tasks = [task.id for task in facts.board.open()]
-    return f"open again: task {listing(open_tasks)}" if open_tasks else None
+    if not (ids := listing([task.id for task in facts.board.open()])):
+        return None
+    return f"task {ids} had not landed" if phase == facts.state.phase else f"open again: task {ids}"
 
 
 def _checks(facts: Facts, phase: str) -> str | None:

@@ -143,28 +143,20 @@ def _why_illegal(facts: Facts, move: Moved) -> str | None:
     if move.source != phase:
         # Two clones that took the same step have both recorded it.
         return None if move.target == phase else f"was made while the item was in {phase}"
-    if move.outcome not in (
-        STALE,
-        *workflow.phases[phase].next,
-        *(("warn", "fail") if workflow.phases[phase].by else ()),
-    ):
-        return f"follows {move.outcome!r}, in which that phase never ends"
 
     def why_shut_then(name: str) -> str | None:
-        """No evidence is needed to go back, or to enter a review. Earlier gates are asked once it is complete."""
+        """It takes no evidence to go back, or to enter a review. The gates behind are asked once it is complete."""
         if name == move.target or (name == phase and move.outcome != "pass"):
             return "the record says so"
-        return None if name in workflow.before(phase) else why_shut(facts, name)
+        return why_shut(facts, name) if workflow.phases[name].optional and name in workflow.path(phase)[1:] else None
 
-    machine = PhaseMachine(workflow, phase, why_shut_then)
-    if (target := machine.follow(move.outcome, "" if move.outcome == "pass" else move.target)) == move.target:
-        return None
-    if move.outcome == STALE:
-        return "skips a gate"
-    usual = target or workflow.phases[phase].next.get(move.outcome)
-    if target or move.outcome != "pass":
+    machine, is_pass = PhaseMachine(workflow, phase, why_shut_then), move.outcome == "pass"
+    if (target := machine.follow(move.outcome, "" if is_pass else move.target)) == move.target:
+        lack = why_shut(facts, phase) if is_pass else None
+        return lack and f"had no evidence: {lack}"
+    if usual := target or workflow.phases[phase].next.get(move.outcome):
         return f"is not in the {workflow.name} workflow, which goes to {usual}"
-    return f"had no evidence: {why_shut(facts, phase)}"
+    return "skips a gate" if move.outcome == STALE else f"follows {move.outcome!r}, in which that phase never ends"
 
 
 def _as_it_stood(state: State, plan: Plan) -> Facts:

@@ -54,7 +54,7 @@ def test_the_kept_rows_of_an_archive_follow_every_change(project, monkeypatch):
     assert [row["merged"] for row in kept_as_fresh().values()] == [True, False, False]
     project.run(WORKS, "--task", "4")
     with monkeypatch.context() as without:
-        without.delattr(overview.Roster, "entries")
+        without.delattr(overview.ItemOrder, "entries")
         assert listed(project)["plan"]["done"] == 2
     project.git("switch", "-q", "main")
     project.phasegate("merge", "2_b")
