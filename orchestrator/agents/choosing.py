@@ -1,8 +1,9 @@
 """Which agents work on an item. They come from the command line or the settings, never from a plan or a record."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from orchestrator.agents.client import ClientAgent
 from orchestrator.agents.clients import CLIENTS, default_client

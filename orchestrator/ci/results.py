@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.ci.step import HEADLINES, Annotation, JobStep, StepResult, commands, outputs_text
+from orchestrator.commands.run import Ending
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
@@ -15,7 +16,7 @@ from orchestrator.render.graph import fits, task_graph
 from orchestrator.render.templates import Templates
 from orchestrator.resources import shipped
 from orchestrator.review.review import PhaseReview
-from orchestrator.status.status import Ending, standing_of
+from orchestrator.status.status import standing_of
 from orchestrator.verify.commit import CommittedItems, CommittedProject
 from orchestrator.verify.report import AuditReport
 

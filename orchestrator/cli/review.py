@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from orchestrator.ci.results import tell_audit
 from orchestrator.cli.boundary import EXITS, Exit
 from orchestrator.cli.options import json_option, target_argument
 from orchestrator.cli.output import Output, styled
@@ -145,6 +144,8 @@ def verify_command(target: str | None, base: str | None, no_rerun: bool, out: Ou
     """
     report = verify(Path.cwd(), target, base, out.say, rerun=not no_rerun)
     if out.step:
+        from orchestrator.ci.results import tell_audit
+
         tell_audit(out.step, Path.cwd(), report)
     if not out.as_json(report):
         _show_audit(out, report, no_rerun)

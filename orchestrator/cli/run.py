@@ -7,7 +7,6 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from orchestrator.ci.results import tell_ending
 from orchestrator.cli.boundary import EXITS, Exit
 from orchestrator.cli.options import baseline_option, complete_task, json_option, new_item_options, target_argument
 from orchestrator.cli.output import Output
@@ -110,6 +109,8 @@ def _run_one(out: Output, project: Project, target: str | None, options: Options
     with out.watching() as listener:
         ending = run_item(project, target, options, listener)
     if out.step:
+        from orchestrator.ci.results import tell_ending
+
         tell_ending(out.step, project, ending)
     out.status(replace(ending.status, next=_with_agents(ending.status.next, options)), in_full=True, after_gap=True)
     return ending.result

@@ -1,13 +1,13 @@
 """`run`: start or resume an item, or every item that is ready, and take it as far as it can go."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for, remarks_on, require_known_agents
@@ -30,9 +30,12 @@ from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.status.overview import ItemRow, next_command, row_of
 from orchestrator.status.pull_request import follow
-from orchestrator.status.status import Ending, ending_of
+from orchestrator.status.status import (
+    Status,
+    status_of,
+)
 from orchestrator.tasks.lane import Lane
-from orchestrator.text import count, one_line
+from orchestrator.text import count, listing, one_line
 
 RunResult = Literal["failed", "paused", "waiting", "done"]
 """The worst first."""
@@ -53,6 +56,11 @@ class RunSummary(Struct):
     items: list[ItemRow]
     """Every item that was not complete at the outset, as it stands now."""
     next: str | None
+
+
+class Ending(Struct):
+    result: Literal["done", "failed", "waiting"]
+    status: Status
 
 
 def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
@@ -234,5 +242,28 @@ def _outcome(row: ItemRow, end: _Ended | None) -> tuple[RunResult, ItemRow]:
     if row.standing == "complete":
         return "done", row
     if end:
-        return end.result, structs.replace(row, reason=end.reason, next=end.next)
+        return end.result, replace(row, reason=end.reason, next=end.next)
     return "failed" if row.standing == "invalid" else "waiting", row
+
+
+def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
+    status = status_of(item)
+    if status.standing == "complete" or options.task in item.board.settled:
+        return Ending("done", status)
+    if item.phase.do != "tasks" or status.standing == "waiting":
+        return Ending("waiting", status)
+    if options.task in item.state.blocked and item.state.blocked[options.task or ""].cause != "question":
+        retry = item.command("retry", options.task or "")
+        return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
+    if status.standing == "blocked":
+        return Ending("failed", status)
+    again = f"phasegate run {item.target} --no-agent"
+    if unmet := sorted(set(false_ticks) - item.board.settled):
+        who, its = (f"task {unmet[0]} is", "its") if len(unmet) == 1 else (f"tasks {listing(unmet)} are", "their")
+        reason = f"{who} ticked, but {its} checks fail or {its} work is missing; commit that work"
+        return Ending("failed", replace(status, reason=reason, next=again))
+    if ready := item.board.ready():
+        reason = f"{count(len(ready), 'task')} can start: take one yourself, or give the run an agent"
+        start = item.command("start", ready[0].id)
+        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=start))
+    return Ending("waiting", status)

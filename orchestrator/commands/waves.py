@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from orchestrator.agents.calling import Caller, require_budget
 from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
 from orchestrator.checks.task import Prover, Rejected
-from orchestrator.commands.run import run_item
+from orchestrator.commands.run import Ending, run_item
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.item import Item, unrecorded
 from orchestrator.items.target import resolve_started
@@ -20,7 +20,6 @@ from orchestrator.journal.records import Noted
 from orchestrator.plan.model import Task
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.folders import make_local
-from orchestrator.status.status import Ending
 from orchestrator.tasks.attempt import attempt
 from orchestrator.tasks.ready import AttemptHistory
 from orchestrator.tasks.waves import SUFFIX, next_attempts, shared_item, take_handover, write_handover

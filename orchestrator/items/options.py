@@ -1,8 +1,8 @@
 """What `run` can be asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.items.project import Project
@@ -11,8 +11,7 @@ from orchestrator.settings import Limits
 UNNAMED_REVIEWER = "reviewer"
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     agent: str | None = None
     agent_command: str | None = None
     function: Callable[..., str | None] | None = None

@@ -1,7 +1,8 @@
 """Reads an item's facts out of git and the checkout. A question about its tasks loads nothing for reviews."""
 
-from dataclasses import replace
 from itertools import takewhile
+
+from msgspec.structs import replace
 
 from orchestrator.items.claims import claims_on
 from orchestrator.items.item import Item

@@ -1,8 +1,9 @@
 """Whether each phase's gate is open. These are rules on plain values, and `run`, `status` and `verify` all ask them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from orchestrator.journal.board import Board
 from orchestrator.journal.state import State
@@ -27,22 +28,21 @@ class ReviewFile(NamedTuple):
     is_damaged: bool = False
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     """All that the rules know of an item."""
 
     state: State
     board: Board
     code: str = ""
     """The digest that evidence must name."""
-    documents: Mapping[str, str] = field(default_factory=dict)
+    documents: Mapping[str, str] = {}
     """By phase, the digest of its document."""
-    reviews: "Mapping[str, Gate]" = field(default_factory=dict)
+    reviews: "Mapping[str, Gate]" = {}
     """By phase, for those that are reviewed."""
     unwritten: str = ""
     """What the current phase's document lacks."""
     file: ReviewFile | None = None
-    claims: Mapping[str, str] = field(default_factory=dict)
+    claims: Mapping[str, str] = {}
     """By task, who has taken it by hand."""
     target: str = "ITEM"
     """How a command names the item."""

@@ -5,7 +5,6 @@ A plan's `git commit` line is read for the words of its message, and never run.
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from itertools import takewhile
 from textwrap import dedent
 
@@ -111,6 +110,8 @@ def with_prose(draft: Draft, sentence: str, body: Sequence[Block]) -> Draft:
 
 def misspelt_fields(task: Task) -> Iterator[str]:
     """Labels that are nearly those of a proof. Read as prose, one would take its proof away unseen."""
+    from difflib import get_close_matches
+
     for label, rest in _LABELLED_CODE.findall(task.text):
         likeness = 0.7 if "->" in rest or "→" in rest else 0.8
         if label.lower() not in _PROOFS and (close := get_close_matches(label.lower(), _PROOFS, 1, likeness)):

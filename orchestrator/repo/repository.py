@@ -56,6 +56,9 @@ class Repository:
         return {ref: commit for commit, ref in (line.split(" ", 1) for line in lines)}
 
     def remote_head(self) -> str | None:
+        # Git never packs a symbolic ref.
+        if not (self.tables() or os.path.lexists(self.common_dir / "refs/remotes/origin/HEAD")):
+            return None
         found = self.git.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD").out.strip()
         return found.removeprefix("refs/remotes/origin/") or None
 

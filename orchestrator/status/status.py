@@ -1,22 +1,16 @@
 """All that `status` says of an item: where it stands, why, and the one command that moves it on."""
 
-from collections.abc import Collection
-from typing import Literal
-
 from msgspec import Struct
-from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures
 from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
 from orchestrator.items.item import Item
-from orchestrator.items.options import Options
 from orchestrator.items.task_rows import TaskRow, task_rows
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
 from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.next_step import Standing, Step, next_step
 from orchestrator.plan.ids import read_ref
-from orchestrator.text import count, listing
 
 
 class Rerun(Struct):
@@ -54,11 +48,6 @@ class Status(Struct):
     reruns: list[Rerun]
     deferred: list[Finding]
     completion: Completion | None
-
-
-class Ending(Struct):
-    result: Literal["done", "failed", "waiting"]
-    status: Status
 
 
 def status_of(item: Item) -> Status:
@@ -142,26 +131,3 @@ def _of_archived(item: Item, run: str) -> Step:
     return Step(
         "none", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}", "complete"
     )
-
-
-def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
-    status = status_of(item)
-    if status.standing == "complete" or options.task in item.board.settled:
-        return Ending("done", status)
-    if item.phase.do != "tasks" or status.standing == "waiting":
-        return Ending("waiting", status)
-    if options.task in item.state.blocked and item.state.blocked[options.task or ""].cause != "question":
-        retry = item.command("retry", options.task or "")
-        return Ending("failed", replace(status, reason=f"task {options.task} cannot land", next=retry))
-    if status.standing == "blocked":
-        return Ending("failed", status)
-    again = f"phasegate run {item.target} --no-agent"
-    if unmet := sorted(set(false_ticks) - item.board.settled):
-        who, its = (f"task {unmet[0]} is", "its") if len(unmet) == 1 else (f"tasks {listing(unmet)} are", "their")
-        reason = f"{who} ticked, but {its} checks fail or {its} work is missing; commit that work"
-        return Ending("failed", replace(status, reason=reason, next=again))
-    if ready := item.board.ready():
-        reason = f"{count(len(ready), 'task')} can start: take one yourself, or give the run an agent"
-        start = item.command("start", ready[0].id)
-        return Ending("waiting", replace(status, standing="waiting", reason=reason, next=start))
-    return Ending("waiting", status)

@@ -1,6 +1,6 @@
 """An item as plain values: a workflow, a plan and some events. There is no repository."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from orchestrator.journal import records
 from orchestrator.journal.board import Board

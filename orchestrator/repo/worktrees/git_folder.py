@@ -18,6 +18,15 @@ from orchestrator.repo.worktrees.sources import remove
 
 # The last two hold what the filters of git-crypt and transcrypt need.
 _COPIED = ("info/exclude", "info/attributes", "info/grafts", "shallow", "git-crypt", "crypt")
+_KEPT = {
+    ".": ("index", "HEAD", "config", "refs", "info", "objects"),
+    "refs": (),
+    "info": ("exclude",),
+    "objects": ("info",),
+    "objects/info": ("alternates",),
+}
+"""What each folder keeps from one lease to the next. Making these afresh would take a twentieth of a task's time."""
+
 _REFS = ("refs/heads", "refs/tags", "refs/remotes", "refs/notes", "refs/replace")
 _NOT_COPIED = re.compile(r"include(if)?\..*|core\.(worktree|hookspath)|extensions\.(?!objectformat|partialclone).*")
 _FIXED = {
@@ -47,25 +56,28 @@ class GitFolder:
 
     def renew(self, head: str) -> None:
         """Forget all that was done here. The index stays, since it spares git from reading every file."""
-        for path in [each for each in self.path.iterdir() if each.name != "index"] if self.is_there() else [self.path]:
-            remove(path)
-        # The user's settings may hold a password.
-        self.path.mkdir(mode=0o700, exist_ok=True)
-        for name in ("refs", "info", "objects", "objects/info"):
-            (self.path / name).mkdir()
-        (self.path / "HEAD").write_text(f"{head}\n")
-        self._alternates.write_bytes(os.fsencode(self._repo.common_dir / "objects") + b"\n")
+        if not self.is_there():
+            remove(self.path)
+            # The user's settings may hold a password.
+            self.path.mkdir(mode=0o700)
+        for folder, kept in _KEPT.items():
+            if (path := self.path / folder).is_symlink() or not path.is_dir():
+                remove(path)
+                path.mkdir()
+            for each in path.iterdir():
+                if each.name not in kept:
+                    remove(each)
+        _put(self.path / "HEAD", f"{head}\n".encode())
+        _put(self._alternates, os.fsencode(self._repo.common_dir / "objects") + b"\n")
         self._has_refs = False
         self.put_back_settings()
 
     def put_back_settings(self) -> None:
         """Our own git has to act as the user's would, whatever a command has told it since."""
-        config = os.fsencode("".join(_spelled(key, value) for key, value in self._settings()))
         # No command is running, so a lock is that of a git that was ended.
         for path in self.path.glob("*.lock"):
             remove(path)
-        remove(self.path / "config")
-        (self.path / "config").write_bytes(config)
+        _put(self.path / "config", os.fsencode("".join(_spelled(key, value) for key, value in self._settings())))
         for name in _COPIED:
             _copy(self._repo.common_dir / name, self.path / name)
 
@@ -141,15 +153,22 @@ def _quoted(text: str) -> str:
 
 def _copy(source: Path, target: Path) -> None:
     """Links are followed, so that no write to the copy reaches the original."""
-    remove(target)
+    if source.is_file():
+        target.parent.mkdir(exist_ok=True)
+        _put(target, source.read_bytes())
+    elif os.path.lexists(target):
+        remove(target)
     if source.is_dir():
         # A link that leads nowhere is nothing to git either.
         with suppress(shutil.Error):
             shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.sample"))
         target.chmod(0o700)
-    elif source.is_file():
-        target.parent.mkdir(exist_ok=True)
-        shutil.copyfile(source, target)
+
+
+def _put(file: Path, content: bytes) -> None:
+    if file.is_symlink() or not file.is_file() or file.read_bytes() != content:
+        remove(file)
+        file.write_bytes(content)
 
 
 def _store(file: Path, target: Path) -> None:
