@@ -51,7 +51,7 @@ def take(project: Project, target: str | None, task_id: str | None, by: str, opt
     with claiming(project):
         opening = Opening(project, target, options)
         task = _free_task(require_active(opening.item), task_id)
-        item = open_by_hand(opening, say).item
+        item = _open_by_hand(opening, say).item
         claim = Claim(
             task.id, task.title, one_line(by) or project.repo.user(), time.time(), item.tip, dirty_files(project.repo)
         )
@@ -65,16 +65,16 @@ def release(project: Project, target: str | None, task_id: str) -> Item:
     item = resolve_started(project, target)
     if item.board.task(task_id).id not in claims_on(item):
         raise InputError("not-claimed", f"nobody has started task {task_id}", hint=f"phasegate status {item.target}")
-    drop_claim(item, task_id)
+    _drop_claim(item, task_id)
     return item
 
 
-def drop_claim(item: Item, task_id: str) -> None:
+def _drop_claim(item: Item, task_id: str) -> None:
     with claiming(item.project):
         write_claims(item, [claim for claim in claims_on(item).values() if claim.task != task_id])
 
 
-def open_by_hand(opening: Opening, say: Listener) -> Transaction:
+def _open_by_hand(opening: Opening, say: Listener) -> Transaction:
     """The item on its branch, in this checkout, and in a phase that does tasks."""
     if (item := opening.item).phase.do == "document":
         raise Waiting("documents-first", f"{item.id} is in phase {item.state.phase}", hint=status_of(item).next)
@@ -87,7 +87,7 @@ def open_by_hand(opening: Opening, say: Listener) -> Transaction:
     return tx
 
 
-def require_open(item: Item, task_id: str) -> Task:
+def _require_open(item: Item, task_id: str) -> Task:
     task = item.board.task(task_id)
     if task.id in item.board.settled:
         hint = item.command("undo" if task.id in item.state.landed else "retry", task.id)
@@ -110,7 +110,7 @@ def _free_task(item: Item, task_id: str | None) -> Task:
             status = status_of(item)
             raise Waiting("nothing-ready", f"no task is free to start: {status.reason}", hint=status.next)
         return max(ready, key=lambda task: length.get(task.id, 1))
-    task = require_open(item, task_id)
+    task = _require_open(item, task_id)
     if claim := claims.get(task.id):
         hint = f"Take another, or free it: {item.command('start', task.id)} --release"
         raise Paused("task-taken", f"{claim.by} has already started task {task.id}", hint=hint)
@@ -124,7 +124,7 @@ class OwnWork:
         project.require_person("done")
         self._opening, self._say = Opening(project, target, options), say
         self._item = require_active(self._opening.item)
-        self._task = require_open(self._item, task_id)
+        self._task = _require_open(self._item, task_id)
         self._claim = claims_on(self._item).get(task_id)
         dirty = dirty_files(project.repo)
         self._dirty = {path: sign for path, sign in dirty.items() if not self._item.owns(path) and path != FILE}
@@ -143,7 +143,7 @@ class OwnWork:
 
     def land(self, paths: Sequence[str], report: str) -> Item:
         with claiming(self._item.project):
-            tx = open_by_hand(self._opening, self._say)
+            tx = _open_by_hand(self._opening, self._say)
 
         def step() -> None:
             tx.catch_up()
@@ -152,7 +152,7 @@ class OwnWork:
                 self._land(tx, tx.item.board.task(self._task.id), paths, report)
 
         tx.retry(step)
-        drop_claim(tx.item, self._task.id)
+        _drop_claim(tx.item, self._task.id)
         return tx.item
 
     def _land(self, tx: Transaction, task: Task, paths: Sequence[str], report: str) -> None:

@@ -57,7 +57,7 @@ def examine(folder: Path, say: Listener) -> Iterator[Diagnosis]:
     yield from _guarded("identity", lambda: [Diagnosis("identity", "ok", f"commits are by {project.repo.user()}")])
     yield from _guarded("templates", lambda: _templates(project))
     yield from _guarded("workflows", lambda: _workflows(project))
-    yield from agent_findings(project)
+    yield from _agent_findings(project)
     yield from _guarded("worktree", lambda: _worktree(project, say))
     yield from _guarded("attempts", lambda: _attempts(project))
 
@@ -121,12 +121,12 @@ def _worktree(project: Project, say: Listener) -> Iterator[Diagnosis]:
 
 
 def _attempts(project: Project) -> Iterator[Diagnosis]:
-    if refs := old_attempts(project):
+    if refs := _old_attempts(project):
         text = f"{count(len(refs), 'attempt ref')} of finished work can go"
         yield Diagnosis("attempts", "warn", text, "phasegate doctor --clean")
 
 
-def agent_findings(project: Project) -> Iterator[Diagnosis]:
+def _agent_findings(project: Project) -> Iterator[Diagnosis]:
     given = project.settings
     named = [given.agent, *given.fallback, *given.review.critics]
     named += (name for route in given.routes for name in (route.agent, *route.critics))
@@ -179,12 +179,12 @@ def clean(project: Project) -> Iterator[Diagnosis]:
     left = pool.slots()
     kept = f", and kept {len(left)} in use" if left else ""
     yield Diagnosis("worktrees", "ok", f"removed {count(len({*before} - {*left}), 'worktree')}{kept}")
-    refs = old_attempts(project)
+    refs = _old_attempts(project)
     delete_refs(project.repo, refs)
     yield Diagnosis("attempts", "ok", f"removed {count(len(refs), 'attempt ref')}")
 
 
-def old_attempts(project: Project) -> dict[str, str]:
+def _old_attempts(project: Project) -> dict[str, str]:
     """The refs of tasks that have landed, and of items that are archived or on no branch, with their commits."""
     old, store = project.repo.refs(ATTEMPTS), Store(project)
     for item in map(store.load, store.active() if old else ()):

@@ -55,7 +55,7 @@ def _merge(space: Workspace, order: ItemOrder, target: str | None) -> Merged:
     if store.holds(base, place):
         space.pool.clear()
         return Merged(name, into, None, [], [], _next(project, into))
-    items = merge_contents(store, place, into)
+    items = _merge_contents(store, place, into)
     item = next(each for each in items if each.state.uid == place.uid)
     with holding(item):
         checkout = Checkout(project.repo)
@@ -118,7 +118,7 @@ def _next(project: Project, into: str) -> str:
     return next_command(rows(ItemOrder(project))) or "phasegate status"
 
 
-def merge_contents(store: Store, place: ItemRef, into: str) -> list[Item]:
+def _merge_contents(store: Store, place: ItemRef, into: str) -> list[Item]:
     """The items that the merge brings, oldest first: this one, and any that share its branch."""
     repo, base = store.project.repo, store.tips[into]
     commits: dict[str, list[str]] = {}

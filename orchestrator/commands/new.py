@@ -28,7 +28,7 @@ _WORDS_IN_A_NAME = 6
 
 
 def new(project: Project, name: str, goal: str, options: Options, say: Listener) -> Item:
-    """With an agent, a `name` of several words is the goal, and the agent saved the tasks."""
+    """With an agent, a `name` of several words is the goal, and the agent drafts the tasks."""
     project.require_person("new")
     workflow = project.workflow(options.workflow or project.settings.workflow)
     is_drafted = bool(options.agent or options.agent_command)

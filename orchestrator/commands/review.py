@@ -22,7 +22,7 @@ from orchestrator.phases.loop import move
 from orchestrator.phases.next_step import PhaseOutcome
 from orchestrator.progress import Listener
 from orchestrator.review.findings import VERDICTS
-from orchestrator.review.review import PhaseReview, is_current
+from orchestrator.review.review import PhaseReview
 from orchestrator.review.sheet import FINDINGS, as_item, as_typed, fill
 from orchestrator.status.status import Status, status_of
 from orchestrator.text import listing
@@ -41,7 +41,7 @@ class OpenReview:
         require_checked_out(self._item, "the review")
         self._review, self._changed = self._find(), None
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
-        if has_edits or not is_current(self._review):
+        if has_edits or not self._review.is_current:
             assert before.opened
             self.go_on()
             self._review = self._find()

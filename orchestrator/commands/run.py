@@ -30,10 +30,7 @@ from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.status.overview import ItemRow, next_command, row_of
 from orchestrator.status.pull_request import follow
-from orchestrator.status.status import (
-    Status,
-    status_of,
-)
+from orchestrator.status.status import Status, status_of
 from orchestrator.tasks.lane import Lane
 from orchestrator.text import count, listing, one_line
 
@@ -80,7 +77,7 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
     if item.state.completed:
         item = _see_to_archived(item, options, say)
         Workspace(item.project).pool.clear()
-        return ending_of(item, options)
+        return _ending_of(item, options)
     options = opening.engage_agents()
     if not item.is_started and item.phase.do == "tasks":
         _require_agent(item, options)
@@ -102,7 +99,7 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
         ResultCache(tx.item).clear()
     elif not loop.false_ticks:
         _require_agent(tx.item, options)
-    return ending_of(tx.item, options, loop.false_ticks)
+    return _ending_of(tx.item, options, loop.false_ticks)
 
 
 def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
@@ -246,7 +243,7 @@ def _outcome(row: ItemRow, end: _Ended | None) -> tuple[RunResult, ItemRow]:
     return "failed" if row.standing == "invalid" else "waiting", row
 
 
-def ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
+def _ending_of(item: Item, options: Options, false_ticks: Collection[str] = ()) -> Ending:
     status = status_of(item)
     if status.standing == "complete" or options.task in item.board.settled:
         return Ending("done", status)

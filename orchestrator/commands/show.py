@@ -1,15 +1,11 @@
 """`show`: a plan as it was read. It needs no repository."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from orchestrator.items.target import PlanFile, find_any, item_name
 from orchestrator.plan.model import Plan, Task
-
-if TYPE_CHECKING:
-    pass
 
 
 class TaskOutline(Struct):

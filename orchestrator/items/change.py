@@ -1,4 +1,4 @@
-"""An item's own change: what it starts from, what an approval covers, and the branch that it is bound for."""
+"""An item's own change: what it starts from, and the branch that it is bound for."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple

@@ -69,13 +69,13 @@ def _project_checks(item: Item, given: Sequence[str]) -> tuple[ProjectCheck, ...
     in_settings = list(item.project.settings.project_checks)
     # Committed settings give nothing away, and `verify` looks for their checks as they are spelled there.
     if in_settings and item.read(FILE) is None:
-        in_settings = [portable(command, secrets) for command in in_settings]
+        in_settings = [_portable(command, secrets) for command in in_settings]
 
     def kept(source: str) -> list[ProjectCheck]:
         return [check for check in pinned if check.source == source]
 
     checks = [
-        *([ProjectCheck(portable(command, secrets), "option") for command in given] or kept("option")),
+        *([ProjectCheck(_portable(command, secrets), "option") for command in given] or kept("option")),
         *([ProjectCheck(command, "settings") for command in in_settings] or kept("settings")),
         *(ProjectCheck(command, "plan") for command in item.plan.checks),
     ]
@@ -120,7 +120,7 @@ def weakenings(old: Planned, new: Planned) -> Iterator[Flag]:
                 yield Flag("check-changed", f"its check `{command}` was changed or removed", task)
 
 
-def portable(command: str, secrets: Secrets) -> str:
+def _portable(command: str, secrets: Secrets) -> str:
     """A check as it is recorded. It does the same here, and names neither the checkout nor home."""
     for value, name in secrets.names().items():
         if value in command and not value.isalpha():

@@ -95,7 +95,7 @@ def notify(space: Workspace, item: Item, record: Record) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         streams = Streams(output=Path(scratch, "output"), input=Path(scratch, "event"))
         streams.input.write_bytes(msgspec.json.encode(event | about) + b"\n")
-        finished = space.launcher.within(_NOTIFY_SECONDS).run("other", command, space.project.root, streams)
+        finished = Launcher(space.project.secrets, _NOTIFY_SECONDS).run("other", command, space.project.root, streams)
         if finished.exit_code:
             text = f"the notify command {f'was stopped {finished.expired}' if finished.expired else 'failed'}"
             space.say(Progress("warn", text, output=space.project.secrets.tail(streams.output)))

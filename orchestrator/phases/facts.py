@@ -1,13 +1,18 @@
 """Reads an item's facts out of git and the checkout. A question about its tasks loads nothing for reviews."""
 
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from orchestrator.errors import InputError
 from orchestrator.items.claims import claims_on
 from orchestrator.items.item import Item
-from orchestrator.phases.gates import Facts, ReviewFile
+from orchestrator.phases.gates import Facts, ReviewFile, first_shut
 from orchestrator.text import listing
+
+if TYPE_CHECKING:
+    from orchestrator.review.review import PhaseReview
 
 
 def facts_of(item: Item) -> Facts:
@@ -22,29 +27,39 @@ def facts_of(item: Item) -> Facts:
         claims={task: claim.by for task, claim in claims_on(item).items()},
         target=item.target,
     )
-    if item.phase.file:
-        from orchestrator.review.documents import why_unwritten
+    reviews = {}
+    if reviewed := [name for name in names if phases[name].by]:
+        from orchestrator.review.review import PhaseReview
 
-        lack = why_unwritten(item, current)
-        facts = replace(facts, unwritten=f"{item.document(current)} {lack}" if lack else "")
-    reviewed = [name for name in names if phases[name].by]
-    return _with_reviews(facts, item, reviewed) if reviewed else facts
+        reviews = {name: PhaseReview(item, name) for name in reviewed}
+        facts = replace(facts, reviews={name: review.gate for name, review in reviews.items()})
+    try:
+        return replace(facts, unwritten=_unwritten(item), file=_file(reviews[current]) if current in reviews else None)
+    except InputError:
+        # A file that cannot be read does not keep the item from going back.
+        if first_shut(facts):
+            return facts
+        raise
 
 
-def _with_reviews(facts: Facts, item: Item, phases: list[str]) -> Facts:
-    from orchestrator.review.review import PhaseReview, is_current
+def _unwritten(item: Item) -> str:
+    if not item.phase.file:
+        return ""
+    from orchestrator.review.documents import why_unwritten
 
-    reviews = {name: PhaseReview(item, name) for name in phases}
-    facts = replace(facts, reviews={name: review.gate for name, review in reviews.items()})
-    if not (review := reviews.get(item.state.phase)) or not review.opened:
-        return facts
-    if not is_current(review):
-        changed = listing(review.changed_since(review.opened.subject)) or "something"
-        return replace(facts, file=ReviewFile(review.path, outdated_by=changed))
+    lack = why_unwritten(item, item.state.phase)
+    return f"{item.document(item.state.phase)} {lack}" if lack else ""
+
+
+def _file(review: "PhaseReview") -> ReviewFile | None:
+    if not review.opened:
+        return None
+    if not review.is_current:
+        return ReviewFile(review.path, listing(review.changed_since(review.opened.subject)) or "something")
     answers, problems = review.read()
     file = ReviewFile(
         review.path, verdict=answers.verdict, is_for_person=review.is_for_person, is_begun=answers.is_begun
     )
     for first in problems[:1]:
         file = file._replace(problem=f"{review.path}:{first.line}: {first.text}", is_damaged=first.damage)
-    return replace(facts, file=file)
+    return file

@@ -5,7 +5,7 @@ from functools import partial
 from orchestrator.agents.calling import Caller
 from orchestrator.checks.final import check_finished_work
 from orchestrator.items.transaction import Transaction
-from orchestrator.journal.records import Moved
+from orchestrator.journal.records import Absent, Moved
 from orchestrator.phases.archive import archive
 from orchestrator.phases.documents import write_document
 from orchestrator.phases.facts import facts_of
@@ -26,7 +26,7 @@ from orchestrator.workflow.model import STALE
 class Loop:
     def __init__(self, tx: Transaction, caller: Caller, lane: Lane | None) -> None:
         self._tx, self._caller, self._lane = tx, caller, lane
-        self._silent: set[str] = set()
+        self._absent: list[Absent] = []
         """The reviewers that gave no verdict on this visit to a phase."""
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
@@ -42,7 +42,9 @@ class Loop:
         if tx.item.state.completed:
             return False
         facts = facts_of(tx.item)
-        step = next_step(facts, [name for name in self._caller.agents.reviewers if name not in self._silent])
+        # Someone else's commit drops what was held. With no record of its absence, a reviewer is asked again.
+        silent = {absent.reviewer for absent in self._absent if absent in facts.state.reviews}
+        step = next_step(facts, [name for name in self._caller.agents.reviewers if name not in silent])
         if not self._claim(step) or self._take(step, facts):
             return True
         tx.save()
@@ -55,14 +57,14 @@ class Loop:
             case "move":
                 return self._move(step, facts)
             case "write":
-                self._silent.clear()
+                self._absent.clear()
                 return write_document(tx, self._caller)
             case "tasks":
                 return self._tasks()
             case "checks":
                 fix_checks(tx, check_finished_work(tx))
             case "ask-agent":
-                self._ask_agent(step.reviewer)
+                self._absent += filter(None, [ask_agent(tx, self._caller, step.reviewer)])
             case "ask-pull":
                 return ask_pull(tx)
             case "ask-person":
@@ -77,17 +79,13 @@ class Loop:
         if rejection := findings_to_fix(self._tx.item.state, self._tx.item.board):
             fix_findings(self._tx, rejection)
         Scheduler(self._tx, self._caller, self._lane, self.false_ticks).run()
-        return not self._tx.item.board.open()
-
-    def _ask_agent(self, name: str) -> None:
-        if not ask_agent(self._tx, self._caller, name):
-            self._silent.add(name)
+        return not (self._tx.item.board.open() or self._tx.space.options.task)
 
     def _move(self, step: Step, facts: Facts) -> bool:
         assert step.outcome
         if self._tx.space.options.task and self._tx.item.phase.do == "tasks" and step.outcome.name == "pass":
             return False
-        self._silent.clear()
+        self._absent.clear()
         self._tx.hold(moved := move(facts, step.outcome))
         self._tx.say(Progress("info", f"{moved.source} -> {moved.target}: {moved.reason}"))
         return True

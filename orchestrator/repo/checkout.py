@@ -113,7 +113,7 @@ class Checkout:
             self._finish()
 
     def _finish(self) -> None:
-        release_index(self._repo)
+        _release_index(self._repo)
         clear_stale_locks(self._repo)
         if not self._note.exists():
             return
@@ -190,10 +190,10 @@ def held_index(repo: Repository) -> Iterator[Git]:
         yield Git(repo.root, index=copy, config=repo.git.config)
         copy.replace(index)
     finally:
-        release_index(repo)
+        _release_index(repo)
 
 
-def release_index(repo: Repository) -> None:
+def _release_index(repo: Repository) -> None:
     """Another program's lock stays."""
     lock = repo.git_dir / "index.lock"
     with suppress(FileNotFoundError):

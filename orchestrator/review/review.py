@@ -1,10 +1,10 @@
-"""One phase's review, as one commit and the user's checkout have it."""
+"""One phase's review, as one commit and the user's checkout have it: what it covers, and the boxes that it asks for."""
 
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item, saved_file
@@ -18,10 +18,6 @@ from orchestrator.review.gate import CODE_TIER, Gate
 from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
 from orchestrator.review.sheet import Answers, as_label, carry
 from orchestrator.text import decode, printable, require_size
-
-if TYPE_CHECKING:
-    pass
-
 
 _MOST_FILES = 300
 
@@ -65,9 +61,9 @@ class PhaseReview:
     def gate(self) -> Gate:
         item, (tier, sensitive) = self.item, risk(self.item, self.change.files)
         if self.topic != CODE:
-            return Gate(item.state, self.phase, document_subject(item, self.document), tier, ())
+            return Gate(item.state, self.phase, _document_subject(item, self.document), tier, ())
         flags: tuple[Flag, ...] = tuple(dict.fromkeys([*item.state.raised, *sensitive]))
-        return Gate(item.state, self.phase, code_subject(item, self.change.files), tier, flags)
+        return Gate(item.state, self.phase, _code_subject(item, self.change.files), tier, flags)
 
     def scope(self, reviewer: str | None) -> ReviewScope:
         """Everything or, after `reviewer`'s WARN or PASS, what has changed since."""
@@ -75,7 +71,7 @@ class PhaseReview:
         if not reviewer or not (since := self.gate.last_look(reviewer)):
             return whole
         record = self.item.state.record_of(since)
-        base, paths = commit_of(self.item, record), differing(since.subject, self.gate.subject)
+        base, paths = commit_of(self.item, record), _differing(since.subject, self.gate.subject)
         judged = {change.path: change.new for change in since.subject.files}
         objects = self.item.project.repo.objects
         # A squash or a rebase can leave no commit that holds what was judged.
@@ -86,7 +82,7 @@ class PhaseReview:
     def changed_since(self, old: Subject) -> list[str]:
         """The files that make `old` out of date."""
         now = self.gate.subject
-        code = differing(old, now) if self.topic == CODE else []
+        code = _differing(old, now) if self.topic == CODE else []
         return [*code, *(name for name, digest in now.documents.items() if old.documents.get(name) != digest)]
 
     @cached_property
@@ -135,6 +131,16 @@ class PhaseReview:
     def _sheet_of(self, text: str) -> Opened | None:
         sheets = (opened for opened in reversed(self.item.state.events(Opened)) if opened.topic == self.topic)
         return next((sheet for sheet in sheets if has_header(text, sheet)), None)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the file that is out still asks the right reviewer everything about the right change."""
+        if not (opened := self.opened) or self.text is None:
+            return False
+        asked = opened.subject.digest, opened.round, opened.for_person, opened.mutated
+        if asked != (self.gate.subject.digest, self.round, self.is_for_person, self.item.state.rules.mutate):
+            return False
+        return {box.key for box in required_boxes(self, self.scope(self.reader))} <= {b.key for b in opened.boxes}
 
     @property
     def editor(self) -> str:
@@ -189,16 +195,6 @@ def file_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
     return boxes
 
 
-def is_current(review: PhaseReview) -> bool:
-    """Whether the file that is out still asks the right reviewer everything about the right change."""
-    if not (opened := review.opened) or review.text is None:
-        return False
-    asked = opened.subject.digest, opened.round, opened.for_person, opened.mutated
-    if asked != (review.gate.subject.digest, review.round, review.is_for_person, review.item.state.rules.mutate):
-        return False
-    return {box.key for box in required_boxes(review, review.scope(review.reader))} <= {b.key for b in opened.boxes}
-
-
 def _required(review: PhaseReview) -> Iterator[Box]:
     gate = review.gate
     whole = stamp(gate.subject.files)[:16]
@@ -214,13 +210,13 @@ def _required(review: PhaseReview) -> Iterator[Box]:
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)
 
 
-def code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
+def _code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
     documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
     documents[item.name_of(item.plan_path)] = digest(item.plan_data)
     return Subject(stamp(files, "".join(documents.values())), files, documents)
 
 
-def document_subject(item: Item, path: str) -> Subject:
+def _document_subject(item: Item, path: str) -> Subject:
     text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
     return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
 
@@ -230,7 +226,7 @@ def stamp(files: Iterable[Change], text: str = "") -> str:
     return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
 
 
-def differing(old: Subject, new: Subject) -> list[str]:
+def _differing(old: Subject, new: Subject) -> list[str]:
     return sorted({change.path for change in {*old.files} ^ {*new.files}})
 
 

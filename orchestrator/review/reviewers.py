@@ -41,8 +41,8 @@ class TaskReview(NamedTuple):
     failure: Failure | None = None
 
 
-def ask_agent(tx: Transaction, caller: Caller, name: str) -> bool:
-    """For the current phase. False if it gave no verdict."""
+def ask_agent(tx: Transaction, caller: Caller, name: str) -> Absent | None:
+    """For the current phase. Returns the record of its absence, if it gave no verdict."""
     item, review = tx.item, PhaseReview(tx.item)
     try:
         if not caller.agents.reviewers[name]:
@@ -56,9 +56,9 @@ def ask_agent(tx: Transaction, caller: Caller, name: str) -> bool:
         tx.say(Progress("warn", f"review by {name} not run: {reason}"))
         if (absent := Absent(review.phase, review.topic, review.round, name, str(reason))) not in item.state.reviews:
             tx.hold(absent)
-        return False
+        return absent
     decide(tx, from_agent(tx, review, name, report))
-    return True
+    return None
 
 
 def review_task(

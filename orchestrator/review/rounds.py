@@ -16,7 +16,7 @@ from orchestrator.journal.state import CODE
 from orchestrator.progress import Progress
 from orchestrator.render.markdown import escape
 from orchestrator.review.findings import AgentReview, weighed
-from orchestrator.review.review import PhaseReview, finding_key, flag_key, is_current, still_confirmed
+from orchestrator.review.review import PhaseReview, finding_key, flag_key, still_confirmed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
 from orchestrator.review.writing import blank_sheet
 from orchestrator.text import count, listing
@@ -44,7 +44,7 @@ def decide(tx: Transaction, decision: Decision) -> None:
 
 def ask_person(tx: Transaction) -> None:
     """Put the review file out, unless it is."""
-    if not is_current(review := PhaseReview(tx.item)):
+    if not (review := PhaseReview(tx.item)).is_current:
         _open_round(tx, review)
     if not review.is_for_person:
         tx.save("note that a review did not run")

@@ -97,7 +97,7 @@ def _active(order: ItemOrder, entry: ListedItem, row: ItemRow) -> ItemRow:
     found = order.open(entry)
     row = _counted(row, found)
     if wait := wait_of(order, entry):
-        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=awaited(order, entry))
+        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=_awaited(order, entry))
     if isinstance(found, PlanFile):
         return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
     return _at(row, standing_now(found))
@@ -123,7 +123,7 @@ def _counted(row: ItemRow, found: Item | PlanFile) -> ItemRow:
     return replace(row, phase=found.state.phase, done=total - len(found.board.open()), total=total)
 
 
-def awaited(order: ItemOrder, entry: ListedItem) -> list[str]:
+def _awaited(order: ItemOrder, entry: ListedItem) -> list[str]:
     return [other.id for other in order.before(entry) if not other.is_complete]
 
 
@@ -133,4 +133,4 @@ def wait_of(order: ItemOrder, entry: ListedItem) -> tuple[str, str] | None:
         return None
     found = order.open(first)
     command = first.command("run") if isinstance(found, PlanFile) else standing_now(found).command
-    return f"waits for {listing(awaited(order, entry))}", command
+    return f"waits for {listing(_awaited(order, entry))}", command

@@ -38,7 +38,7 @@ def open_pull(tx: Transaction, link: PullLink, *, draft: bool) -> Pull:
     base = _base(tx.item, link)
     push(tx, link)
     item = tx.item
-    return link.forge.open(item.branch, base, title_of(item), briefing(item, "").body, draft=draft)
+    return link.forge.open(item.branch, base, _title_of(item), _briefing(item, "").body, draft=draft)
 
 
 def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
@@ -46,7 +46,7 @@ def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
     if pull.state == "open" and pull.base.ref != tx.item.branch:
         push(tx, link)
         item, changes = tx.item, {}
-        body, confirms = briefing(item, pull.body or "")
+        body, confirms = _briefing(item, pull.body or "")
         if body.split() != (pull.body or "").split():
             changes["body"] = body
         if item.state.started.stacked and pull.base.ref == item.state.started.base_branch:
@@ -54,7 +54,7 @@ def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
         pull = link.forge.update(pull, **changes) if changes else pull
         note_pull(tx, pull, confirms)
         push(tx, link)
-    link.forge.keep_comment(pull, mark(tx.item, "status"), status_comment(tx.item))
+    link.forge.keep_comment(pull, mark(tx.item, "status"), _status_comment(tx.item))
     _label(tx.item, link)
 
 
@@ -122,7 +122,7 @@ def _require_approval_stands(tx: Transaction, link: PullLink, pull: Pull) -> Non
             raise Waiting("approval-withdrawn", message, hint=f"phasegate reopen {item.target}")
 
 
-def title_of(item: Item) -> str:
+def _title_of(item: Item) -> str:
     return one_line(inert(item.plan.title or item.id), LONGEST_TITLE)
 
 
@@ -130,7 +130,7 @@ def mark(item: Item, part: str) -> str:
     return f"<!-- phasegate {part} {item.state.uid} -->"
 
 
-def briefing(item: Item, present: str) -> Briefing:
+def _briefing(item: Item, present: str) -> Briefing:
     """The `present` body, with our part of it brought up to date."""
     gates = item.workflow.pull_gates
     review = PhaseReview(item, item.state.phase if item.state.phase in gates else next(iter(gates), None))
@@ -161,7 +161,7 @@ def briefing(item: Item, present: str) -> Briefing:
     return Briefing(f"{before}{begin}\n\n{text}\n{end}{after}", tuple(shown) if gates else ())
 
 
-def status_comment(item: Item) -> str:
+def _status_comment(item: Item) -> str:
     step = standing_of(item)
     values = {"standing": step.standing, "reason": step.reason, "next": step.command, "tasks": task_rows(item, {})}
     text = item.project.templates.document("PULL_STATUS.md", **common(item), **values).decode()

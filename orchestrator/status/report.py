@@ -62,7 +62,7 @@ class TaskDetails(Struct, frozen=True):
 
 
 def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> bytes:
-    state, dossiers, tasks = item.state, task_details(item, status), _in_order(item)
+    state, dossiers, tasks = item.state, _task_details(item, status), _in_order(item)
     critical = Reach(item.board.open() or tasks).longest_chain()
     entries = list(log_entries(state, item.board, {})) if item.is_started else []
     return pages.page(
@@ -70,7 +70,7 @@ def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> byte
         status=status,
         goal=item.plan.goal,
         made=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        needs=needs_of(item, status),
+        needs=_needs_of(item, status),
         path=item.workflow.path(),
         counts=Counter(row.state for row in status.tasks),
         dossiers=dossiers,
@@ -78,7 +78,7 @@ def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> byte
         critical=critical,
         critical_steps=set(pairwise(critical)),
         has_open_tasks=bool(item.board.open()),
-        timeline=timeline_of(item, dossiers) if item.is_started else None,
+        timeline=_timeline_of(item, dossiers) if item.is_started else None,
         unplaced=sum(spend.started is None for spend in item.spent()),
         latest=entries[::-1][:_LATEST],
         steering=[entry for entry in entries if entry.kind in ("retried", "undone")],
@@ -108,7 +108,7 @@ def _by_agent(item: Item) -> dict[tuple[str, str], Spending]:
     return {key: total(spends) for key, spends in groups.items()}
 
 
-def needs_of(item: Item, status: Status) -> list[Need]:
+def _needs_of(item: Item, status: Status) -> list[Need]:
     if item.state.completed:
         return []
     stuck = (_unblock(item, row.id, item.state.blocked[row.id]) for row in status.tasks if row.state == "blocked")
@@ -129,7 +129,7 @@ def _reviews(item: Item, status: Status) -> Iterator[Need]:
             yield Need(f"Review the {opened.topic}, round {opened.round}", text, points=points)
 
 
-def task_details(item: Item, status: Status) -> dict[str, TaskDetails]:
+def _task_details(item: Item, status: Status) -> dict[str, TaskDetails]:
     (attempts, calls), diffs = _efforts(item), _diffs(item, status)
     raised = dict.fromkeys(item.state.raised)
     landings = {last for landed in item.state.events(Landed) for last in landed.attempts[-1:]}
@@ -183,7 +183,7 @@ def _diffs(item: Item, status: Status) -> dict[str, Diff]:
     return {commit: read_diff(patch, share) for commit, patch in found.items()}
 
 
-def timeline_of(item: Item, dossiers: Mapping[str, TaskDetails]) -> Timeline:
+def _timeline_of(item: Item, dossiers: Mapping[str, TaskDetails]) -> Timeline:
     calls = list(_calls(item, dossiers))
     moments = [_seconds(record.at) for record in item.state.records]
     visits = transitions(item.state)

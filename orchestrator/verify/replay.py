@@ -152,7 +152,9 @@ def _why_illegal(facts: Facts, move: Moved) -> str | None:
 
     machine, is_pass = PhaseMachine(workflow, phase, why_shut_then), move.outcome == "pass"
     if (target := machine.follow(move.outcome, "" if is_pass else move.target)) == move.target:
-        lack = why_shut(facts, phase) if is_pass else None
+        # Another clone may have added a check meanwhile, which this one had yet to hear of.
+        is_checked = phase in facts.state.checked and facts.state.checked[phase].passed
+        lack = why_shut(facts, phase) if is_pass and not is_checked else None
         return lack and f"had no evidence: {lack}"
     if usual := target or workflow.phases[phase].next.get(move.outcome):
         return f"is not in the {workflow.name} workflow, which goes to {usual}"
@@ -165,6 +167,5 @@ def _as_it_stood(state: State, plan: Plan) -> Facts:
     for name, phase in state.started.workflow.phases.items():
         gate = Gate(state, name, Subject("", (), {}), state.rules.tier, () if phase.file else tuple(state.raised))
         reviews[name] = gate._replace(subject=gate.rounds[-1].subject) if gate.rounds else gate
-    code = state.checked[state.phase].code if state.phase in state.checked else ""
     documents = {name: written.digest for name, written in state.written.items()}
-    return Facts(state, Board(plan, state), code, documents, reviews)
+    return Facts(state, Board(plan, state), documents=documents, reviews=reviews)

@@ -29,7 +29,7 @@ class AuditScope:
     def __init__(self, project: CommittedProject, target: str | None) -> None:
         self.project, self.target = project, target
         self.now = CommittedItems(project, project.head())
-        self.span = Span(fork_of(project, self.now), self.now.commit)
+        self.span = Span(_fork_of(project, self.now), self.now.commit)
         self.base = CommittedItems(project, self.span.base)
         self.since = self.span.base
         """Where the search for changed items and records begins."""
@@ -75,7 +75,7 @@ class AuditScope:
         raise InputError("unknown-item", f"the commit that is checked out has no item {target!r}", hint=hint)
 
 
-def fork_of(project: CommittedProject, now: CommittedItems) -> str:
+def _fork_of(project: CommittedProject, now: CommittedItems) -> str:
     """The last commit that HEAD shares with the base that was named, or else with the one that its work is for."""
     shared_with = partial(project.repo.merge_base, now.commit)
     if project.ref is None:

@@ -30,7 +30,7 @@ def altered_records(now: CommittedItems, since: str) -> Iterator[Violation]:
             lost[folder_of(path)].append((commit, path))
         elif blob != now.records[present]:
             old, new = map(project.repo.objects.blob, (blob, now.records[present]))
-            if not says_the_same(old, new):
+            if not _says_the_same(old, new):
                 hint, item = _restore(commit, path, present), basename(folder_of(present))
                 yield Violation("history", present, first_difference(old, new), "this record was edited", hint, item)
     homes = {folder_of(path): folder_of(now.paths[name]) for name, (_, path, _) in first.items() if name in now.paths}
@@ -38,7 +38,7 @@ def altered_records(now: CommittedItems, since: str) -> Iterator[Violation]:
         yield from _removed(folder, homes.get(folder), records)
 
 
-def says_the_same(old: bytes | None, new: bytes | None) -> bool:
+def _says_the_same(old: bytes | None, new: bytes | None) -> bool:
     """A formatter may lay a record out in any way."""
     try:
         return bool(msgspec.json.decode(old or b"") == msgspec.json.decode(new or b""))
@@ -83,7 +83,7 @@ def in_saved_edits(item: Item, paths: Sequence[str]) -> Iterator[Violation]:
             edited = item.with_plan(saved[item.plan_path])
             yield from (violation for violation in false_ticks(edited) if violation.message not in committed)
     for path in filter(is_record, paths):
-        if (old := item.read(path)) is not None and not says_the_same(old, new := saved.get(path)):
+        if (old := item.read(path)) is not None and not _says_the_same(old, new := saved.get(path)):
             message = f"this record was {'removed' if new is None else 'edited'} in the checkout"
             hint = f"git restore --source=HEAD --staged --worktree -- {path}"
             yield Violation("history", path, first_difference(old, new), message, hint, item.id)

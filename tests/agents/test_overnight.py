@@ -150,3 +150,10 @@ def test_a_terminal_shows_what_each_task_is_doing_and_honours_no_color(project):
     assert run.returncode == 0
     assert b"attempt 1" in screen
     assert b"[32m" not in screen
+
+
+def test_the_idle_limit_is_not_for_notify(project):
+    settings(project, notify=f"sleep 1.5; cat > {project.scratch}/event", limits={"idle": 1})
+    project.plan()
+    project.run()
+    assert json.loads((project.scratch / "event").read_text())["event"] == "complete"

@@ -142,3 +142,11 @@ def test_an_agents_pass_does_not_stand_with_a_grave_finding(project, finding):
     project.plan(front="tier: 2")
     run(project, "--reviewer-cmd", f"echo '{json.dumps({'verdict': 'PASS', 'findings': [finding]})}'", expect=3)
     assert table(project)[0] == ("critic", 1, "WARN")
+
+
+def test_a_reviewer_that_fails_while_someone_commits_is_still_missed(project):
+    commit = f"git -C {project.root} commit -q --allow-empty -m meanwhile"
+    fails = f"[ -f {project.scratch}/did ] || {{ touch {project.scratch}/did; {commit}; }}; exit 1"
+    settings(project, {"critics": ["one", "two"]}, one=verdict("PASS"), two=fails)
+    project.plan(front="tier: 2")
+    assert "the review by two did not run" in run(project, expect=3).out

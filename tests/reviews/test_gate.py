@@ -219,3 +219,9 @@ def test_approve_does_not_overrule_a_saved_rejection(waiting):
 def test_an_editor_that_fails_is_not_our_bug(waiting, monkeypatch):
     monkeypatch.setenv("EDITOR", "false")
     assert "nothing was acted on" in waiting.phasegate("review", expect=2).err
+
+
+def test_a_file_that_cannot_be_read_does_not_keep_a_task_from_being_undone(waiting):
+    waiting.write({REVIEW: waiting.read(REVIEW).encode() + b"caf\xe9\n"})
+    waiting.phasegate("undo", "2")
+    assert waiting.status()["phase"] == "implementation"
