@@ -118,10 +118,10 @@ def test_with_no_item_there_is_nothing_to_audit(project):
 
 
 def test_a_check_that_another_clone_added_meanwhile_is_no_violation(project):
-    project.plan(task(1), task(2))
+    project.plan()
     project.run(WORKS, "--task", "1", workflow="reviewed")
     other = project.clone()
-    other.phasegate("run", "--no-agent", "--task", "1", "--check", "true")
+    other.phasegate("run", "--no-agent", "--task", "1", "--check", "true", expect=None)
     project.run(workflow=None, expect=3)
     project.git("pull", "-q", "--no-rebase", "--no-edit", "-X", "ours", str(other.root), "phasegate/plan")
     project.run(workflow=None, expect=3)
