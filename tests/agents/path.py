@@ -7,11 +7,15 @@ from orchestrator.settings import CLIENT_NAMES
 
 
 def path_without_clients(folders, scratch):
-    """A folder that holds a client is replaced by one in `scratch`, which forwards to its other programs."""
+    """A folder that holds a client is replaced by one in `scratch`, which forwards to its other programs.
+
+    So is a virtual environment's, which phasegate would take for the sample project's own, and copy in part.
+    """
     kept = []
     for number, folder in enumerate(filter(os.path.isabs, folders)):
         has_client = any(os.path.lexists(folder / name) for name in CLIENT_NAMES)
-        kept.append(_forwarding(folder, scratch / str(number)) if has_client else folder)
+        is_venv = (folder.parent / "pyvenv.cfg").exists()
+        kept.append(_forwarding(folder, scratch / str(number)) if has_client or is_venv else folder)
     return os.pathsep.join(map(str, kept))
 
 
