@@ -132,7 +132,7 @@ def _with_archive(lab: Lab, source: Path) -> Path:
     lab.git(folder, "switch", "main")
     lab.git(folder, "branch", "-d", "phasegate/specimen")
     [real] = folder.glob("agent-work/archive/*/*/specimen")
-    uid = next(real.glob("journal/*-started-*")).stem.rpartition("-")[2]
+    uid = next(real.glob("journal/*.json")).stem
     files = {str(file.relative_to(real)): file.read_text() for file in real.rglob("*") if file.is_file()}
     for number in range(1, _ARCHIVED):
         name, own_uid, month = f"work{number}", f"{number:010x}", number % 36

@@ -1,9 +1,11 @@
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.errors import InputError
 from orchestrator.journal import codec
+from orchestrator.journal.packing import pack
 from orchestrator.journal.records import Absent, Blocked, Checked, Landed, Moved, Retried, Skipped, Started
 from orchestrator.journal.state import fold
 from orchestrator.workflow.model import Phase, Workflow
@@ -22,8 +24,9 @@ RECORDS = [codec.new_record(event, clock) for clock, event in enumerate([STARTED
 
 @settings(derandomize=True, database=None, max_examples=30)
 @given(st.permutations(RECORDS))
-def test_the_state_does_not_depend_on_the_order_of_the_files(records):
-    state = fold((codec.decode(codec.encode(record), "record.json") for record in records), "journal")
+def test_the_state_does_not_depend_on_the_order_of_the_lines(records):
+    lines = b"\n".join(msgspec.json.encode(pack(record, [])) for record in records)
+    state = fold(codec.read_journal("journal", {"x.jsonl": lines}), "journal")
     assert (list(state.landed), list(state.skipped), state.blocked) == (["1"], ["2"], {})
 
 

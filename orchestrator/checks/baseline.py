@@ -19,7 +19,7 @@ from orchestrator.text import count, listing
 
 
 def take_baseline(tx: Transaction) -> None:
-    """Say what is already red, before any agent is paid for, and record it."""
+    """Say what is already red, before any agent is paid for, and hold a record of it."""
     item = tx.item
     if not item.project_checks:
         return
@@ -28,7 +28,7 @@ def take_baseline(tx: Transaction) -> None:
     if not recorded or (recorded.code, [r.command for r in recorded.checks]) != (code, item.project_checks):
         results = tuple(seen.result for seen in _observed(tx.space, item, base, "on the base").values())
         if recorded or not all(result.passed for result in results):
-            tx.commit("record the baseline", item.after(Baselined(code, results)))
+            tx.hold(Baselined(code, results))
             _announce(tx.space, tx.item, results)
     if tx.space.options.accept_baseline and (events := list(_acceptance(tx.item))):
         tx.commit("accept the baseline", tx.item.after(*events))

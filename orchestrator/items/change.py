@@ -7,7 +7,6 @@ from orchestrator.items.item import Item
 from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.store import ItemRef, Store
 from orchestrator.items.target import namesakes
-from orchestrator.journal import codec
 from orchestrator.journal.evidence import Change
 from orchestrator.journal.records import Record, Started
 from orchestrator.repo.history import History
@@ -53,7 +52,7 @@ def _own_change(item: Item, bases: Sequence[str]) -> OwnChange:
 
 def commit_of(item: Item, record: Record) -> str | None:
     history = History(item.project.repo, item.tip)
-    return history.commit_that_added(item.project.work, codec.file_name(record), item.state.started.base)
+    return history.commit_that_added(item.project.work, item.state.trace_of(record), item.state.started.base)
 
 
 def _paths_on_record(item: Item) -> set[str]:
@@ -106,9 +105,8 @@ def has_arrived(item: Item) -> bool:
     """Whether its destination has its last completion. A record of the pull request may have come after that."""
     store = Store(item.project)
     assert item.state.completed
-    path = codec.file_path(item.folder, item.state.record_of(item.state.completed))
     tips = tips_of(item.project, destination(store, item.state.started))
-    return any(item.project.repo.objects.id(f"{tip}:{path}") for tip in tips)
+    return any(item.is_in(tip, item.state.record_of(item.state.completed)) for tip in tips)
 
 
 def is_due(item: Item) -> bool:

@@ -2,8 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from posixpath import basename
@@ -17,7 +18,7 @@ from orchestrator.items.project import Project
 from orchestrator.journal import codec
 from orchestrator.journal.board import Board, task_command
 from orchestrator.journal.evidence import Flag, Spend
-from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.journal.records import AnyEvent, Baselined, Checked, Landed, Record
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
 from orchestrator.repo.folders import make_local
@@ -51,6 +52,12 @@ class Item:
     plan_data: bytes
     unsaved: tuple[Record, ...] = ()
     """The last of the state's records, which the next commit will hold."""
+
+    unsaved_files: Mapping[str, bytes | None] = field(default_factory=dict)
+    """What those records have written or removed."""
+
+    handed: Mapping[str, bytes] = field(default_factory=dict)
+    """The user's uncommitted files that those records have taken in."""
 
     @property
     def id(self) -> str:
@@ -123,7 +130,14 @@ class Item:
         return task_command(name, task_id, self.target)
 
     def read(self, path: str) -> bytes | None:
+        if path in self.unsaved_files:
+            return self.unsaved_files[path]
         return self.project.repo.objects.blob(f"{self.tip}:{path}")
+
+    def is_in(self, commit: str, record: Record) -> bool:
+        """Whether a commit has one of its records, in the folder that the item has now."""
+        trace = self.state.trace_of(record)
+        return trace.is_in(self.project.repo.objects.blob(f"{commit}:{self.folder}/{codec.FOLDER}/{trace.file}"))
 
     def read_document(self, path: str) -> bytes:
         require_size(len(data := self.read(path) or b""), path, "document")
@@ -170,7 +184,7 @@ class Item:
 
     def after(self, *events: AnyEvent) -> "Item":
 
-        marked = (self.board.marked(scrubbed(event, self.project.secrets)) for event in events)
+        marked = (self.board.marked(scrubbed(_summed_up(event), self.project.secrets)) for event in events)
         records = [codec.new_record(event, clock) for clock, event in enumerate(marked, self.state.clock + 1)]
         records[:1] = [structs.replace(first, spent=unrecorded(self)) for first in records[:1]]
         return replace(self, state=self.state.after(records), unsaved=(*self.unsaved, *records))
@@ -197,15 +211,26 @@ class Item:
 
 def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     objects, journal = project.repo.objects, f"{folder}/{codec.FOLDER}"
-    entries = {name: entry for name, entry in objects.tree(f"{tip}:{journal}").items() if name.endswith(".json")}
+    entries = objects.tree(f"{tip}:{journal}")
     files = zip(entries, objects.blobs(entry.id for entry in entries.values()), strict=True)
-    state = fold((codec.decode(data or b"", f"{journal}/{name}") for name, data in files), journal)
+    state = fold(codec.read_journal(journal, {name: data or b"" for name, data in files}, objects.blob), journal)
     path = _plan_path(state, folder)
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
     plan = project.cache.read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
     return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
+
+
+def _summed_up(event: AnyEvent) -> AnyEvent:
+    if isinstance(event, Landed):
+        # These are meant to fail, and a line or two show how.
+        tails = ("\n".join(result.output.split("\n")[-2:])[-300:] for result in event.falsified)
+        falsified = (structs.replace(result, output=tail) for result, tail in zip(event.falsified, tails, strict=True))
+        event = structs.replace(event, falsified=tuple(falsified))
+    if isinstance(event, Landed | Checked | Baselined):
+        return structs.replace(event, checks=tuple(result.summed_up() for result in event.checks))
+    return event
 
 
 def _plan_path(state: State, folder: str) -> str:
@@ -219,6 +244,8 @@ def saved_file(item: Item, path: str, kind: FileKind = "document", allowance: in
     if not file.is_file() or file.resolve() != file:
         return None
     data = read_file(file, "plan" if path == item.plan_path else kind, path, allowance)
+    if data == item.handed.get(path):
+        return None
     committed = repo.objects.blob(f"{item.tip}:{path}")
     # Under core.autocrlf, line ends differ without anybody's doing.
     if committed is not None and data.replace(b"\r\n", b"\n") == committed.replace(b"\r\n", b"\n"):

@@ -17,6 +17,22 @@ from orchestrator.render.markdown import Markdown, escape
 EXECUTION_LOG = "EXECUTION_LOG.md"
 COMPLETE_LOG = "complete.log"
 
+_ATTRIBUTES = b"""\
+# phasegate's bookkeeping: folded in a diff, and merged by keeping the lines of both sides.
+**/journal/*.json* linguist-generated -filter
+**/journal/*.jsonl merge=union
+EXECUTION_LOG.md linguist-generated merge=union
+*_[0-9]*.log linguist-generated
+/INDEX.md linguist-generated
+/.gitattributes linguist-generated
+"""
+
+
+def attributes_for(item: Item) -> dict[str, bytes]:
+    """The work folder's `.gitattributes`, unless it has our rules. One that was edited keeps what it says."""
+    present = item.read(path := f"{item.project.work}/.gitattributes") or b""
+    return {} if b"**/journal/*.jsonl" in present else {path: b"\n".join(filter(None, [present.rstrip(), _ATTRIBUTES]))}
+
 
 def execution_log(item: Item, commits: Mapping[str, str]) -> bytes:
     tasks = task_rows(item, commits)
@@ -44,7 +60,9 @@ def complete_log(item: Item, commits: Mapping[str, str]) -> bytes:
         tasks=task_rows(item, commits),
         completed=item.state.records[-1].at,
         code=item.code(),
+        files=item.state.completed.files if item.state.completed else (),
         checks=final_results(item),
+        project_checks=item.project_checks,
         rounds=rounds(item.state),
         deferred=item.state.deferred,
         cleared=item.state.cleared,

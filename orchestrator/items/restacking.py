@@ -29,7 +29,7 @@ def _follow_items_below(tx: Transaction) -> None:
         fetch_destination(item, tx.remote)
     into, own = destination(Store(item.project), item.state.started), own_change(item)
     base = _squash_of(item, own.base, into)
-    if not base or codec.file_name(item.state.records[0]) in _records(item, base):
+    if not base or codec.key_of(item.state.records[0]) in _records(item, base):
         return
     restacked = item.after(Restacked(into))
     if _records(item, own.base) <= _records(item, repo.merge_base(item.tip, base)):
@@ -50,7 +50,7 @@ def _follow_early_merge(tx: Transaction) -> None:
         return
     into = destination(Store(item.project), item.state.started)
     merged = set().union(*(_records(item, tip) for tip in tips_of(item.project, into)))
-    last = next((record for record in reversed(item.state.records) if codec.file_name(record) in merged), None)
+    last = next((record for record in reversed(item.state.records) if codec.key_of(record) in merged), None)
     start = commit_of(item, last) if last else None
     if start and (base := _squash_of(item, start, into)) and repo.merge_base(item.tip, base) != base:
         _merge(tx, item, into, start, base)
@@ -84,8 +84,11 @@ def _squash_of(item: Item, commit: str, into: str) -> str | None:
 
 
 def _records(item: Item, commit: str) -> set[str]:
-    paths = item.project.repo.paths(f"{commit}:{item.project.work}") if commit else []
-    return {basename(path) for path in paths if codec.is_record(path)}
+    """Those of every item that a commit has."""
+    repo, work = item.project.repo, f"{commit}:{item.project.work}"
+    paths = [path for path in repo.paths(work) if codec.holds_records(path)] if commit else []
+    files = zip(paths, repo.objects.blobs(f"{work}/{path}" for path in paths), strict=True)
+    return {key for path, data in files for key in codec.stored_in(basename(path), data or b"")}
 
 
 def _require_nothing_between(item: Item, into: str, start: str, base: str) -> None:

@@ -22,7 +22,6 @@ Wanted = Callable[[str], object]
 
 _DEEPEST = 4
 _ARCHIVE_DEPTH = 3
-_NO_START = "the record that started this item is missing"
 
 
 class ItemRef(NamedTuple):
@@ -183,25 +182,21 @@ class Store:
         return self._listings[tree]
 
     def _read_journals(self, folders: dict[str, str]) -> None:
-        """The start of each journal that is not yet known, given each item's tree and its folder."""
+        """The outline of each journal that is not yet known, given each item's tree and its folder."""
         if not (trees := [tree for tree in folders if tree not in self._journals]):
             return
         from orchestrator.journal import codec
-        from orchestrator.journal.records import Started
+        from orchestrator.journal.state import fold
 
-        firsts: list[tuple[str, str, str, int]] = []
-        for tree, entries in zip(trees, self._objects.trees(f"{tree}:{codec.FOLDER}" for tree in trees), strict=True):
-            if first := next((name for name in entries if name.endswith(".json")), None):
-                firsts.append((tree, first, entries[first].id, len(entries)))
-            elif entries:
-                raise codec.damaged(f"{folders[tree]}/{codec.FOLDER}", _NO_START)
-            else:
+        listings = list(self._objects.trees(f"{tree}:{codec.FOLDER}" for tree in trees))
+        wanted = [codec.files_of_outline(list(entries)) for entries in listings]
+        ids = (entries[name].id for entries, names in zip(listings, wanted, strict=True) for name in names)
+        blobs = iter(self._objects.blobs(ids))
+        for tree, entries, names in zip(trees, listings, wanted, strict=True):
+            if not entries:
                 self._journals[tree] = None
-        for (tree, name, _, length), data in zip(
-            firsts, self._objects.blobs(id for _, _, id, _ in firsts), strict=True
-        ):
-            path = f"{folders[tree]}/{codec.FOLDER}"
-            record = codec.decode(data or b"", f"{path}/{name}")
-            if not isinstance(record.event, Started):
-                raise codec.damaged(path, _NO_START)
-            self._journals[tree] = _Journal(record.id, length, record.event)
+            else:
+                folder, files = f"{folders[tree]}/{codec.FOLDER}", {name: next(blobs) or b"" for name in names}
+                records, length = codec.read_outline(folder, list(entries), files)
+                state = fold(records, folder)
+                self._journals[tree] = _Journal(state.uid, length, state.started)

@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.item import ITEM_TRAILER, TASK_TRAILER, Item, saved_file
-from orchestrator.items.logs import EXECUTION_LOG, execution_log
+from orchestrator.items.logs import EXECUTION_LOG, attributes_for, execution_log
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
 from orchestrator.items.workspace import Workspace, notify, rule_out_setup
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import total
-from orchestrator.journal.records import AnyEvent, Record
+from orchestrator.journal.records import AnyEvent, Baselined, Decided, Record
 from orchestrator.plan.model import Plan, Task, ids_in
 from orchestrator.progress import Progress, Totals
 from orchestrator.repo.checkout import Checkout
@@ -27,7 +27,6 @@ from orchestrator.text import decode, listing, one_line, printable
 
 T = TypeVar("T")
 
-_KEEP_LOGS = b"# Many projects ignore *.log. These ones are part of the record.\n!*.log\n"
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z-]*: \S")
 _OURS = re.compile(r"\s*Phasegate-\w+\s*:", re.IGNORECASE)
 _LONGEST_SUMMARY = 72
@@ -43,6 +42,8 @@ class Edits:
 
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     moves: Mapping[str, str] = field(default_factory=dict)
+    """From the item's old folder to its new one."""
+
     handed: Mapping[str, bytes] = field(default_factory=dict)
     """The user's uncommitted files that the commit takes in, as we read them."""
 
@@ -96,7 +97,7 @@ class Transaction:
         if self._repo.tip(item.branch) == item.tip:
             return
         store = Store(item.project)
-        places = [place for place in store.places(namesakes(item.id)) if place.started == item.state.started]
+        places = [place for place in store.places(namesakes(item.id)) if place.uid == item.state.uid]
         if not places:
             hint = "If it was reset or deleted by mistake, find its last commit with `git reflog`."
             raise Paused("branch-lost", f"branch {item.branch} no longer holds {item.id}", hint=hint)
@@ -141,14 +142,16 @@ class Transaction:
             self.commit(f"update {Path(path).name}", edits=Edits({path: saved}, handed={path: saved}))
             self.say(Progress("info", f"committed your edit to {path}"))
 
-    def hold(self, *events: AnyEvent) -> None:
+    def hold(self, *events: AnyEvent, edits: Edits = NO_EDITS) -> None:
         """Let events count now, and be written with the next commit."""
-        self.item = self.item.after(*events)
+        item = self.item.after(*events)
+        files, handed = {**item.unsaved_files, **edits.files}, {**item.handed, **edits.handed}
+        self.item = replace(item, unsaved_files=files, handed=handed)
 
     def save(self, summary: str = "") -> None:
         """Commit what is held, if anything is."""
         if self.item.unsaved:
-            self.commit(summary or f"enter {self.item.state.phase}")
+            self.commit(summary or _summary_of_held(self.item))
 
     def record(self, summary: str, event: Callable[[Item], AnyEvent]) -> Item:
         """Commit one event. It is made again, from the item as it then is, if someone else commits first."""
@@ -161,26 +164,29 @@ class Transaction:
     def prepare_chore(self, summary: str, item: Item, edits: Edits) -> Candidate:
         """A bookkeeping commit, which changes no code."""
         with self.space.pool.lease(item.tip, bare=True) as worktree:
-            candidate = self.prepare(worktree, item, chore_message(item, summary), edits)
-            if item.code(candidate.item.tip) == item.code():
-                return candidate
-            # A hook rewrote code on the way. No check has seen that, so it stays out.
-            changed = [change.path for change in self._repo.changes(item.tip, candidate.item.tip)]
-            worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
-            return candidate._replace(item=replace(candidate.item, tip=worktree.amend()))
+            return self.prepare_exactly(worktree, item, chore_message(item, summary), edits)
+
+    def prepare_exactly(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> Candidate:
+        """As `prepare`, where what is staged is the code of the item's tip."""
+        candidate = self.prepare(worktree, item, message, edits)
+        if item.code(candidate.item.tip) == item.code():
+            return candidate
+        # A hook rewrote code on the way. No check has seen that, so it stays out.
+        changed = [change.path for change in self._repo.changes(item.tip, candidate.item.tip)]
+        worktree.unstage(item.tip, [path for path in changed if not item.owns(path)])
+        return candidate._replace(item=replace(candidate.item, tip=worktree.amend()))
 
     def prepare(self, worktree: Worktree, item: Item, message: str, edits: Edits = NO_EDITS) -> Candidate:
         """Commit the item's files on top of what is staged in `worktree`. The branch does not move."""
         objects = self._repo.objects
+        if item.unsaved_files:
+            worktree.write(item.unsaved_files)
         for source, target in edits.moves.items():
             worktree.move(source, target)
-        records = {codec.file_path(item.folder, record): record for record in item.unsaved}
-        files: dict[str, bytes | None] = {path: codec.encode(record) for path, record in records.items()}
-        files[f"{item.folder}/{EXECUTION_LOG}"] = execution_log(item, self.commits)
+        journal = _journal_files(item, next(iter(edits.moves), item.folder))
+        files = {**journal, **attributes_for(item), f"{item.folder}/{EXECUTION_LOG}": execution_log(item, self.commits)}
         if item.plan_data != item.read(item.plan_path):
             files[item.plan_path] = item.plan_data
-        if not objects.id(f"{item.tip}:{item.project.work}/.gitignore"):
-            files[f"{item.project.work}/.gitignore"] = _KEEP_LOGS
         worktree.write({**files, **edits.files})
         try:
             commit = worktree.commit(message, item.branch)
@@ -188,12 +194,13 @@ class Transaction:
             rule_out_setup(item.project, item.tip, worktree.folder, "a git hook", refusal.output, refusal.output)
             raise
         # Hooks may lay our files out differently, but not change what they say.
-        for path, record in records.items():
-            if not codec.holds(objects.blob(f"{commit}:{path}") or b"", record):
+        for path, written in journal.items():
+            if written and not codec.is_unaltered(path, written, objects.blob(f"{commit}:{path}") or b""):
                 hint = f"Keep hooks and filters from rewriting {item.project.work}/, then run again."
                 raise Paused("record-altered", f"a git hook or filter altered the record {path}", hint=hint)
-        saved = replace(item, tip=commit, unsaved=()).with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
-        return Candidate(item.tip, saved, item.unsaved, edits.handed)
+        saved = replace(item, tip=commit, unsaved=(), unsaved_files={}, handed={})
+        saved = saved.with_plan(objects.blob(f"{commit}:{item.plan_path}") or b"")
+        return Candidate(item.tip, saved, item.unsaved, {**item.handed, **edits.handed})
 
     def publish(self, candidate: Candidate) -> None:
         parent, item, records, handed = candidate
@@ -206,6 +213,21 @@ class Transaction:
         self.item = item
         for record in records:
             notify(self.space, item, record)
+
+
+def _journal_files(item: Item, old_folder: str) -> dict[str, bytes | None]:
+    def read(name: str) -> bytes | None:
+        return item.read(f"{old_folder}/{codec.FOLDER}/{name}")
+
+    files = codec.additions(item.state.records, len(item.unsaved), read, is_complete=bool(item.state.completed))
+    return {f"{item.folder}/{codec.FOLDER}/{name}": data for name, data in files.items()}
+
+
+def _summary_of_held(item: Item) -> str:
+    events = [record.event for record in item.unsaved]
+    if verdicts := [event for event in events if isinstance(event, Decided)]:
+        return f"close {verdicts[-1].name} with {verdicts[-1].verdict}"
+    return "record the baseline" if isinstance(events[-1], Baselined) else f"enter {item.state.phase}"
 
 
 def take_in(space: Workspace, remote: Remote, branch: str) -> None:
@@ -233,11 +255,13 @@ def _merged(space: Workspace, remote: Remote, branch: str, ours: str, theirs: st
     hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
     with space.pool.lease(ours, bare=True) as worktree:
         conflicts = worktree.merge(theirs)
-        # Nothing reads the log, and the next commit renders it again.
         if others := [path for path in conflicts if not path.endswith(f"/{EXECUTION_LOG}")]:
             raise Paused("diverged", f"{branch} conflicts with {remote.name}/{branch} in {listing(others)}", hint=hint)
         worktree.unstage(theirs, conflicts)
-        worktree.write({path: space.project.repo.objects.blob(f"{theirs}:{path}") for path in conflicts})
+        # Git would keep the lines of both logs. Nothing reads one, and the next commit renders it again.
+        changed = {*conflicts, *(change.path for change in worktree.staged(ours))}
+        logs = (path for path in changed if path.endswith(f"/{EXECUTION_LOG}"))
+        worktree.write({path: space.project.repo.objects.blob(f"{theirs}:{path}") for path in logs})
         message = f"Merge remote-tracking branch '{remote.name}/{branch}' into {branch}\n"
         return worktree.commit(message, branch)
 

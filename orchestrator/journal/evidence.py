@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from orchestrator.text import count, duration, listing, one_line
 
@@ -282,6 +282,10 @@ class CheckResult(Fact, frozen=True):
     def last_line(self) -> str:
         """Where test runners put their totals."""
         return one_line(self.output.rpartition("\n")[2], 120)
+
+    def summed_up(self) -> "CheckResult":
+        """As it is recorded. A failure that counts keeps its tail, and any other result its totals."""
+        return replace(self, output="" if self.cases else self.last_line) if self.holds else self
 
     @property
     def outcome(self) -> str:

@@ -229,7 +229,8 @@ class _Narrator:
     def _opened(self, event: records.Opened) -> LogEntry:
         required = count(sum(box.required for box in event.boxes), "required item")
         who = "a person's" if event.for_person else "the reviewing agent's"
-        return LogEntry(f"{_round(event)} opened", [f"Wrote the checklist, with {required}."], next=f"{who} verdict")
+        did = f"Wrote the checklist, with {required}." if event.sheet else "Wrote the checklist."
+        return LogEntry(f"{_round(event)} opened", [did], next=f"{who} verdict")
 
     def _decided(self, event: records.Decided) -> LogEntry:
         did = [f"{event.verdict} from {event.by}, with {count(len(event.findings), 'finding')}."]

@@ -21,6 +21,7 @@ from orchestrator.workflow.model import Workflow
 
 PERSON = "person"
 SELF = "self"
+CODE = "code"
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):
@@ -195,11 +196,16 @@ class Round(Event, frozen=True):
     phase: str
     topic: str
     """What is reviewed: "code", or a document's name. Each topic counts its own rounds."""
+
     round: int
+
+    @property
+    def name(self) -> str:
+        return f"{'' if self.topic == CODE else f'{self.topic} '}review round {self.round}"
 
 
 class Opened(Round, frozen=True):
-    """A review file was written. Edits to it are read against `sheet`."""
+    """A review file was written. Edits to it are read against `sheet`, which is empty once it is no longer kept."""
 
     subject: Subject
     sheet: str
@@ -207,6 +213,8 @@ class Opened(Round, frozen=True):
     for_person: bool
     flags: tuple[Flag, ...] = ()
     mutated: bool = False
+    blob: str = ""
+    """The review file's, where that was committed blank. The sheet is then read from git's history."""
 
 
 class Decided(Round, frozen=True):

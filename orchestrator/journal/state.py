@@ -9,14 +9,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from orchestrator.journal import records
-from orchestrator.journal.codec import damaged
+from orchestrator.journal.codec import Trace, damaged, trace_of
 from orchestrator.journal.evidence import Finding, Flag, Spend, stray_flag
 from orchestrator.journal.marks import Numbering
-from orchestrator.journal.records import Record
+from orchestrator.journal.records import CODE, Record
 from orchestrator.plan.model import Plan
 from orchestrator.workflow.model import Workflow
-
-CODE = "code"
 
 E = TypeVar("E")
 
@@ -74,6 +72,9 @@ class State:
 
     def record_of(self, event: records.AnyEvent) -> Record:
         return next(record for record in reversed(self.records) if record.event is event)
+
+    def trace_of(self, record: Record) -> Trace:
+        return trace_of(self.uid, record)
 
     def decided(self, topic: str = CODE) -> list[records.Decided]:
         return [event for event in self.reviews if isinstance(event, records.Decided) and event.topic == topic]

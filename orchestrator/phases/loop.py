@@ -1,9 +1,11 @@
 """Takes an item's next step, again and again, for as long as the evidence lets it go on."""
 
+from contextlib import suppress
 from functools import partial
 
 from orchestrator.agents.calling import Caller
 from orchestrator.checks.final import check_finished_work
+from orchestrator.errors import Failed, Paused
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.records import Absent, Moved
 from orchestrator.phases.archive import archive
@@ -33,8 +35,15 @@ class Loop:
 
     def run(self) -> None:
         drop_landed(self._tx.item)
-        while self._tx.retry(self._turn):
-            pass
+        try:
+            while self._tx.retry(self._turn):
+                pass
+        except (Failed, Paused):
+            # A verdict stands, though the step that it led to could not be taken.
+            if self._tx.item.unsaved_files:
+                with suppress(Paused):
+                    self._tx.retry(self._tx.save)
+            raise
 
     def _turn(self) -> bool:
         tx = self._tx
@@ -97,6 +106,8 @@ class Loop:
         if not lane or item.phase.do not in ("document", "review") or not has_agents:
             return True
         if step.outcome:
+            if item.unsaved_files:
+                self._tx.save()
             lane.release(claim)
             return True
         lane.look()

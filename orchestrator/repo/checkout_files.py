@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, join
-from orchestrator.repo.objects import hash_name, parse_changes
+from orchestrator.repo.objects import blob_id, parse_changes
 from orchestrator.repo.repository import SUBMODULE, Repository
 
 _BLOCK = 512
@@ -94,10 +94,7 @@ def _obstacles(repo: Repository, change: Change) -> Iterator[str]:
 
 def _is_a_side(change: Change, content: bytes) -> bool:
     """Whether these very bytes are its old blob or its new one."""
-    blob = hashlib.new(hash_name(change.old or change.new), usedforsecurity=False)
-    blob.update(b"blob %d\0" % len(content))
-    blob.update(content)
-    return blob.hexdigest() in (change.old, change.new)
+    return blob_id(content, like=change.old or change.new) in (change.old, change.new)
 
 
 def _hash(repo: Repository, changes: Sequence[Change]) -> list[str]:

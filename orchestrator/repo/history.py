@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from orchestrator.journal.codec import Trace
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import split
 from orchestrator.repo.objects import parse_changes
@@ -16,13 +17,13 @@ class History:
         self._repo = repo
         self._tip = tip
 
-    def commit_that_added(self, folder: str, name: str, since: str) -> str | None:
-        """The first commit to have a file of this name anywhere under `folder`. `since` only bounds the search."""
-        return self._first_to_have(folder, name, "--ignore-missing", self._tip, f"^{since}")
+    def commit_that_added(self, folder: str, trace: Trace, since: str) -> str | None:
+        """The first commit to have a record, anywhere under `folder`. `since` only bounds the search."""
+        return self._first_to_have(folder, trace, "--ignore-missing", self._tip, f"^{since}")
 
-    def commit_that_brought(self, folder: str, name: str) -> str | None:
-        """The same, among the tip's first parents: for a file that came from another branch, the merge."""
-        return self._first_to_have(folder, name, "--first-parent", self._tip)
+    def commit_that_brought(self, folder: str, trace: Trace) -> str | None:
+        """The same, among the tip's first parents: for a record that came from another branch, the merge."""
+        return self._first_to_have(folder, trace, "--first-parent", self._tip)
 
     def parents(self, since: str) -> dict[str, list[str]]:
         """Of each commit that `since` lacks, oldest first."""
@@ -74,10 +75,23 @@ class History:
         starts = range(0, len(paths), _PATHS_AT_ONCE)
         return "".join(self._ask(*command, *paths[start : start + _PATHS_AT_ONCE]) for start in starts)
 
-    def _first_to_have(self, folder: str, name: str, *commits: str) -> str | None:
+    def _first_to_have(self, folder: str, trace: Trace, *commits: str) -> str | None:
         spelled = "".join(f"[{char}]" if char in "*?[" else char for char in folder)
-        found = self._ask("rev-list", "--topo-order", "--reverse", *commits, "--", f":(glob){spelled}/**/{name}")
-        return found.partition("\n")[0] or None
+        file = f":(glob){spelled}/**/{trace.file}"
+        lines = self._ask("rev-list", "--topo-order", "--parents", *commits, "--", file)
+        parents = {commit: above for commit, *above in map(str.split, lines.splitlines())}
+        if not trace.text:
+            return next(reversed(parents), None)
+
+        def has_it(commit: str) -> bool:
+            search = ("grep", "-qF", "--no-recurse-submodules", "-e", trace.text, commit, "--", file)
+            return commit in parents and not self._repo.git.ask(*search).code
+
+        # The records that are asked about are among the latest, so this walk is short.
+        found, candidates = None, list(parents)[:1]
+        while commit := next(filter(has_it, candidates), None):
+            found, candidates = commit, parents[commit]
+        return found
 
     def _ask(self, *args: str) -> str:
         return self._repo.git.ask(*args).output(args[0])

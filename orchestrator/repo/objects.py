@@ -107,6 +107,15 @@ def hash_name(object_id: str) -> str:
     return "sha1" if len(object_id) == 40 else "sha256"
 
 
+def blob_id(content: bytes, *, like: str) -> str:
+    """In the object format of the id that it is `like`."""
+    import hashlib
+
+    blob = hashlib.new(hash_name(like), b"blob %d\0" % len(content), usedforsecurity=False)
+    blob.update(content)
+    return blob.hexdigest()
+
+
 def _answer(out: IO[bytes]) -> _Object:
     if not (header := out.readline()):
         raise EOFError

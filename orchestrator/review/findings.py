@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -25,6 +26,7 @@ _LEADING_PLACE = re.compile(rf"\(?{_PLACE}\)?[\s:,–—-]*")
 _ANY_PLACE = re.compile(rf"(?<![\w@./:+-]){_PLACE}")
 _NOTHING = {"", "none", "na", "nothing", "nofindings", "noneyet", "nonefound"}
 _LONGEST = 20_000
+_SHORT_REPORT = 300
 
 _REMARK_LABEL = re.compile(
     r"[\s#*_>-]*(?:(?P<deviations>deviations?(?: from (?:the )?plan)?)|(?:key )?(?:design )?decisions?)"
@@ -158,6 +160,18 @@ def read_remarks(report: str) -> Remarks:
         else:
             entries = None
     return Remarks(*([text for text in entries if not says_nothing(text)] for entries in remarks))
+
+
+def in_short(report: str) -> str:
+    """What the journal keeps of a report on work that lands: how it begins, and its remarks."""
+    if len(report) <= _SHORT_REPORT:
+        return report
+    lines = report.split("\n")
+    opening = takewhile(lambda line: not _REMARK_LABEL.fullmatch(line.rstrip()), lines)
+    parts = [one_line(" ".join(opening), _SHORT_REPORT)]
+    for label, texts in zip(("Deviations:", "Decisions:"), read_remarks(report), strict=True):
+        parts += [label, *(f"- {text}" for text in texts)] if texts else []
+    return "\n".join(parts).strip()
 
 
 def read_question(report: str) -> str:

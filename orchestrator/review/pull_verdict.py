@@ -152,7 +152,7 @@ def _as_reviewed(link: PullLink, item: Item, commit: str) -> Item | None:
     repo = item.project.repo
     if not re.fullmatch(r"[0-9a-f]{40,64}", commit) or not link.remote.has_commit(commit):
         return None
-    first = codec.file_path("", item.state.records[0])
+    first = f"/{codec.FOLDER}/{item.state.trace_of(item.state.records[0]).file}"
     for path in repo.paths(f"{commit}:{item.project.work}"):
         if path.endswith(first):
             with suppress(InputError):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item, saved_file
 from orchestrator.journal.evidence import Box, Change, Finding, Flag, Subject
-from orchestrator.journal.records import PERSON, Decided, Opened
-from orchestrator.journal.state import CODE
+from orchestrator.journal.records import CODE, PERSON, Decided, Opened
 from orchestrator.plan.ticks import digest
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import gist
@@ -41,7 +40,10 @@ class PhaseReview:
         self.topic = file.removesuffix(".md").lower() or CODE
         self.document = item.document(self.phase) if file else item.plan_path
         self.round = len(item.state.decided(self.topic))
-        self.opened: Opened | None = item.state.opened.get(self.topic)
+        opened = item.state.opened.get(self.topic)
+        self.opened = opened if opened and opened.sheet else None
+        self.is_lost = bool(opened and not opened.sheet)
+        """Whether a file is out that cannot be read, since this clone's history does not have its blank sheet."""
         self.earlier_phases = item.workflow.before(self.phase, "document", "tasks")
         self._marks = [mark for mark in (item.state.started.lane, item.state.started.grade) if mark]
         self.path = f"{item.folder}/{'-'.join([f'{self.topic.upper()}_REVIEW', *self._marks])}.md"
@@ -130,7 +132,7 @@ class PhaseReview:
 
     def _sheet_of(self, text: str) -> Opened | None:
         sheets = (opened for opened in reversed(self.item.state.events(Opened)) if opened.topic == self.topic)
-        return next((sheet for sheet in sheets if has_header(text, sheet)), None)
+        return next((sheet for sheet in sheets if sheet.sheet and has_header(text, sheet)), None)
 
     @property
     def is_current(self) -> bool:

@@ -10,8 +10,7 @@ from orchestrator.items.item import Item
 from orchestrator.items.logs import final_results
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import CheckResult, Failure, Finding, Flag
-from orchestrator.journal.records import SELF, Absent
-from orchestrator.journal.state import CODE
+from orchestrator.journal.records import CODE, SELF, Absent
 from orchestrator.plan.model import Task
 from orchestrator.progress import Progress
 from orchestrator.repo.disks import was_deleted

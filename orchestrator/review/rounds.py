@@ -12,9 +12,9 @@ from orchestrator.items.item import scrubbed
 from orchestrator.items.transaction import BranchMoved, Edits, Transaction
 from orchestrator.journal.evidence import Finding, Verdict
 from orchestrator.journal.records import PERSON, SELF, Decided
-from orchestrator.journal.state import CODE
 from orchestrator.progress import Progress
 from orchestrator.render.markdown import escape
+from orchestrator.repo.objects import blob_id
 from orchestrator.review.findings import AgentReview, weighed
 from orchestrator.review.review import PhaseReview, finding_key, flag_key, still_confirmed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
@@ -29,15 +29,14 @@ class Decision(NamedTuple):
 
 
 def decide(tx: Transaction, decision: Decision) -> None:
-    """The only way in which a verdict comes to count."""
+    """The only way in which a verdict comes to count. It is committed with the step that it leads to."""
     review, decided, text = decision
     review_log, document_log = review.logs
     files = {review_log: tx.space.project.secrets.scrub(text).encode(), document_log: review.item.read(review.document)}
-    if review.opened and decided.closes_file:
+    if (review.opened or review.is_lost) and decided.closes_file:
         files[review.path] = None
-    summary = f"close {_name(review)} with {decided.verdict}"
-    tx.commit(summary, review.item.after(decided), Edits(files, handed=review.handed))
-    said = f"{_name(review)}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
+    tx.hold(decided, edits=Edits(files, handed=review.handed))
+    said = f"{decided.name}: {decided.verdict} from {decided.by}, with {count(len(decided.findings), 'finding')}"
     listed = "\n".join(map(str, decided.findings))
     tx.say(Progress("good" if decided.verdict == "PASS" else "warn", said, output=listed))
 
@@ -47,7 +46,7 @@ def ask_person(tx: Transaction) -> None:
     if not (review := PhaseReview(tx.item)).is_current:
         _open_round(tx, review)
     if not review.is_for_person:
-        tx.save("note that a review did not run")
+        tx.save("" if tx.item.unsaved_files else "note that a review did not run")
         refusal = "a person's PASS does not count, and " if PhaseReview(tx.item).read().answers.verdict else ""
         raise Paused(
             "no-reviewer",
@@ -60,8 +59,17 @@ def _open_round(tx: Transaction, review: PhaseReview) -> None:
     """A file that is out of date hands on its words, and the ticks that still hold."""
     opened, old = blank_sheet(review, tx.commits, review.reader), review.opened
     answers = scrubbed(review.answers_for(opened.boxes), tx.space.project.secrets)
-    edits = Edits({review.path: fill(opened.sheet, opened.boxes, answers).encode()}, handed=review.handed)
-    tx.commit(f"{'update' if old else 'open'} {_name(review)}", review.item.after(opened), edits)
+    item, blank, text = review.item, opened.sheet.encode(), fill(opened.sheet, opened.boxes, answers).encode()
+    summary, edits = f"{'update' if old else 'open'} {opened.name}", Edits({review.path: text}, handed=review.handed)
+    blob = blob_id(blank, like=item.tip) if text == blank else ""
+    candidate = tx.prepare_chore(summary, item.after(replace(opened, blob=blob)), edits)
+    if blob and candidate.item.read(review.path) != blank:
+        # A hook has laid the file out in its own way, so the history will not have the blank sheet.
+        candidate = tx.prepare_chore(summary, item.after(opened), edits)
+    tx.publish(candidate)
+    if review.is_lost:
+        why = "this history lacks its blank sheet, as after a squash"
+        tx.say(Progress("warn", f"{review.path} was written again, since {why}. Its old words are in {item.tip[:8]}"))
     if old and (changed := review.changed_since(old.subject)):
         tx.say(Progress("warn", f"{listing(changed)} changed, which clears the verdict and the ticks that it affects"))
 
@@ -134,7 +142,3 @@ def _decided(
     return Decided(
         review.phase, review.topic, review.round, subject, verdict, reviewer, by, findings, returns_to=returns_to
     )
-
-
-def _name(review: PhaseReview) -> str:
-    return f"review round {review.round}" if review.topic == CODE else f"{review.topic} review round {review.round}"

@@ -11,8 +11,7 @@ from orchestrator.items.item import Item
 from orchestrator.items.logs import common, final_results
 from orchestrator.items.task_rows import task_rows
 from orchestrator.journal.evidence import Box, CheckResult, Finding
-from orchestrator.journal.records import PERSON, Decided, Landed, Noted, Opened
-from orchestrator.journal.state import CODE
+from orchestrator.journal.records import CODE, PERSON, Decided, Landed, Noted, Opened
 from orchestrator.render.markdown import Markdown
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import parse

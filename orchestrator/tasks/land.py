@@ -18,6 +18,7 @@ from orchestrator.progress import Progress
 from orchestrator.repo.attempts import SavedAttempt
 from orchestrator.repo.worktrees.receipts import KEPT
 from orchestrator.repo.worktrees.worktree import HookRefused, Worktree
+from orchestrator.review.findings import in_short
 from orchestrator.review.reviewers import TaskReview, review_task
 from orchestrator.tasks.leaks import find_local_paths, find_secrets
 from orchestrator.text import count, listing, printable
@@ -33,7 +34,7 @@ def land(
     if failure := _why_no_change(item, task, saved):
         raise Rejected(failure)
     is_on_tip = bool(commit) and item.project.repo.objects.id(f"{commit}^") == item.tip
-    attempts = tuple(each.attempt for each in saved)
+    attempts = tuple(replace(each.attempt, report=in_short(each.attempt.report)) for each in saved)
     with tx.space.pool.lease(item.tip, tree=commit if is_on_tip else "", bare=True) as worktree:
         if commit and not is_on_tip and (conflicts := worktree.apply(commit)):
             summary = f"it conflicts with work that landed meanwhile, in {printable(listing(conflicts))}"

@@ -17,7 +17,7 @@ from orchestrator.items.logs import final_results
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Attempt, CheckResult
 from orchestrator.journal.marks import asks_more
-from orchestrator.journal.records import Added, Blocked, Decided
+from orchestrator.journal.records import Added, Baselined, Blocked, Decided
 from orchestrator.plan.model import Task, ids_in
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Activity, Progress
@@ -39,11 +39,13 @@ class Scheduler:
         self._steps = ReadySteps(tx, false_ticks, has_agent=bool(caller.agents.implementer))
         self._working: dict[str, Future[SavedAttempt]] = {}
         self._alone = False
+        self._baseline: Baselined | None = None
 
     def run(self) -> None:
         """Work until no task can move."""
         self._tx.save()
         take_baseline(self._tx)
+        self._baseline = KnownFailures(self._tx.item.state).baseline
         self._revive()
         with ThreadPoolExecutor(self._tx.space.limits.jobs) as threads:
             try:
@@ -69,6 +71,9 @@ class Scheduler:
         """False once there is nothing to do, or to wait for."""
         tx = self._tx
         tx.catch_up()
+        if self._baseline and self._baseline not in tx.item.state.events(Baselined):
+            # It was to be committed with the first task, and someone else's commit has dropped it.
+            tx.hold(self._baseline)
         self._collect()
         if self._lane:
             self._lane.look()

@@ -21,7 +21,7 @@ from orchestrator.runners.running import run_check
 from orchestrator.runners.steps import runs_tests
 from orchestrator.settings import FILE
 from orchestrator.text import listing
-from orchestrator.verify.commit import path_of
+from orchestrator.verify.commit import place_of_record
 from orchestrator.verify.report import Violation, line_of
 from orchestrator.verify.scope import Span, last_record
 
@@ -174,12 +174,13 @@ def _is_claimed(item: Item, command: str) -> bool:
 
 def _violation(item: Item, result: CheckResult) -> Violation:
     """It is placed where the check is written."""
-    journal = path_of(item, last_record(item, Planned, Started))
-    path = next((p for p in (item.plan_path, FILE) if result.command.encode() in (item.read(p) or b"")), journal)
+    files = ((path, item.read(path) or b"") for path in (item.plan_path, FILE))
+    places = ((path, line_of(data, result.command)) for path, data in files if result.command.encode() in data)
+    place = next(places, None) or place_of_record(item, last_record(item, Planned, Started), result.command)
     failing = f": {listing(result.cases.failing, 4)}" if result.cases and result.cases.failing else ""
     message = f"run again, `{result.command}` {result.outcome}{failing}"
     hint = f"Make it pass and commit that, then: phasegate {'reopen' if item.state.completed else 'run'} {item.target}"
-    return Violation("check", path, line_of(item.read(path), result.command), message, hint, item.id)
+    return Violation("check", *place, message, hint, item.id)
 
 
 def _keys(commit: str, commands: Sequence[str]) -> list[tuple[str, ...]]:

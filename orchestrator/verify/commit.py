@@ -15,7 +15,7 @@ from orchestrator.journal.records import Record
 from orchestrator.repo.git import split
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, Settings, read_settings
-from orchestrator.verify.report import Violation
+from orchestrator.verify.report import Violation, line_of
 from orchestrator.workflow.loader import read_workflow
 from orchestrator.workflow.model import Workflow
 
@@ -83,9 +83,9 @@ class CommittedItems:
         self.project, self.commit = project, commit
         listed = project.repo.git.ask("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", project.work).out
         blobs = {path: facts.split()[2] for facts, path in (entry.split("\t", 1) for entry in split(listed))}
-        self.records = {path: blob for path, blob in blobs.items() if codec.is_record(path)}
+        self.records = {path: blob for path, blob in blobs.items() if codec.holds_records(path)}
         self.paths = {basename(path): path for path in self.records}
-        """By the name of a record, which stays the same when its item is archived."""
+        """By the name of a file of records, which stays the same when its item is archived."""
         logs = (dirname(path) for path in blobs if basename(path) == COMPLETE_LOG)
         logged = (folder for folder in logs if f"{folder}/{EXECUTION_LOG}" in blobs)
         self.folders = sorted({*map(folder_of, self.records), *logged})
@@ -95,8 +95,10 @@ class CommittedItems:
     def is_archived(self, folder: str) -> bool:
         return folder.startswith(f"{self.project.archive}/")
 
-    def has(self, record: Record) -> bool:
-        return codec.file_name(record) in self.paths
+    def has(self, item: Item, record: Record) -> bool:
+        trace = item.state.trace_of(record)
+        path = self.paths.get(trace.file)
+        return path is not None and trace.is_in(self.project.repo.objects.blob(self.records[path]))
 
     def load(self, folder: str) -> Item | Violation:
         if folder not in self._loaded:
@@ -129,8 +131,12 @@ def folder_of(record_path: str) -> str:
     return dirname(dirname(record_path))
 
 
-def path_of(item: Item, record: Record) -> str:
-    return codec.file_path(item.folder, record)
+def place_of_record(item: Item, record: Record, sign: str = "") -> tuple[str, int]:
+    """Its file and line. In a file of its own, that is the line that has `sign`."""
+    path = f"{item.folder}/{codec.FOLDER}/{codec.file_name(item.state.uid, record)}"
+    data = item.read(path) or b""
+    stored = codec.stored_in(path, data).get(record.id)
+    return path, stored.line if stored else line_of(data, sign)
 
 
 def unreadable(error: InputError, folder: str) -> Violation:

@@ -63,7 +63,7 @@ class Coverage:
         ends = {change.path: change for change in (completed.files if completed else own_change(item).files)}
         # What an earlier round changed, and this one does not, it has put back.
         earlier = (change for each in item.state.events(Completed) for change in each.files if change.path not in ends)
-        began_before = not self._span.is_whole or self._base.has(item.state.records[0])
+        began_before = not self._span.is_whole or self._base.has(item, item.state.records[0])
         for change in [*ends.values(), *(earlier if began_before else ())]:
             old, new = (change.old, change.old_mode), (change.new, change.new_mode)
             source = self._ends(change.path)[0] if began_before else old

@@ -22,7 +22,7 @@ from orchestrator.review.pull_verdict import PullLink, verdicts_on
 from orchestrator.review.review import PhaseReview, risk
 from orchestrator.settings import FILE
 from orchestrator.text import listing
-from orchestrator.verify.commit import CommittedItems, CommittedProject, path_of
+from orchestrator.verify.commit import CommittedItems, CommittedProject, place_of_record
 from orchestrator.verify.report import Violation, first_difference, line_of
 from orchestrator.verify.scope import Span, last_record
 
@@ -40,7 +40,7 @@ def shut_gates(item: Item) -> Iterator[Violation]:
     for name in item.workflow.before(item.state.phase):
         if why := why_shut(facts, name):
             message = f"{item.id} is archived, but its {name} gate is shut: {why}"
-            yield Violation("approval", path_of(item, record), 1, message, hint, item.id)
+            yield Violation("approval", *place_of_record(item, record), message, hint, item.id)
 
 
 def _as_completed(item: Item) -> Facts:
@@ -72,9 +72,9 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterat
             return
         pull = link.forge.pull(decided.pull)
         if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
-            path = path_of(item, item.state.record_of(decided))
+            place = place_of_record(item, item.state.record_of(decided))
             message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
-            yield Violation("approval", path, 1, message, f"phasegate reopen {item.target}", item.id)
+            yield Violation("approval", *place, message, f"phasegate reopen {item.target}", item.id)
 
 
 def missing_flags(item: Item, span: Span, notes: list[str]) -> Iterator[Violation]:
@@ -119,8 +119,8 @@ def unmet(project: CommittedProject, item: Item, *, will_rerun: bool) -> Iterato
     completed = item.state.completed
 
     def violation(kind: type, sign: str, message: str, hint: str) -> Violation:
-        path = path_of(item, last_record(item, kind, Started))
-        return Violation("require", path, line_of(item.read(path), sign), message, hint, item.id)
+        place = place_of_record(item, last_record(item, kind, Started), sign)
+        return Violation("require", *place, message, hint, item.id)
 
     afresh = "An item keeps its workflow. Start the plan again on a new branch, with"
     if not require.allows(name):

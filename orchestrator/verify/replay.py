@@ -16,8 +16,8 @@ from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.model import Plan
 from orchestrator.plan.ticks import digest
 from orchestrator.review.gate import Gate
-from orchestrator.verify.commit import path_of
-from orchestrator.verify.report import Rule, Violation, line_of
+from orchestrator.verify.commit import place_of_record
+from orchestrator.verify.report import Rule, Violation
 from orchestrator.workflow.machine import PhaseMachine
 from orchestrator.workflow.model import STALE
 
@@ -32,7 +32,7 @@ def replayed(item: Item) -> Iterator[Violation]:
     plan = replace(item.plan, tasks=tuple(replace(task, done=True) for task in item.plan.tasks))
     state = State(item.state.started).numbered_by(plan).after(item.state.records[:1])
     for record in item.state.records[1:]:
-        event, path = record.event, path_of(item, record)
+        event = record.event
         if isinstance(event, records.Moved):
             # Of a plan that has been edited since, nothing is known.
             then = plan if state.rules.digest == text else Plan("", "", ())
@@ -44,21 +44,23 @@ def replayed(item: Item) -> Iterator[Violation]:
             faults += _misread(item, event)
         for message, sign in faults:
             rule: Rule = "phase" if isinstance(event, records.Moved | records.Completed) else "record"
-            yield Violation(rule, path, line_of(item.read(path), sign), message, _hint(path), item.id)
+            path, line = place_of_record(item, record, sign)
+            yield Violation(rule, path, line, message, _hint(path), item.id)
         state = state.after([record])
 
 
 def _gaps(item: Item) -> Iterator[Violation]:
     """A squash leaves no history to show that a record was there. Its clock still does."""
-    journal = f"{item.folder}/{codec.FOLDER}"
-    files, clock = item.project.repo.objects.tree(f"{item.tip}:{journal}"), -1
+    journal, uid, clock = f"{item.folder}/{codec.FOLDER}", item.state.uid, -1
+    names = {codec.file_name(uid, record) for record in item.state.records}
+    stored = {key for name in names if (data := item.read(f"{journal}/{name}")) for key in codec.stored_in(name, data)}
     for record in item.state.records:
-        if codec.file_name(record) not in files:
-            message = f"the record {codec.file_name(record)} is in a file of another name"
+        if codec.key_of(record) not in stored:
+            message = f"record {record.clock} is in another file than {codec.file_name(uid, record)}"
             yield Violation("record", journal, 1, message, _hint(journal), item.id)
         elif record.clock > clock + 1:
             message = f"record {clock + 1} is missing before this one"
-            yield Violation("record", path_of(item, record), 1, message, _hint(journal), item.id)
+            yield Violation("record", *place_of_record(item, record), message, _hint(journal), item.id)
         clock = record.clock
 
 

@@ -1,65 +1,91 @@
-"""No record was edited or removed. Each is compared, by what it says, with the first that had its name."""
+"""No record was edited or removed. Each is compared, by what it says, with the first that had its id."""
 
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from posixpath import basename
-
-import msgspec
+from typing import NamedTuple
 
 from orchestrator.errors import InputError
 from orchestrator.items.item import Item
-from orchestrator.journal.codec import is_record
+from orchestrator.journal import codec
 from orchestrator.repo.history import History
 from orchestrator.repo.uncommitted import contents
 from orchestrator.verify.commit import CommittedItems, folder_of
 from orchestrator.verify.report import Violation, first_difference
 
 
+class _Edition(NamedTuple):
+    """A file of records, as one commit has it."""
+
+    commit: str
+    path: str
+    blob: str
+
+
 def altered_records(now: CommittedItems, since: str) -> Iterator[Violation]:
     """An edit that has been reverted is none."""
     project, then = now.project, CommittedItems(now.project, since)
-    first = {basename(path): (since, path, blob) for path, blob in then.records.items()}
+    editions = defaultdict(list, {basename(path): [_Edition(since, path, blob)] for path, blob in then.records.items()})
     for commit, change in History(project.repo, now.commit).every_change(project.work, since):
-        if change.new and is_record(change.path):
-            first.setdefault(basename(change.path), (commit, change.path, change.new))
+        if change.new and codec.holds_records(change.path):
+            editions[basename(change.path)].append(_Edition(commit, change.path, change.new))
     lost = defaultdict(list)
-    for name, (commit, path, blob) in first.items():
-        if not (present := now.paths.get(name)):
-            lost[folder_of(path)].append((commit, path))
-        elif blob != now.records[present]:
-            old, new = map(project.repo.objects.blob, (blob, now.records[present]))
-            if not _says_the_same(old, new):
-                hint, item = _restore(commit, path, present), basename(folder_of(present))
-                yield Violation("history", present, first_difference(old, new), "this record was edited", hint, item)
-    homes = {folder_of(path): folder_of(now.paths[name]) for name, (_, path, _) in first.items() if name in now.paths}
-    for folder, records in lost.items():
-        yield from _removed(folder, homes.get(folder), records)
+    for name, each in editions.items():
+        if present := now.paths.get(name):
+            yield from _altered(now, present, each)
+        else:
+            lost[folder_of(each[0].path)].append(each[-1] if name.endswith(".jsonl") else each[0])
+    homes = {
+        folder_of(each[0].path): folder_of(now.paths[name]) for name, each in editions.items() if name in now.paths
+    }
+    for folder, files in lost.items():
+        yield from _removed(folder, homes.get(folder), files)
 
 
-def _says_the_same(old: bytes | None, new: bytes | None) -> bool:
-    """A formatter may lay a record out in any way."""
-    try:
-        return bool(msgspec.json.decode(old or b"") == msgspec.json.decode(new or b""))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return False
+def _altered(now: CommittedItems, path: str, editions: Sequence[_Edition]) -> Iterator[Violation]:
+    blob, name = now.project.repo.objects.blob, basename(path)
+    if all(edition.blob == now.records[path] for edition in editions):
+        return
+    present, judged, seen = codec.stored_in(name, blob(now.records[path]) or b""), set[str](), set[bytes]()
+    for edition in editions:
+        for key, old in codec.stored_in(name, blob(edition.blob) or b"", without=seen).items():
+            seen.add(old.data)
+            if key not in judged and (fault := _fault(old, present.get(key))):
+                hint = _restore(edition, path, old.line if key != name else 0)
+                yield Violation("history", path, *fault, hint, basename(folder_of(path)))
+            judged.add(key)
 
 
-def _removed(folder: str, home: str | None, records: list[tuple[str, str]]) -> Iterator[Violation]:
+def _fault(old: codec.Stored, new: codec.Stored | None) -> tuple[int, str] | None:
+    """Its line, and what it is."""
+    if not new:
+        return old.line, "this record was removed"
+    if codec.says_the_same(old.data, new.data):
+        return None
+    return new.line + first_difference(old.data, new.data) - 1, "this record was edited"
+
+
+def _removed(folder: str, home: str | None, files: list[_Edition]) -> Iterator[Violation]:
     """`home` is where the item's other records are now."""
     item = basename(home or folder)
-    if home is None and any(basename(path).startswith("00000-") for _, path in records):
+    if home is None and any(
+        basename(file.path).startswith("00000-") or "-" not in basename(file.path) for file in files
+    ):
         hint = f"Find the commit that removed it, and revert that: git log --full-history -- {shlex.quote(folder)}"
-        yield Violation("history", records[0][1], 1, f"the item {item} has vanished, with its journal", hint, item)
+        yield Violation("history", files[0].path, 1, f"the item {item} has vanished, with its journal", hint, item)
         return
-    for commit, path in records:
-        place = (home or folder) + path.removeprefix(folder)
-        yield Violation("history", place, 1, "this record was removed", _restore(commit, path, place), item)
+    for file in files:
+        place = (home or folder) + file.path.removeprefix(folder)
+        yield Violation("history", place, 1, "this record was removed", _restore(file, place), item)
 
 
-def _restore(commit: str, path: str, place: str) -> str:
-    return f"Put it back, and commit that: git show {shlex.quote(f'{commit[:12]}:{path}')} > {shlex.quote(place)}"
+def _restore(edition: _Edition, place: str, line: int = 0) -> str:
+    show = f"git show {shlex.quote(f'{edition.commit[:12]}:{edition.path}')}"
+    if line:
+        return f"Put its line back, and commit that. This prints it: {show} | sed -n {line}p"
+    return f"Put it back, and commit that: {show} > {shlex.quote(place)}"
 
 
 def false_ticks(item: Item) -> Iterator[Violation]:
@@ -82,8 +108,9 @@ def in_saved_edits(item: Item, paths: Sequence[str]) -> Iterator[Violation]:
             committed = {violation.message for violation in false_ticks(item)}
             edited = item.with_plan(saved[item.plan_path])
             yield from (violation for violation in false_ticks(edited) if violation.message not in committed)
-    for path in filter(is_record, paths):
-        if (old := item.read(path)) is not None and not _says_the_same(old, new := saved.get(path)):
-            message = f"this record was {'removed' if new is None else 'edited'} in the checkout"
-            hint = f"git restore --source=HEAD --staged --worktree -- {path}"
-            yield Violation("history", path, first_difference(old, new), message, hint, item.id)
+    for path in (path for path in paths if codec.holds_records(path) and item.read(path) is not None):
+        present = codec.stored_in(path, saved[path]) if path in saved else {}
+        hint = f"git restore --source=HEAD --staged --worktree -- {path}"
+        for key, old in codec.stored_in(path, item.read(path) or b"").items():
+            if fault := _fault(old, present.get(key)):
+                yield Violation("history", path, fault[0], f"{fault[1]} in the checkout", hint, item.id)

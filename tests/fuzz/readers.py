@@ -10,6 +10,7 @@ from orchestrator.journal.board import Board
 from orchestrator.journal.evidence import total
 from orchestrator.journal.log_rows import pull_rows
 from orchestrator.journal.marks import mark_of
+from orchestrator.journal.packing import pack, unpack
 from orchestrator.journal.state import fold
 from orchestrator.plan import graph, ticks
 from orchestrator.plan.append import NewTask, append_task
@@ -69,7 +70,7 @@ def review(data):
         verdict = records.Decided(
             opened.phase, opened.topic, opened.round, opened.subject, answers.verdict, records.PERSON, "Ada", findings
         )
-        record = codec.decode(codec.encode(codec.new_record(verdict, state.clock + 1)), "record")
+        record = unpack(pack(codec.new_record(verdict, state.clock + 1), []), {}, codec.FORMAT)
         gate = Gate(state.after([record]), opened.phase, opened.subject, 3, ())
         assert (gate.why_shut() is None) == (answers.verdict == "PASS")
     restored = fill(opened.sheet, opened.boxes, carry(answers, opened.boxes, opened.boxes))
@@ -84,7 +85,7 @@ def record(data):
     list(story.log_entries(state, board, state.pair_commits([("1", "c0ffee")])))
     story.transitions(state), story.rounds(state), pull_rows(state), str(total(state.spent.values()))
     board.ready(), list(map(board.proved, read.tasks)), list(map(str, state.deferred)), state.round
-    for opened in state.opened.values():
+    for opened in (opened for opened in state.opened.values() if opened.sheet):
         gate = Gate(state, opened.phase, opened.subject, state.rules.tier, tuple(state.flags))
         gate.why_shut(), gate.next_reviewer(state.rules.reviewers)
         answers = read_sheet(opened.sheet.replace("[ ]", "[x]"), opened).answers
@@ -93,7 +94,10 @@ def record(data):
 
 
 def _fold(lines):
-    return fold([codec.decode(line, "record") for line in lines], "journal")
+    """Only a record of format 1 says which format it is in."""
+    files = {f"{number}-record.json": line for number, line in enumerate(lines) if b'"format"' in line}
+    files["item.jsonl"] = b"\n".join(line for line in lines if b'"format"' not in line)
+    return fold(codec.read_journal("journal", files), "journal")
 
 
 @cache

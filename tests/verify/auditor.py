@@ -3,6 +3,7 @@
 import json
 
 from orchestrator.journal import codec
+from orchestrator.journal.packing import pack
 from tests.sandbox import WORKS
 
 LINES = "".join(f"line {number}\n" for number in range(1, 11))
@@ -27,22 +28,36 @@ def said(project, text, *args):
     return matches[0]
 
 
-def record(project, kind, index=0):
-    return [path for path in project.files() if f"-{kind}-" in path][index]
+def journal(project):
+    return next(path for path in project.files() if path.endswith(".jsonl") and ".sheets" not in path)
 
 
-def rewrite(project, path, change):
-    data = json.loads(project.read(path))
-    change(data["event"])
-    project.commit({path: json.dumps(data, indent=2)})
+def record(project, kind):
+    """The file and line of the first of a kind."""
+    lines = project.read(path := journal(project)).split("\n")
+    return path, next(number for number, line in enumerate(lines, 1) if f'"type":"{kind}"' in line)
+
+
+def replace_line(project, place, change):
+    path, number = place
+    lines = project.read(path).splitlines(keepends=True)
+    lines[number - 1] = change(lines[number - 1])
+    project.commit({path: "".join(lines)})
+
+
+def rewrite(project, place, change):
+    def changed(line):
+        change((data := json.loads(line))["event"])
+        return json.dumps(data) + "\n"
+
+    replace_line(project, place, changed)
 
 
 def forge(project, *events):
     """Add records that phasegate never wrote."""
-    journal = [path for path in project.files() if "/journal/" in path]
-    records = [codec.new_record(event, clock) for clock, event in enumerate(events, len(journal))]
-    folder = journal[0].rpartition("/")[0]
-    project.commit({f"{folder}/{codec.file_name(each)}": codec.encode(each) for each in records})
+    text = project.read(path := journal(project))
+    records = (codec.new_record(event, clock) for clock, event in enumerate(events, text.count("\n")))
+    project.commit({path: text + "".join(json.dumps(pack(each, [])) + "\n" for each in records)})
 
 
 def remove(project, path):

@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.journal.records import Completed, Moved
 from tests.sandbox import WORKS, task
-from tests.verify.auditor import BASE, forge, record, remove, rewrite, said, squash, verify, violations
+from tests.verify.auditor import BASE, forge, record, remove, replace_line, rewrite, said, squash, verify, violations
 
 
 def test_a_box_ticked_by_hand_fails_whether_saved_or_committed(half_done):
@@ -22,9 +22,8 @@ def test_a_box_ticked_by_hand_fails_whether_saved_or_committed(half_done):
 
 
 def test_an_edited_record_fails_until_it_is_put_back(approved):
-    path = record(approved, "decided")
-    approved.edit(path, '"by": "Test User"', '"by": "Someone else"')
-    line = approved.read(path).split("Someone else")[0].count("\n") + 1
+    path, line = record(approved, "decided")
+    approved.edit(path, '"by":"Test User"', '"by":"Someone else"')
     assert violations(approved) == [f"{path}:{line}: this record was edited in the checkout"]
     approved.commit({path: approved.read(path)})
     assert violations(approved) == violations(approved, *BASE) == [f"{path}:{line}: this record was edited"]
@@ -33,14 +32,16 @@ def test_an_edited_record_fails_until_it_is_put_back(approved):
 
 
 def test_a_record_that_is_only_laid_out_again_is_the_same(approved):
-    path = record(approved, "landed")
-    approved.commit({path: json.dumps(json.loads(approved.read(path)), sort_keys=True) + "\r\n"})
+    replace_line(
+        approved, record(approved, "landed"), lambda line: json.dumps(json.loads(line), sort_keys=True) + "\r\n"
+    )
     verify(approved, *BASE)
 
 
 def test_a_removed_record_fails_even_after_a_squash(approved):
-    remove(approved, path := record(approved, "checked"))
-    assert said(approved, "removed", *BASE) == f"{path}:1: this record was removed"
+    path, line = record(approved, "checked")
+    replace_line(approved, (path, line), lambda _: "")
+    assert said(approved, "removed", *BASE) == f"{path}:{line}: this record was removed"
     squash(approved)
     said(approved, "is missing before this one", *BASE)
 
@@ -48,21 +49,22 @@ def test_a_removed_record_fails_even_after_a_squash(approved):
 def test_a_merge_cannot_drop_a_record(half_done):
     half_done.git("branch", "side")
     half_done.phasegate("note", "--question", "Is it safe?")
-    path = record(half_done, "noted")
+    path, line = record(half_done, "noted")
     half_done.git("switch", "-q", "side")
     half_done.git("merge", "-q", "--no-ff", "-s", "ours", "-m", "Merge", "phasegate/plan")
-    assert violations(half_done, *BASE) == [f"{path}:1: this record was removed"]
+    assert violations(half_done, *BASE) == [f"{path}:{line}: this record was removed"]
 
 
 def test_an_item_cannot_vanish(half_done):
     remove(half_done, "agent-work/plan")
-    assert "the item plan has vanished" in said(half_done, "agent-work/plan/journal/00000-")
+    assert "the item plan has vanished" in said(half_done, "agent-work/plan/journal/")
 
 
 @pytest.mark.parametrize("kind", ["started", "landed"])
 def test_a_damaged_record_is_a_violation(half_done, kind):
-    half_done.commit({(path := record(half_done, kind)): "<<<<<<< HEAD\n"})
-    assert said(half_done, "cannot be read").startswith(f"{path}:1:")
+    path, line = record(half_done, kind)
+    replace_line(half_done, (path, line), lambda _: "<<<<<<< HEAD\n")
+    assert said(half_done, "cannot be read").startswith(f"{path}:{line}:")
 
 
 def test_a_missing_plan_is_a_violation(half_done):
@@ -73,13 +75,17 @@ def test_a_missing_plan_is_a_violation(half_done):
 @pytest.mark.parametrize(
     ("kind", "change", "text"),
     [
-        ("landed", lambda event: event["checks"].pop(0), "task 1 landed without its check `test -f 1.txt`"),
+        (
+            "landed",
+            lambda event: event["checks"][0].update(command="true"),
+            "task 1 landed without its check `test -f 1.txt`",
+        ),
         ("landed", lambda event: event["checks"][1].update(exit_code=1, excuse="old"), "task 1 landed, though"),
         ("planned", lambda event: event["task_checks"].pop("2"), "the plan's check `test -f 2.txt` was left out"),
         ("planned", lambda event: event.update(tier=2), "the risk tier is 2"),
         ("checked", lambda event: event["checks"][0].update(exit_code=1), "the checks count as passed"),
         ("decided", lambda event: event.update(reviewer="critic"), "had no evidence: a person reviews all work"),
-        ("completed", lambda event: event["files"][0].update(new="0" * 40), "it changed after it was approved"),
+        ("completed", lambda event: event.update(files=[["1.txt", "", "0" * 40]]), "it changed after it was approved"),
     ],
 )
 def test_a_record_must_bear_itself_out_where_history_cannot(approved, kind, change, text):
