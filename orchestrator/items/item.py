@@ -224,8 +224,8 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
 
 def _summed_up(event: AnyEvent) -> AnyEvent:
     if isinstance(event, Landed):
-        # These are meant to fail, and a line or two show how.
-        tails = ("\n".join(result.output.split("\n")[-2:])[-300:] for result in event.falsified)
+        # These are meant to fail, and a few lines show how.
+        tails = ("\n".join(result.output.split("\n")[-8:])[-500:] for result in event.falsified)
         falsified = (structs.replace(result, output=tail) for result, tail in zip(event.falsified, tails, strict=True))
         event = structs.replace(event, falsified=tuple(falsified))
     if isinstance(event, Landed | Checked | Baselined):

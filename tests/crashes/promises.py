@@ -43,7 +43,7 @@ class Witness:
             tasks = self.project.landed(f"{commit}^!")
             added = self.project.git("show", "--format=", "--name-only", "--diff-filter=A", commit).split("\n")
             self.done_is_proved(commit, tasks)
-            self.one_step_is_one_commit(commit, tasks, added)
+            self.one_step_is_one_commit(commit, tasks)
             if any(path.endswith("/complete.log") for path in added):
                 self.the_gate_had_evidence(commit)
         self.nothing_is_lost(*tips)
@@ -61,11 +61,11 @@ class Witness:
     def the_gate_had_evidence(self, commit):
         assert self.approved == self.subject(), "it was archived, and nobody approved this code and this plan"
         status = self.project.status()
-        verdicts = [self.blob(f"{commit}:{path}") for path in self.project.files(commit) if "-decided-" in path]
+        verdicts = [event for event in self.events(commit).values() if event["type"] == "decided"]
         for row in status["tasks"]:
             assert row["state"] in ("done", "skipped")
             if row["state"] == "done" and row["id"].isdigit() and not self.passes(commit, row["id"]):
-                assert any(b"check-broken" in verdict for verdict in verdicts), "a failing check was not shown"
+                assert any("check-broken" in str(verdict) for verdict in verdicts), "a failing check was not shown"
 
     def git_holds_the_state(self):
         tip = self.project.git("rev-parse", "HEAD")
@@ -80,11 +80,17 @@ class Witness:
         landed = self.project.landed()
         assert all(task in landed for task, state in here["tasks"].items() if state == "done")
 
-    def one_step_is_one_commit(self, commit, tasks, added):
-        changed = self.project.changed_by(commit)
-        records = [json.loads(self.blob(f"{commit}:{path}"))["event"] for path in added if "-landed-" in path]
-        assert [record["task"] for record in records] == tasks
-        if not tasks and not any("-undone-" in path for path in added):
+    def events(self, commit):
+        """By their records' ids."""
+        paths = (path for path in self.project.files(commit) if re.search(r"/journal/\w+\.jsonl$", path))
+        records = (json.loads(line) for path in paths for line in self.blob(f"{commit}:{path}").splitlines())
+        return {record["id"]: record["event"] for record in records}
+
+    def one_step_is_one_commit(self, commit, tasks):
+        changed, before = self.project.changed_by(commit), self.events(f"{commit}^")
+        added = [event for key, event in self.events(commit).items() if key not in before]
+        assert [event["task"] for event in added if event["type"] == "landed"] == tasks
+        if not tasks and not any(event["type"] == "undone" for event in added):
             assert not list(filter(_CODE.match, changed)), "code changed in a commit that is no task's"
         for task in tasks:
             assert "agent-work/plan/EXECUTION_LOG.md" in changed

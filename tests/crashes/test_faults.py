@@ -3,7 +3,6 @@
 Each fault strikes a whole item at one seeded point. `PHASEGATE_FAULTS=50` tries that many points for each.
 """
 
-import itertools
 import json
 import os
 import random
@@ -17,6 +16,7 @@ import pytest
 from tests.crashes.blows import FULL, effects_of, strike
 from tests.reviews.desk import verdict
 from tests.sandbox import WORKS, Sandbox, task, until, wait_for
+from tests.verify.auditor import journal
 
 POINTS = int(os.environ.get("PHASEGATE_FAULTS", "1"))
 FAULTS = {
@@ -118,20 +118,21 @@ def test_a_check_that_fails_on_a_full_disk_costs_no_attempt(project, monkeypatch
 def test_a_damaged_record_stops_the_item_until_its_hint_is_followed(sealed):
     project = item(sealed / "project")
     pause_at_review(project)
-    records = [path for path in project.files() if path.endswith(".json")]
+    lines = journal(project)
+    marker = lines.removesuffix("l")
     damages = [
-        lambda text: text[: len(text) // 2],
-        lambda text: "",
-        lambda text: b"\xff\0 not JSON",
-        lambda text: json.dumps(json.loads(text) | {"event": []}),
-        lambda text: f"<<<<<<< ours\n{text}=======\n{text}>>>>>>> theirs\n",
-        lambda text: json.dumps(json.loads(text) | {"format": 99}),
+        (lines, lambda text: text[:-20]),
+        (lines, lambda text: b"\xff\0 not JSON"),
+        (lines, lambda text: text + '{"clock": 9, "event": []}\n'),
+        (lines, lambda text: f"<<<<<<< ours\n{text}=======\n{text}>>>>>>> theirs\n"),
+        (marker, lambda text: ""),
+        (marker, lambda text: json.dumps({"format": 99})),
     ]
-    for path, damage in zip(itertools.cycle(records), damages):
+    for path, damage in damages:
         project.commit({path: damage(project.read(path))})
         tip = project.git("rev-parse", "HEAD")
         for args in (command(project), ("status", "plan"), ("approve", "plan", "--yes")):
-            assert re.fullmatch(rf"error: {path}: .+\nhint: .+\n", project.phasegate(*args, expect=2).err)
+            assert re.fullmatch(rf"error: {path}(:\d+)?: .+\nhint: .+\n", project.phasegate(*args, expect=2).err)
         assert project.git("rev-parse", "HEAD") == tip
         project.git("restore", "--source=HEAD^", path)
         project.git("commit", "-q", "-m", "Revert", path)

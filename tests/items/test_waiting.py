@@ -11,7 +11,7 @@ from tests.sandbox import WORKS, task
 
 def started(project, target):
     journal = project.root / project.status(target)["folder"] / "journal"
-    return json.loads(min(journal.iterdir()).read_text())["event"]
+    return json.loads(next(journal.glob("*.jsonl")).read_text().partition("\n")[0])["event"]
 
 
 @pytest.mark.parametrize("after", ["a", "[a]", "a.md", "[docs/a.md]"])

@@ -8,6 +8,7 @@ import pytest
 from orchestrator.errors import InputError
 from orchestrator.text import printable, read_file
 from tests.sandbox import WORKS, plan_text, task
+from tests.verify.auditor import journal, record, replace_line
 
 
 def refused(project, *args):
@@ -116,15 +117,21 @@ def test_bad_usage(project, args, said):
     assert said in refused(project, *args)
 
 
-@pytest.mark.parametrize(("change", "said"), [({"clock": "soon"}, "cannot be read"), ({"format": 99}, "Upgrade")])
-def test_a_record_that_cannot_be_read_stops_the_item(project, change, said):
+def test_a_record_that_cannot_be_read_stops_the_item(project):
     project.plan(task(1), task(2))
     project.run(WORKS, "--task", "1")
-    (path,) = [path for path in project.files() if "-landed-" in path]
-    project.commit({path: json.dumps(json.loads(project.read(path)) | change)})
-    message = refused_run(project)
-    assert path in message
-    assert said in message
+    path, line = record(project, "landed")
+    replace_line(project, (path, line), lambda text: json.dumps(json.loads(text) | {"clock": "soon"}) + "\n")
+
+    assert f"{path}:{line}: this record cannot be read" in refused_run(project)
+
+
+def test_a_newer_format_asks_for_an_upgrade(project):
+    project.plan(task(1), task(2))
+    project.run(WORKS, "--task", "1")
+    project.commit({journal(project).removesuffix("l"): '{"format": 99}'})
+
+    assert "Upgrade" in refused_run(project)
 
 
 @pytest.mark.parametrize("save", ["write", "commit"])

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.sandbox import WORKS, plan_text, task
+from tests.verify.auditor import journal
 
 FORMAT = "if grep -qs work 1.txt; then echo formatted > 1.txt; {then}; fi"
 
@@ -27,7 +28,7 @@ def test_checks_run_again_on_what_a_hook_reformats(project, then):
     project.run(WORKS, "--task", "1")
     assert (project.scratch / "seen").read_text() == "work of 1\nformatted\n"
     assert project.read("1.txt") == "formatted\n"
-    assert len([path for path in project.files() if "-landed-" in path]) == 1
+    assert project.read(journal(project)).count('"type":"landed"') == 1
 
 
 def test_code_that_a_hook_breaks_does_not_land(project):

@@ -12,8 +12,8 @@ def test_one_commit_holds_a_tasks_code_ticks_record_and_log(project):
     project.plan(task(1, "Commit: `feat: the first part`"))
     project.run()
     commit = project.commit_of(1)
-    names = [re.sub(r"\d+-(\w+)-\w+", r"\1", path) for path in project.changed_by(commit)]
-    assert names == ["1.txt", "agent-work/plan/EXECUTION_LOG.md", "agent-work/plan/journal/landed.json", "plan.md"]
+    names = [re.sub(r"\w+(?=\.jsonl)", "ID", path) for path in project.changed_by(commit)]
+    assert names == ["1.txt", "agent-work/plan/EXECUTION_LOG.md", "agent-work/plan/journal/ID.jsonl", "plan.md"]
     message = project.git("log", "-1", "--format=%B", commit)
     assert message == "feat: the first part\n\nPhasegate-Item: plan\nPhasegate-Task: 1"
 
@@ -26,7 +26,7 @@ def test_completion_is_one_commit_and_leaves_no_active_file(project):
     assert re.fullmatch(r"agent-work/archive/\d{4}/\d\d/plan", folder)
     assert {f"{folder}/complete.log", f"{folder}/plan.md", "plan.md"} <= set(project.changed_by("HEAD"))
     active = [path for path in project.files() if not path.startswith(folder)]
-    assert active == [".gitignore", "1.txt", "README.md", "agent-work/.gitignore"]
+    assert active == [".gitignore", "1.txt", "README.md", "agent-work/.gitattributes"]
     assert not (project.root / "agent-work/plan").exists()
     assert project.commit_of(1)[:8] in project.document("complete.log")
     assert len(project.git("worktree", "list").split("\n")) == 1

@@ -37,7 +37,7 @@ def test_an_inserted_task_is_done_and_a_renumbered_one_is_not_done_again(project
     assert {"new.txt", "c.txt"} <= set(project.files())
     commits = [row["commit"] for row in project.status()["tasks"]]
     assert (commits[1], len(set(commits)), project.flags()) == (first, 4, [])
-    log = project.document("EXECUTION_LOG.md")
+    log = project.phasegate("log").out
     assert (log.count("Task 2 landed: a"), log.count("Task 1 landed: new")) == (1, 1)
 
 
