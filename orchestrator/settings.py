@@ -132,6 +132,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """Test files that the usual conventions miss, as .gitignore would spell them."""
     workflow: str = "reviewed"
     default_branch: str = ""
+    switch: bool = True
+    """Whether a run checks out the item's branch."""
     limits: Limits = Limits()
     folders: Folders = Folders()
     commits: Commits = Commits()

@@ -1,4 +1,5 @@
 import gc
+import io
 import os
 import shutil
 import subprocess
@@ -91,3 +92,15 @@ def tabled(sealed, monkeypatch):
     sandbox = Sandbox.create(sealed / "project", "--ref-format=reftable")
     monkeypatch.chdir(sandbox.root)
     return sandbox
+
+
+@pytest.fixture
+def typing(monkeypatch):
+    """`typing("y", "n")` puts a person at a terminal, who gives these answers."""
+
+    def answer(*lines):
+        terminal = io.StringIO("".join(f"{line}\n" for line in lines))
+        terminal.isatty = lambda: True
+        monkeypatch.setattr("sys.stdin", terminal)
+
+    return answer

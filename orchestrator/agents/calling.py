@@ -16,6 +16,7 @@ from orchestrator.agents.command import ERRORS, OUTPUT
 from orchestrator.agents.model import AnyAgent, Call, Reply
 from orchestrator.errors import Paused
 from orchestrator.items.item import Item, note_spend
+from orchestrator.items.switching import switches
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Spend, Spending, stray_flag, total
 from orchestrator.progress import Activity, Progress
@@ -144,7 +145,8 @@ class Caller:
         words = [word for each in spellings.values() for word in each]
         said = {word for name in (OUTPUT, ERRORS) for word in _found_in(call.transcript / name, words)}
         strays = [path for path, each in spellings.items() if said.intersection(each)]
-        if others := self._checkout.news([path for path in changed if path not in strays and not item.owns(path)]):
+        others = self._checkout.news([path for path in changed if path not in strays and not item.owns(path)])
+        if others and switches(item.project, self.space.options, item):
             text = f"{listing(others)} changed in your checkout meanwhile; if that was not you, it was an agent"
             self._say(Progress("info", text, call.task))
         return tuple(map(printable, strays))

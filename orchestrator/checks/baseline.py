@@ -20,6 +20,12 @@ from orchestrator.text import count, listing
 
 def take_baseline(tx: Transaction) -> None:
     """Say what is already red, before any agent is paid for, and hold a record of it."""
+    hold_baseline(tx)
+    if tx.space.options.accept_baseline and (events := list(acceptance(tx.item))):
+        tx.commit("accept the baseline", tx.item.after(*events))
+
+
+def hold_baseline(tx: Transaction) -> None:
     item = tx.item
     if not item.project_checks:
         return
@@ -30,8 +36,6 @@ def take_baseline(tx: Transaction) -> None:
         if recorded or not all(result.passed for result in results):
             tx.hold(Baselined(code, results))
             _announce(tx.space, tx.item, results)
-    if tx.space.options.accept_baseline and (events := list(_acceptance(tx.item))):
-        tx.commit("accept the baseline", tx.item.after(*events))
 
 
 def compared(space: Workspace, item: Item, seen: Observation, before: str) -> CheckResult:
@@ -117,7 +121,7 @@ def _announce(space: Workspace, item: Item, results: Sequence[CheckResult]) -> N
             space.say(Progress("warn", f"{text}; --accept-baseline carries on, flagged", output=result.output))
 
 
-def _acceptance(item: Item) -> Iterator[AnyEvent]:
+def acceptance(item: Item) -> Iterator[AnyEvent]:
     excused, by = KnownFailures(item.state), item.project.repo.user()
     if commands := tuple(sorted(excused.red - excused.accepted)):
         texts = (f"`{command}` was red before the work, so its failures were not counted" for command in commands)

@@ -16,7 +16,7 @@ from orchestrator.journal.records import Checked
 from orchestrator.progress import Progress
 
 
-def check_finished_work(tx: Transaction) -> list[CheckResult]:
+def check_finished_work(tx: Transaction, phase: str) -> list[CheckResult]:
     """Holds the record of it. Returns the failures that need a fix."""
     take_baseline(tx)
     item, cache = tx.item, ResultCache(tx.item)
@@ -37,8 +37,7 @@ def check_finished_work(tx: Transaction) -> list[CheckResult]:
         *_flags(item, results),
         *mutant_flags(mutants),
     )
-    phase, mutate = item.state.phase, item.state.rules.mutate
-    tx.hold(Checked(phase, item.code(), results, not failures, flags, mutants, mutate, PYTHON))
+    tx.hold(Checked(phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate, PYTHON))
     return failures
 
 

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Plan": {"plan": ("new", "add", "import", "show", "lint", "graph", "next")},
     "Work": {"run": ("run",), "work": ("start", "done", "retry", "skip", "undo", "note")},
-    "Review": {"review": ("review", "approve", "reject", "reopen", "verify")},
+    "Review": {"review": ("review", "approve", "reject", "reopen", "abandon", "verify")},
     "Look": {"look": ("status", "log", "report", "index")},
-    "Share": {"share": ("pr", "merge", "matrix", "attempt", "land"), "action": ("action",), "setup": ("mcp",)},
+    "Share": {"share": ("sync", "pr", "merge", "matrix", "attempt", "land"), "action": ("action",), "setup": ("mcp",)},
     "Set up": {"setup": ("demo", "init", "doctor", "schema")},
 }
 """By the heading in the help, and by the module that has NAME_command."""

@@ -1,14 +1,20 @@
 """The arguments and options that commands share."""
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from orchestrator.cli.output import Output
+from orchestrator.text import printable
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+    from orchestrator.items.options import Options
+    from orchestrator.items.project import Project
 
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -64,8 +70,20 @@ def new_item_options(command: Command) -> Command:
     """For the first task of a plan, which starts its item."""
     for option in (
         click.option("--here", is_flag=True, help="Stay on this branch, even if it is the default one."),
+        click.option("--base", metavar="REF", help="Start a new item from REF, and not from what is checked out."),
         check_option,
         click.option("--workflow", metavar="NAME", help="The workflow of a new item: a name, or a YAML file."),
     ):
         command = option(command)
     return command
+
+
+def with_chosen_base(project: "Project", target: str | None, options: "Options") -> "Options":
+    """In a terminal, a new item stacks on the one that is checked out only if the user says so."""
+    from orchestrator.commands.opening import unasked_stack
+
+    if not sys.stdin.isatty() or not (stack := unasked_stack(project, target, options)):
+        return options
+    lower, home = map(printable, stack)
+    question = f"You are on the branch of {lower}. Stack this plan on it? If not, it starts from {home}."
+    return options if click.confirm(question, err=True) else replace(options, base=stack[1])

@@ -3,6 +3,7 @@ terminal raw.
 """
 
 import os
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -153,8 +154,9 @@ class Output(Terminal):
         self.next(status.next)
 
     def rows(self, rows: "Sequence[ItemRow]") -> None:
-        """A line for each item that needs something, and one for all that are merged."""
-        if live := [row for row in rows if not row.merged]:
+        """A line for each item that needs something, and one for all that are merged or were abandoned."""
+        abandoned = [row.item for row in rows if row.standing == "abandoned"]
+        if live := [row for row in rows if not row.merged and row.standing != "abandoned"]:
             self.table(
                 ["Item", "Standing", "Phase", "Tasks", "Detail"],
                 (
@@ -164,6 +166,8 @@ class Output(Terminal):
             )
         if merged := sorted((row for row in rows if row.merged), key=lambda row: row.folder, reverse=True):
             self.line((f"{len(merged)} archived: {listing([row.item for row in merged], 5)}", "dim"))
+        if abandoned:
+            self.line((f"{len(abandoned)} abandoned: {listing(abandoned, 5)}", "dim"))
 
 
 def _plain(piece: Piece) -> str:
@@ -206,5 +210,7 @@ def _remarks(status: "Status") -> Iterator[tuple[str, str]]:
     yield from (("deferred", str(finding)) for finding in status.deferred)
     if status.completion and status.completion.roadmap:
         yield "roadmap", f"{', '.join(status.completion.roadmap)} can be closed"
+    if status.base:
+        yield "base", f"{status.base}; `phasegate sync {shlex.quote(status.item)}` brings it in"
     if status.spending.calls:
         yield "spent", str(status.spending)

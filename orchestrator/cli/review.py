@@ -1,17 +1,22 @@
 """The commands that review an item, or audit one."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
 import click
+import msgspec
 
 from orchestrator.cli.boundary import EXITS, Exit
 from orchestrator.cli.options import json_option, target_argument
 from orchestrator.cli.output import Output, styled
-from orchestrator.commands.review import OpenReview, patch_to_review, reopen
+from orchestrator.commands.ending import abandon, reopen
+from orchestrator.commands.review import OpenReview, patch_to_review
 from orchestrator.errors import InputError
+from orchestrator.items.change import destination
 from orchestrator.items.project import Project
+from orchestrator.items.store import Store
 from orchestrator.items.target import resolve_started
 from orchestrator.review.sheet import as_typed
 from orchestrator.status.status import status_of
@@ -117,13 +122,34 @@ def reject_command(target: str | None, findings: tuple[str, ...], warn: bool, ba
 @target_argument
 @json_option
 def reopen_command(target: str | None, out: Output) -> None:
-    """Bring an archived item back for another round of review.
+    """Bring back an abandoned item, or an archived one for another review.
 
     \b
     Example:
       phasegate reopen rate-limit
     """
     out.status(status_of(reopen(Project(Path.cwd()), target, out.say)))
+
+
+@click.command("abandon")
+@target_argument
+@click.option("--reason", required=True, metavar="WHY", help="It goes in the log.")
+@json_option
+def abandon_command(target: str | None, reason: str, out: Output) -> None:
+    """End an item that will not be finished. Its branch stays.
+
+    `reopen` takes it up again.
+
+    \b
+    Example:
+      phasegate abandon rate-limit --reason 'The proxy does this now.'
+    """
+    item = abandon(Project(Path.cwd()), target, reason)
+    home, command = destination(Store(item.project), item.state.started), "phasegate status"
+    if item.project.repo.branch() == item.branch != home:
+        command = f"git switch {shlex.quote(home)}"
+    headline = f"{item.id} is abandoned. Its work stays on {item.branch}, and `phasegate reopen` takes it up again."
+    out.status(msgspec.structs.replace(status_of(item), next=command), headline=headline)
 
 
 @click.command("verify")

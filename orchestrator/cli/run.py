@@ -8,7 +8,14 @@ import click
 from msgspec.structs import replace
 
 from orchestrator.cli.boundary import EXITS, Exit
-from orchestrator.cli.options import baseline_option, complete_task, json_option, new_item_options, target_argument
+from orchestrator.cli.options import (
+    baseline_option,
+    complete_task,
+    json_option,
+    new_item_options,
+    target_argument,
+    with_chosen_base,
+)
 from orchestrator.cli.output import Output
 from orchestrator.commands.preview import Preview, preview
 from orchestrator.commands.run import run_all, run_item, run_order
@@ -51,6 +58,11 @@ _POSITIVE = click.IntRange(min=1)
 )
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
 @new_item_options
+@click.option(
+    "--switch/--no-switch",
+    default=None,
+    help="Check out the item's branch, as by default, or leave your checkout alone. Stays with the item.",
+)
 @baseline_option
 @click.option("--task", metavar="ID", shell_complete=complete_task, help="Run this task alone.")
 @click.option("--infer-parallel", is_flag=True, help="Also run tasks at once that share no file. Stays with the item.")
@@ -89,8 +101,8 @@ def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **g
         raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
     if (options.lane or options.no_wait) and not options.remote:
         raise click.UsageError("--lane and --no-wait go with --remote")
-    if every and (target or options.task):
-        raise click.UsageError("--all takes every item, so it goes with no TARGET and no --task")
+    if every and (target or options.task or options.base):
+        raise click.UsageError("--all takes every item, so it goes with no TARGET, no --task and no --base")
     project = Project(Path.cwd())
     try:
         if not dry_run:
@@ -106,6 +118,7 @@ def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **g
 
 
 def _run_one(out: Output, project: Project, target: str | None, options: Options) -> str:
+    options = with_chosen_base(project, target, options)
     with out.watching() as listener:
         ending = run_item(project, target, options, listener)
     if out.step:
@@ -131,7 +144,7 @@ def _run_all(out: Output, project: Project, options: Options) -> str:
 
 
 def _list_all(out: Output, order: ItemOrder) -> None:
-    entries = dict.fromkeys([*run_order(order), *(entry for entry in order.entries if not entry.is_complete)])
+    entries = dict.fromkeys([*run_order(order), *(entry for entry in order.entries if not entry.has_ended)])
     items = [row_of(order, entry) for entry in entries]
     if not out.as_json({"items": items}):
         out.line(*(["The items would be taken in this order:", "\n"] if items else ["No item is left to run."]))

@@ -1,5 +1,6 @@
 """The commands that set a project up, or try phasegate out."""
 
+import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,7 @@ from orchestrator.demo import Demo
 from orchestrator.errors import InputError
 from orchestrator.items.project import Project
 from orchestrator.render.schemas import KINDS, schema
+from orchestrator.settings import FILE
 
 _TONES = {"ok": "good", "warn": "warn", "fail": "bad"}
 _OUTCOMES = {"written": ("wrote", "green"), "extended": ("added to", "green"), "kept": ("kept your", "yellow")}
@@ -85,7 +87,9 @@ def init_command(agent: str | None, github: bool, uses: str | None, out: Output)
     if github:
         _show_workflows(out, write_workflows(project, uses))
         return
-    files = [write_settings(project, agent), *(teach(project, agent) if agent else ())]
+    may_ask = sys.stdin.isatty() and not out.is_json and not (project.root / FILE).exists()
+    stays = may_ask and click.confirm("Should a run leave your checkout on its branch, so that you can keep working?")
+    files = [write_settings(project, agent, switch=not stays), *(teach(project, agent) if agent else ())]
     if out.as_json({"files": files}):
         return
     for file in files:

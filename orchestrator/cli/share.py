@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from orchestrator.ci.results import tell_ending
 from orchestrator.ci.step import Annotation
 from orchestrator.cli.boundary import EXITS, Exit
-from orchestrator.cli.options import item_option, json_option, target_argument, task_argument
+from orchestrator.cli.options import baseline_option, item_option, json_option, target_argument, task_argument
 from orchestrator.cli.output import Output
 from orchestrator.commands.merge import merge
 from orchestrator.commands.pr import post_pull_request
+from orchestrator.commands.sync import sync
 from orchestrator.commands.waves import MOST_JOBS, attempt_task, land_wave, matrix_of
 from orchestrator.errors import Paused
 from orchestrator.items.options import Options
@@ -21,6 +22,35 @@ from orchestrator.items.project import Project
 from orchestrator.items.workspace import Workspace
 from orchestrator.tasks.waves import shared_item
 from orchestrator.text import count, listing, one_line
+
+
+@click.command("sync")
+@target_argument
+@click.option("--rebase", is_flag=True, help="Put the item's commits on top of the base, in place of a merge.")
+@click.option("--base", metavar="REF", help="Move the item onto REF, without what it built on. It is a rebase.")
+@click.option("--agent", metavar="NAME", help="Who settles a conflict. As for `phasegate run`.")
+@click.option("--agent-cmd", "agent_command", metavar="COMMAND", help="As for `phasegate run`.")
+@click.option("--no-agent", is_flag=True, help="On a conflict, name the files and change nothing.")
+@baseline_option
+@json_option
+def sync_command(target: str | None, rebase: bool, out: Output, **given: Any) -> None:
+    """Bring the base branch into an item, active or archived.
+
+    The item's branch moves only if the checks pass on the result. An approval stands where the item's own change is
+    the same. Nothing is fetched or pushed. Safe to repeat.
+
+    \b
+    Examples:
+      git fetch && phasegate sync
+      phasegate sync rate-limit --rebase --no-agent
+      phasegate sync rate-limit --base main
+    """
+    options = Options(**given)
+    if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
+        raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
+    with out.watching() as listener:
+        status, synced = sync(Project(Path.cwd()), target, options, listener, rebase=rebase)
+    out.status(status, {"synced": synced})
 
 
 @click.command("pr")
@@ -44,17 +74,19 @@ def pr_command(target: str | None, remote: str, draft: bool, out: Output) -> Non
 
 @click.command("merge")
 @target_argument
+@click.option("--squash", is_flag=True, help="Make one commit of it, with a message written from the plan.")
 @json_option
-def merge_command(target: str | None, out: Output) -> None:
+def merge_command(target: str | None, squash: bool, out: Output) -> None:
     """Bring a completed item into its base branch.
 
     The branch moves only if the item's checks pass on the merged code. Nothing is pushed. Safe to repeat.
 
     \b
-    Example:
+    Examples:
       phasegate merge rate-limit
+      phasegate merge --squash
     """
-    if out.as_json(merged := merge(Project(Path.cwd()), target, out.say)):
+    if out.as_json(merged := merge(Project(Path.cwd()), target, out.say, squash=squash)):
         return
     if merged.commit:
         proof = f"{count(len(merged.checks), 'check')} passed" if merged.checks else "there was no check to run"

@@ -1,9 +1,11 @@
 """The commands that do one task by hand, or steer one."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 from msgspec.structs import replace
 
 from orchestrator.cli.options import (
@@ -14,15 +16,18 @@ from orchestrator.cli.options import (
     json_option,
     new_item_options,
     task_argument,
+    with_chosen_base,
 )
 from orchestrator.cli.output import Output, Terminal
-from orchestrator.commands.by_hand import OwnWork, release, take
+from orchestrator.commands.by_hand import OwnWork, WorkPreview, release, take
 from orchestrator.commands.steering import note, retry_task, skip, undo
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.progress import Progress, Update
 from orchestrator.status.status import status_of
-from orchestrator.text import listing, printable
+from orchestrator.text import count, listing, one_line, printable
+
+_LISTS = ("files", "new", "unnamed")
 
 
 @click.command("start")
@@ -48,7 +53,9 @@ def start_command(task: str, by: str, releasing: bool, target: str | None, out: 
 
 def take_and_brief(out: Output, target: str | None, task: str | None, by: str, **given: Any) -> None:
     """Only the brief goes to stdout, so that it can be piped to an agent."""
-    taken = take(Project(Path.cwd()), target, task, by, Options(**given), Terminal(stderr=True).say)
+    project = Project(Path.cwd())
+    options = with_chosen_base(project, target, Options(**given))
+    taken = take(project, target, task, by, options, Terminal(stderr=True).say)
     if not out.as_json(taken):
         click.echo(printable(taken.brief), nl=False)
 
@@ -61,13 +68,15 @@ def take_and_brief(out: Output, target: str | None, task: str | None, by: str, *
 @item_option
 @new_item_options
 @baseline_option
+@click.option("--dry-run", is_flag=True, help="List the files that it would commit, and run nothing.")
 @json_option
 def done_command(
-    task: str, paths: tuple[Path, ...], everything: bool, message: str, target: str | None, out: Output, **given: Any
+    task: str, paths: tuple[Path, ...], everything: bool, target: str | None, out: Output, **given: Any
 ) -> None:
     """Check a task's work, and commit it if the checks pass.
 
-    The work is what changed after `start`, or else PATHS.
+    The work is what changed after `start`, or else PATHS. In a terminal, it asks about each new file that neither
+    the task nor PATHS names.
 
     \b
     Examples:
@@ -81,12 +90,42 @@ def done_command(
         # The error that follows a failure has the whole of its output.
         out.say(update._replace(output="") if isinstance(update, Progress) else update)
 
-    work = OwnWork(Project(Path.cwd()), target, task, Options(**given), say)
-    item = work.land(work.choose(paths, everything=everything), message)
+    project, message, dry_run = Project(Path.cwd()), given.pop("message"), given.pop("dry_run")
+    options = Options(**given) if dry_run else with_chosen_base(project, target, Options(**given))
+    work = OwnWork(project, target, task, options, say)
+    preview = work.preview(work.choose(paths, everything=everything))
+    if dry_run:
+        _show_work(out, preview)
+        return
+    left_out = _declined([path for path in preview.unnamed if path not in map(project.relative, paths)])
+    item = work.land([path for path in preview.files if path not in left_out], message)
     status = status_of(item)
     if status.standing == "ready" and item.board.ready():
         status = replace(status, next=f"phasegate next {item.target} --start")
     out.status(status)
+
+
+def _show_work(out: Output, preview: WorkPreview) -> None:
+    if out.as_json(
+        msgspec.structs.replace(preview, **{key: [*map(printable, getattr(preview, key))] for key in _LISTS})
+    ):
+        return
+    for path in preview.files:
+        aside = "  (the task does not name it)" if path in preview.unnamed else ""
+        out.line(("new      ", "green") if path in preview.new else "changed  ", path, (aside, "yellow"))
+    out.line(f"Task {preview.task} would commit {count(len(preview.files), 'file')}. Nothing was run or changed.")
+
+
+def _declined(new: list[str]) -> set[str]:
+    """Those that a person at a terminal wants left uncommitted."""
+    if not new or not sys.stdin.isatty():
+        return set()
+    if len(new) > 1:
+        click.echo("\n  ".join(["New files that the task does not name:", *map(one_line, new)]), err=True)
+        if click.confirm("Commit them all?", err=True):
+            return set()
+    asked = ((path, f"{one_line(path)} is new, and the task does not name it. Commit it?") for path in new)
+    return {path for path, question in asked if not click.confirm(question, err=True)}
 
 
 @click.command("retry")

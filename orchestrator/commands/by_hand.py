@@ -2,10 +2,12 @@
 through the same checks and landing as an agent's.
 """
 
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from orchestrator.agents.calling import Caller
@@ -15,6 +17,7 @@ from orchestrator.checks.task import Rejected
 from orchestrator.commands.opening import Opening, require_active, require_checked_out
 from orchestrator.commands.show import TaskOutline, task_outline
 from orchestrator.errors import Failed, InputError, Paused, Waiting
+from orchestrator.items.change import own_change
 from orchestrator.items.claims import Claim, claiming, claims_on, running_tasks, write_claims
 from orchestrator.items.item import ITEM_TRAILER, Item
 from orchestrator.items.options import Options
@@ -33,7 +36,9 @@ from orchestrator.settings import FILE
 from orchestrator.status.status import status_of
 from orchestrator.tasks.attempt import task_brief
 from orchestrator.tasks.land import land
-from orchestrator.text import listing, one_line, printable
+from orchestrator.text import count, listing, one_line, printable
+
+_MOST_LISTED = 50
 
 
 class Taken(Struct):
@@ -49,7 +54,7 @@ def take(project: Project, target: str | None, task_id: str | None, by: str, opt
     project.require_person("start")
     project.require_committable()
     with claiming(project):
-        opening = Opening(project, target, options)
+        opening = Opening(project, target, _on_its_branch(options))
         task = _free_task(require_active(opening.item), task_id)
         item = _open_by_hand(opening, say).item
         claim = Claim(
@@ -72,6 +77,11 @@ def release(project: Project, target: str | None, task_id: str) -> Item:
 def _drop_claim(item: Item, task_id: str) -> None:
     with claiming(item.project):
         write_claims(item, [claim for claim in claims_on(item).values() if claim.task != task_id])
+
+
+def _on_its_branch(options: Options) -> Options:
+    """Work by hand needs the item's code in the checkout, whatever a run would do."""
+    return msgspec.structs.replace(options, switch=True)
 
 
 def _open_by_hand(opening: Opening, say: Listener) -> Transaction:
@@ -117,12 +127,23 @@ def _free_task(item: Item, task_id: str | None) -> Task:
     return task
 
 
+class WorkPreview(Struct):
+    """What `done` is about to commit."""
+
+    item: str
+    task: str
+    files: list[str]
+    new: list[str]
+    unnamed: list[str]
+    """The new files that the task does not name."""
+
+
 class OwnWork:
     """One task's work, as the checkout has it."""
 
     def __init__(self, project: Project, target: str | None, task_id: str, options: Options, say: Listener) -> None:
         project.require_person("done")
-        self._opening, self._say = Opening(project, target, options), say
+        self._opening, self._say = Opening(project, target, _on_its_branch(options)), say
         self._item = require_active(self._opening.item)
         self._task = _require_open(self._item, task_id)
         self._claim = claims_on(self._item).get(task_id)
@@ -141,7 +162,15 @@ class OwnWork:
             raise InputError("not-claimed", message, hint=f"Name the files, or take them all with --all. {changed}")
         return [path for path in self._dirty if self._is_own(self._claim, path)]
 
+    def preview(self, paths: Sequence[str]) -> WorkPreview:
+        root, objects = self._item.project.root, self._item.project.repo.objects
+        new = [path for path in paths if os.path.lexists(root / path) and not objects.id(f"HEAD:{path}")]
+        unnamed = [path for path in new if not names(self._task, path)]
+        return WorkPreview(self._item.id, self._task.id, list(paths), new, unnamed)
+
     def land(self, paths: Sequence[str], report: str) -> Item:
+        if new := self.preview(paths).new:
+            self._say(Progress("info", f"{count(len(new), 'new file')}: {listing(new, _MOST_LISTED)}", self._task.id))
         with claiming(self._item.project):
             tx = _open_by_hand(self._opening, self._say)
 
@@ -161,7 +190,8 @@ class OwnWork:
         saved, handed = [], contents(repo, paths)
         # Work that is all in the user's own commits is on the branch already.
         if paths or not any(
-            not item.owns(p) for p in repo.paths_changed(item.tip, since, without_trailer=ITEM_TRAILER)
+            not item.owns(p)
+            for p in repo.paths_changed(item.tip, since, own_change(item).base, without_trailer=ITEM_TRAILER)
         ):
             seconds, by = (round(time.time() - claim.at, 2), claim.by) if claim else (0.0, repo.user())
             number, tree = item.state.attempts.get(task.id, 0) + 1, tree_with(repo, item.tip, paths)

@@ -187,7 +187,7 @@ def clean(project: Project) -> Iterator[Diagnosis]:
 def _old_attempts(project: Project) -> dict[str, str]:
     """The refs of tasks that have landed, and of items that are archived or on no branch, with their commits."""
     old, store = project.repo.refs(ATTEMPTS), Store(project)
-    for item in map(store.load, store.active() if old else ()):
+    for item in map(store.load, store.unarchived() if old else ()):
         parent = f"{ATTEMPTS}{item.state.key}/"
         landed = tuple(
             f"{parent}{label_of(task)}/" for task in item.board.tasks.values() if task.id in item.state.landed

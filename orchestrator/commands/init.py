@@ -41,9 +41,9 @@ class InitFile(Struct):
     """What is left for the user to do in a file that was kept."""
 
 
-def write_settings(project: Project, agent: str | None) -> InitFile:
+def write_settings(project: Project, agent: str | None, *, switch: bool = True) -> InitFile:
     check, agent = detect_check_at(project.repo, project.head()), agent or default_client()
-    return _create(project, FILE, project.templates.prompt(FILE, check=check, agent=agent))
+    return _create(project, FILE, project.templates.prompt(FILE, check=check, agent=agent, switch=switch))
 
 
 def teach(project: Project, agent: str) -> list[InitFile]:

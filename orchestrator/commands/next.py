@@ -63,7 +63,7 @@ def _ready(survey: Survey, left: list[Task]) -> list[ReadyTask]:
 def _held_back(survey: Survey) -> tuple[str, str] | None:
     """Why no task may start, whatever its own prerequisites: an earlier phase, or another item."""
     found = survey.found
-    if not isinstance(found, PlanFile) and found.phase.do == "document":
+    if not isinstance(found, PlanFile) and (found.phase.do == "document" or found.state.abandoned):
         return _standing(found)
     path = found.path.name if isinstance(found, PlanFile) else found.plan_path
     if survey.project and (found.plan.front.after or path.endswith(OWN_NAME)):

@@ -1,5 +1,6 @@
 """From a request to an item that can be worked on. All that can be refused is refused before anything changes."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,8 @@ from filelock import FileLock, Timeout
 
 from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
 from orchestrator.errors import InputError, Paused, Waiting
+from orchestrator.items.base import base_named
+from orchestrator.items.change import destination, owner
 from orchestrator.items.claims import announce, lock_file, withdraw
 from orchestrator.items.item import Item, with_saved_plan
 from orchestrator.items.new import StartPoint, new_item, start_point_for
@@ -14,11 +17,20 @@ from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.rules import remarks_on_folder, require_allowed_workflow, with_current_rules
-from orchestrator.items.start import joined, require_plain_plan, require_real_folders, resume, start, warn_of_missing
-from orchestrator.items.store import ItemRef
+from orchestrator.items.start import (
+    joined,
+    remarks_on_stack,
+    require_plain_plan,
+    require_real_folders,
+    resume,
+    start,
+    warn_of_missing,
+)
+from orchestrator.items.store import ItemRef, Store
 from orchestrator.items.target import PlanFile, resolve_in, resolve_started
 from orchestrator.items.transaction import Transaction, take_in
 from orchestrator.items.workspace import Workspace
+from orchestrator.phases.next_step import abandonment
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.worktrees.pool import drop_linked
@@ -58,6 +70,8 @@ class Opening:
             item = item_to_run(item.project, found, self._options, joined(space, item, self._start_point))
         tx = start(item, found, space) if isinstance(found, PlanFile) else resume(found, space)
         warn_of_missing(self._store, tx.item, self._earlier, say)
+        for remark in remarks_on_stack(tx.item, self._earlier) if isinstance(found, PlanFile) else ():
+            say(Progress("info" if self._earlier or self._options.base else "warn", remark))
         for remark in remarks_on_folder(tx.item):
             say(Progress("warn", remark))
         return tx
@@ -70,8 +84,17 @@ def get_ready(project: Project, command: str) -> None:
     recover(project)
 
 
+def require_not_abandoned(item: Item) -> Item:
+    if item.state.abandoned:
+        step = abandonment(item.state.abandoned, item.target)
+        raise InputError(
+            "abandoned", f"{item.id} is abandoned; {step.reason}", hint=f"To take it up again: {step.command}"
+        )
+    return item
+
+
 def require_active(item: Item) -> Item:
-    if item.state.completed:
+    if require_not_abandoned(item).state.completed:
         message = f"{item.id} is complete, and archived in {item.folder}"
         raise InputError("archived", message, hint=f"For another round: phasegate reopen {item.target}")
     return item
@@ -116,10 +139,11 @@ def item_to_run(
         item = new_item(project, found, options, start_point)
         require_allowed_workflow(item)
         require_plain_plan(item)
-    elif found.state.completed:
+    elif require_not_abandoned(found).state.completed:
         return found
     else:
         _require_same_workflow(found, options)
+        _require_same_base(found, options)
         item = with_current_rules(with_saved_plan(found), options)
     require_real_folders(item)
     if options.task:
@@ -135,6 +159,24 @@ def _require_same_workflow(item: Item, options: Options) -> None:
     if options.workflow and item.project.workflow(options.workflow).name != item.workflow.name:
         message = f"{item.id} started on the {item.workflow.name!r} workflow, and keeps it"
         raise InputError("workflow-pinned", message, hint="Leave --workflow out.")
+
+
+def _require_same_base(item: Item, options: Options) -> None:
+    branch = item.state.started.base_branch
+    if options.base and base_named(Store(item.project), options.base).base_branch != branch:
+        hint = f"To move it: phasegate sync {item.target} --base {shlex.quote(options.base)}"
+        raise InputError("base-pinned", f"{item.id} has started, and builds on {branch}", hint=hint)
+
+
+def unasked_stack(project: Project, target: str | None, options: Options) -> tuple[str, str] | None:
+    """The item that a new one would stack on only because its branch is checked out, and the branch below both."""
+    order = ItemOrder(project)
+    if options.base or options.here or not (lower := owner(order.store, project.repo.branch() or "")):
+        return None
+    if not isinstance(found := resolve_in(order.store, target), PlanFile) or require_turn(order, found):
+        return None
+    started = new_item(project, found, options).state.started
+    return (lower.item, destination(order.store, started)) if started.stacked else None
 
 
 def require_turn(order: ItemOrder, found: Item | PlanFile) -> list[ItemRef]:

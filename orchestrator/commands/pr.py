@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from orchestrator.commands.opening import get_ready, holding
+from orchestrator.commands.opening import get_ready, holding, require_not_abandoned
 from orchestrator.errors import InputError
 from orchestrator.items.change import fetch_destination, has_arrived
 from orchestrator.items.project import Project
@@ -28,7 +28,7 @@ class Posted(Struct):
 
 def post_pull_request(project: Project, target: str | None, remote: str, say: Listener, *, draft: bool) -> Posted:
     get_ready(project, "pr")
-    item = resolve_started(project, target)
+    item = require_not_abandoned(resolve_started(project, target))
     link = PullLink(project, remote, say)
     pull = link.pull_of(item)
     fetch_destination(item, link.remote)

@@ -4,13 +4,14 @@ from msgspec import Struct
 
 from orchestrator.agents.choosing import agents_for, remarks_on, why_missing, with_installed_agent
 from orchestrator.commands.opening import item_to_run, require_turn
+from orchestrator.items.messages import task_message
 from orchestrator.items.new import start_point_for
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
 from orchestrator.items.rules import remarks_on_folder
+from orchestrator.items.start import remarks_on_stack
 from orchestrator.items.target import PlanFile, resolve_in
-from orchestrator.items.transaction import task_message
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
 
@@ -73,6 +74,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         agent=agent.command_for("implementer") if agent else None,
         reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
         remarks=[
+            *(() if item.is_started else remarks_on_stack(item, earlier)),
             *remarks_on_folder(item),
             *remarks_on(agents, options),
             *(why_missing(each) for each in agents.clients if not each.is_installed),

@@ -97,9 +97,10 @@ def write_index(project: Project) -> Indexed:
     project.require_person("index")
     order, path = ItemOrder(project), f"{project.work}/{INDEX}"
     lines = [_line(order, entry) for entry in order.entries]
-    active = [line for line in lines if line.row.standing != "complete"]
+    active = [line for line in lines if line.row.standing not in ("complete", "abandoned")]
+    abandoned = [line for line in lines if line.row.standing == "abandoned"]
     complete = sorted((line for line in lines if line.row.standing == "complete"), key=_month, reverse=True)
-    text = project.templates.document(INDEX, active=active, complete=complete)
+    text = project.templates.document(INDEX, active=active, complete=complete, abandoned=abandoned)
     file = project.root / path
     if changed := not file.is_file() or file.read_bytes() != text:
         file.parent.mkdir(parents=True, exist_ok=True)

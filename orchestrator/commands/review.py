@@ -1,32 +1,27 @@
 """What a person can do to a review from the terminal. A verdict is an edit to the file, which a run then acts on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from orchestrator.commands.opening import get_ready, holding, require_active, require_checked_out
+from orchestrator.commands.opening import get_ready, require_active, require_checked_out
 from orchestrator.commands.run import run_item
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.items.item import Item, saved_file, with_saved_plan
-from orchestrator.items.logs import COMPLETE_LOG
-from orchestrator.items.options import Options
+from orchestrator.items.options import NO_OPTIONS, Options
 from orchestrator.items.project import Project
 from orchestrator.items.start import resume
+from orchestrator.items.switching import switches
 from orchestrator.items.target import resolve_started
-from orchestrator.items.transaction import Edits
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Box, Verdict
-from orchestrator.journal.records import PERSON, Reopened
-from orchestrator.phases.facts import facts_of
-from orchestrator.phases.loop import move
-from orchestrator.phases.next_step import PhaseOutcome
+from orchestrator.journal.records import PERSON
 from orchestrator.progress import Listener
+from orchestrator.repo.folders import make_local
 from orchestrator.review.findings import VERDICTS
 from orchestrator.review.review import PhaseReview
 from orchestrator.review.sheet import FINDINGS, as_item, as_typed, fill
 from orchestrator.status.status import Status, status_of
 from orchestrator.text import listing
-from orchestrator.workflow.model import STALE
 
 
 class OpenReview:
@@ -38,7 +33,8 @@ class OpenReview:
         self._item = require_active(resolve_started(project, target))
         before = self._find()
         resume(self._item, Workspace(project, say))
-        require_checked_out(self._item, "the review")
+        if switches(project, NO_OPTIONS, self._item):
+            require_checked_out(self._item, "the review")
         self._review, self._changed = self._find(), None
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
         if has_edits or not self._review.is_current:
@@ -47,7 +43,11 @@ class OpenReview:
             self._review = self._find()
             if self._review.opened != before.opened:
                 self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
-        self.file: Path = project.root / self._review.path
+        self.file: Path = self._review.file
+        if project.repo.branch() != self._item.branch and not self.file.exists():
+            make_local(project.local)
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.file.write_bytes(self._item.read(self._review.path) or b"")
 
     def restore(self) -> bool:
         """Mend a file that has lost part of its sheet. Every word of the reviewer's is kept."""
@@ -71,7 +71,7 @@ class OpenReview:
         answers = review.read().answers
         if verdict == "PASS" and (saved := answers.ticked & {"WARN", "FAIL"}):
             hint = f"Untick it, or act on it: phasegate run {self._item.target}"
-            raise InputError("bad-verdict", f"{review.path} has {' and '.join(sorted(saved))} ticked", hint=hint)
+            raise InputError("bad-verdict", f"{review.shown} has {' and '.join(sorted(saved))} ticked", hint=hint)
         answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
         if verdict == "PASS":
             answers.ticked |= {box.key for box in self.unticked()}
@@ -81,7 +81,7 @@ class OpenReview:
         text = fill(review.opened.sheet, review.opened.boxes, answers)
         for problem in review.read(text).problems:
             hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
-            raise InputError("bad-verdict", f"{review.path}: {problem.text}", hint=hint)
+            raise InputError("bad-verdict", f"{review.shown}: {problem.text}", hint=hint)
         self.file.write_text(text, encoding="utf-8")
         status = self.go_on()
         if len(self._item.state.decided(review.topic)) == review.round:
@@ -119,41 +119,4 @@ def patch_to_review(item: Item, *, whole: bool) -> str:
     """The change, or the part of it since a person's last round."""
     reviews = [name for name, phase in item.workflow.phases.items() if phase.do == "review"]
     review = PhaseReview(item, item.state.phase if item.phase.by or not reviews else reviews[0])
-    scope = review.scope(None if whole else PERSON)
-    return review.history.patch(scope.base, scope.paths)
-
-
-def reopen(project: Project, target: str | None, say: Listener) -> Item:
-    get_ready(project, "reopen")
-    item = resolve_started(project, target)
-    if not item.state.completed:
-        raise InputError("not-archived", f"{item.id} is still active", hint=f"phasegate status {item.target}")
-    if not (reviews := item.workflow.before(item.state.phase, "review")):
-        message = f"the {item.workflow.name} workflow has no review to go back to"
-        raise InputError("no-review", message, hint="Write a new plan for the further work: phasegate new NAME")
-    folder = _old_folder(item)
-    with holding(item):
-        tx = resume(item, Workspace(project, say))
-        tx.retry(lambda: tx.commit("reopen", *_brought_back(tx.item, folder, reviews[-1])))
-    return go_on(tx.item, say)
-
-
-def _old_folder(item: Item) -> str:
-    plan, work = PurePosixPath(item.state.started.plan), item.project.work
-    folder = str(plan.parent) if plan.parent.is_relative_to(work) and str(plan.parent) != work else f"{work}/{item.id}"
-    if item.project.repo.objects.id(f"{item.tip}:{folder}"):
-        message = f"{item.id} cannot go back to {folder}, which is in use"
-        raise InputError("folder-taken", message, hint="Finish or move what is there first.")
-    return folder
-
-
-def _brought_back(item: Item, folder: str, review: str) -> tuple[Item, Edits]:
-    """The plan goes back where it was, unless another file has taken its place."""
-    assert item.state.completed
-    archived, home, by = f"{folder}/{item.state.completed.plan}", item.state.started.plan, item.project.repo.user()
-    is_free = item.read(home) is None and not (item.project.root / home).exists()
-    plan = home if is_free or item.read(home) == item.plan_data else archived
-    reopened = item.after(Reopened(by, plan))
-    reopened = reopened.after(move(facts_of(reopened), PhaseOutcome(STALE, f"reopened by {by}", back_to=review)))
-    files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}
-    return replace(reopened, folder=folder), Edits(files, moves={item.folder: folder})
+    return review.patch(review.scope(None if whole else PERSON))

@@ -177,7 +177,7 @@ def _from_origin(project: Project, say: Listener) -> Iterator[str]:
 
 def _run_from(project: Project, origin: str, options: Options, say: Listener) -> RunSummary:
     order = ItemOrder(project)
-    finished = {entry for entry in order.entries if entry.is_complete}
+    finished = {entry for entry in order.entries if entry.has_ended}
     ended: dict[Path, _Ended] = {}
     ran = []
     while entry := next((e for e in run_order(order) if e.plan not in ended and _is_ready(order, e)), None):
@@ -196,14 +196,14 @@ def _run_from(project: Project, origin: str, options: Options, say: Listener) ->
 def run_order(order: ItemOrder) -> list[ListedItem]:
     """The items to run, each after those that it waits for. One whose order cannot be told is left out."""
     here, ordered = order.project.repo.branch(), []
-    active = (entry for entry in order.entries if not entry.is_complete)
+    active = (entry for entry in order.entries if not entry.has_ended)
     # The checked-out item goes first, since saved edits to its files would be in the way of a switch.
     for entry in sorted(active, key=lambda entry: not (entry.place and entry.place.branch == here)):
         try:
             ordered += order.leading_to(entry)
         except InputError:
             continue
-    return list(dict.fromkeys(ordered))
+    return [entry for entry in dict.fromkeys(ordered) if not entry.has_ended]
 
 
 def _is_ready(order: ItemOrder, entry: ListedItem) -> bool:

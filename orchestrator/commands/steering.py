@@ -6,15 +6,18 @@ from typing import NamedTuple
 from orchestrator.commands.opening import Opening, holding, open_active, require_active
 from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
+from orchestrator.items.messages import chore_message
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
-from orchestrator.items.transaction import Transaction, chore_message
+from orchestrator.items.transaction import Transaction
 from orchestrator.journal.records import Noted, Retried, Skipped, Undone
 from orchestrator.phases.loop import go_back
 from orchestrator.plan.graph import dependents
 from orchestrator.plan.ticks import untick
 from orchestrator.progress import Listener
+from orchestrator.repo.history import History
+from orchestrator.repo.merging import merge_file
 from orchestrator.repo.worktrees.worktree import HookRefused
 from orchestrator.text import listing, one_line, printable
 
@@ -96,9 +99,7 @@ def _revert(tx: Transaction, task_id: str) -> Undoing:
         paths = [change.path for change in repo.changes(f"{commit}^", commit) if not item.owns(change.path)]
         if conflicts := worktree.revert(commit, paths):
             message = f"task {task_id} cannot be undone: later work changed the same lines of {listing(conflicts)}"
-            landed = [other for other in later if other in item.state.landed]
-            hint = f"Undo that first: {item.command('undo', landed[-1])}" if landed else "Revert that work first."
-            raise Failed("conflict", message, hint=hint)
+            raise Failed("conflict", message, hint=_first_to_undo(tx, commit, conflicts[0]))
         undone = item.after(*(Undone(each, repo.user(), tuple(map(printable, paths))) for each in ids))
         for each in ids:
             undone = undone.with_plan(untick(undone.plan_data, item.board.tasks[each]))
@@ -109,3 +110,24 @@ def _revert(tx: Transaction, task_id: str) -> Undoing:
             raise Failed("hook-refused", message, hint="Satisfy the hook, then run the same command again.") from None
     tx.publish(candidate)
     return Undoing(tx.item, ids, paths, later)
+
+
+def _first_to_undo(tx: Transaction, commit: str, path: str) -> str:
+    """Names the latest commit without which `commit`'s change to the file could be reverted."""
+    item, repo = tx.item, tx.item.project.repo
+
+    def reverts_on(tip: str) -> bool:
+        now, after, before = (
+            blob or b"" for blob in repo.objects.blobs(f"{at}:{path}" for at in (tip, commit, f"{commit}^"))
+        )
+        return bool((merged := merge_file(repo, now, after, before)) and merged.is_clean)
+
+    later = History(repo, item.tip).commits(commit, paths=[path], options=["--first-parent"])
+    if not (culprit := next((each for each in later if reverts_on(f"{each}^")), next(iter(later), None))):
+        return "Revert that work first."
+    if task := next((task for task, landed in tx.commits.items() if landed == culprit), None):
+        return f"Undo that first: {item.command('undo', task)}"
+    subject = one_line(History(repo, culprit).message().partition("\n")[0], 72)
+    return (
+        f"That is commit {culprit[:8]} ({subject}), which is no task's. Revert it first, or add a task for the change."
+    )

@@ -10,7 +10,7 @@ from orchestrator.items.target import namesakes
 from orchestrator.journal.evidence import Change
 from orchestrator.journal.records import Record, Started
 from orchestrator.repo.history import History
-from orchestrator.repo.repository import HEADS
+from orchestrator.repo.repository import HEADS, REMOTES
 from orchestrator.text import printable
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def own_change(item: Item) -> OwnChange:
     names = {base_branch, project.default_branch() or base_branch} - {item.branch}
     bases = [tip for name in sorted(names) for tip in tips_of(project, name)]
     # One step asks several times, and each answer walks the history.
-    question = item.tip, item.state.uid, item.state.restacked, item.own_paths, bases
+    question = item.tip, item.state.uid, item.state.restacked, item.state.started.stacked, item.own_paths, bases
     if project.last_change[0] != question:
         project.last_change = question, _own_change(item, bases)
     answer: OwnChange = project.last_change[1]
@@ -88,7 +88,7 @@ def owner(store: Store, branch: str) -> Started | None:
 
 def is_unmerged(store: Store, place: ItemRef) -> bool:
     """Whether an item is complete, and its destination exists and lacks it."""
-    tip = store.tips.get(destination(store, place.started)) if place.archived else None
+    tip = store.tips.get(destination(store, place.started)) if place.archived and not place.abandoned else None
     return tip is not None and not store.holds(tip, place)
 
 
@@ -97,8 +97,9 @@ def fetch_destination(item: Item, remote: "Remote") -> None:
 
 
 def tips_of(project: Project, branch: str) -> list[str]:
-    """Here, and on origin as of the last fetch."""
-    return list(filter(None, (project.repo.objects.id(at + branch) for at in (HEADS, "refs/remotes/origin/"))))
+    """Here, and on origin and its upstream as of the last fetch."""
+    remote = dict.fromkeys([f"origin/{branch}", project.repo.upstream(branch)])
+    return list(filter(None, map(project.repo.objects.id, [HEADS + branch, *(REMOTES + name for name in remote)])))
 
 
 def has_arrived(item: Item) -> bool:

@@ -18,7 +18,7 @@ from orchestrator.items.project import Project
 from orchestrator.journal import codec
 from orchestrator.journal.board import Board, task_command
 from orchestrator.journal.evidence import Flag, Spend
-from orchestrator.journal.records import AnyEvent, Baselined, Checked, Landed, Record
+from orchestrator.journal.records import AnyEvent, Baselined, Checked, Landed, Record, Synced
 from orchestrator.journal.state import State, fold
 from orchestrator.plan.model import Plan, Task
 from orchestrator.repo.folders import make_local
@@ -228,7 +228,7 @@ def _summed_up(event: AnyEvent) -> AnyEvent:
         tails = ("\n".join(result.output.split("\n")[-8:])[-500:] for result in event.falsified)
         falsified = (structs.replace(result, output=tail) for result, tail in zip(event.falsified, tails, strict=True))
         event = structs.replace(event, falsified=tuple(falsified))
-    if isinstance(event, Landed | Checked | Baselined):
+    if isinstance(event, Landed | Checked | Baselined | Synced):
         return structs.replace(event, checks=tuple(result.summed_up() for result in event.checks))
     return event
 

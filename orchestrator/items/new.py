@@ -6,12 +6,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from orchestrator.errors import InputError, Waiting
+from orchestrator.items.base import base_named
 from orchestrator.items.change import destination, owner
 from orchestrator.items.item import Item, with_saved_plan
 from orchestrator.items.options import Options
 from orchestrator.items.project import BRANCH_PREFIX, Project
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import ItemRef, Store
+from orchestrator.items.switching import switches
 from orchestrator.items.target import OWN_NAME, PlanFile, item_name, resolve, source_of
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.marks import mark_of
@@ -42,8 +44,9 @@ def new_item(project: Project, file: PlanFile, options: Options, start_point: St
     folder = own_folder or f"{project.work}/{item_id}"
     own_branch = BRANCH_PREFIX + item_id
     stacked = current not in (default, own_branch) and any(other.branch == current for other in others)
-    branch = own_branch if (stacked or current in (default, "")) and not options.here else current
-    base_branch = current if stacked else default or current
+    is_apart = stacked or current in (default, "") or not switches(project, options)
+    branch = own_branch if is_apart and not options.here else current
+    base_branch = current if stacked or branch != current != "" else default or current
     if start_point:
         tip, branch, base_branch, stacked = start_point.tip, own_branch, start_point.base_branch, start_point.stacked
     in_place = path and (own_folder or not project.repo.is_ignored(path))
@@ -105,6 +108,8 @@ def start_point_for(
 ) -> StartPoint | None:
     """The base branch as it is now, with those of the `earlier` items that it lacks."""
     current = store.project.repo.branch() or ""
+    if options.base:
+        return _chosen(store, earlier, options)
     if options.here:
         _require_here(store, earlier)
     if options.here or not (earlier or apart):
@@ -121,6 +126,17 @@ def start_point_for(
     branches = list({commit: branch for branch, commit in reversed(heads.items()) if commit in needed}.values())[::-1]
     to_merge = {branch: heads[branch] for branch in branches[1:]}
     return StartPoint(heads[branches[0]], to_merge, branches, lower[0].started.branch if lower else home, bool(lower))
+
+
+def _chosen(store: Store, earlier: Sequence[ItemRef], options: Options) -> StartPoint:
+    assert options.base
+    if options.here:
+        raise InputError("usage", "--base and --here contradict each other", hint="Leave one out.")
+    base = base_named(store, options.base)
+    if missing := [place.started.item for place in earlier if not store.holds(base.base, place)]:
+        message = f"{options.base} lacks the code of {listing(missing)}, which the plan waits for"
+        raise Waiting("prerequisite-unmerged", message, hint="Leave --base out, to start on top of that code.")
+    return StartPoint(base.base, {}, [options.base], base.base_branch, base.stacked)
 
 
 def _home(store: Store, current: str) -> str:

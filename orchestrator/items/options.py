@@ -35,6 +35,9 @@ class Options(Struct, frozen=True):
     lane: str | None = None
     no_wait: bool = False
     here: bool = False
+    base: str | None = None
+    switch: bool | None = None
+    """None leaves it to the item's last run, and then to the settings."""
     keep_plan: bool = False
 
     @property

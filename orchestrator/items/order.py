@@ -40,7 +40,11 @@ class ListedItem:
 
     @property
     def is_complete(self) -> bool:
-        return bool(self.place and self.place.archived)
+        return bool(self.place and self.place.archived and not self.place.abandoned)
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.place and (self.place.archived or self.place.abandoned))
 
     @property
     def target(self) -> str:
@@ -81,7 +85,7 @@ class ItemOrder:
 
     def before(self, entry: ListedItem) -> list[ListedItem]:
         """The items that must be complete before this one runs."""
-        if entry.is_complete:
+        if entry.has_ended:
             return []
         if entry not in self._before:
             found = [other for name in self.open(entry).plan.front.after for other in self._named(entry, name)]

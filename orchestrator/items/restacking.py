@@ -6,8 +6,9 @@ from posixpath import basename
 from orchestrator.errors import Failed
 from orchestrator.items.change import commit_of, destination, fetch_destination, has_arrived, own_change, tips_of
 from orchestrator.items.item import ITEM_TRAILER, Item
+from orchestrator.items.messages import chore_message
 from orchestrator.items.store import Store
-from orchestrator.items.transaction import Transaction, chore_message
+from orchestrator.items.transaction import Transaction
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
 from orchestrator.progress import Progress
@@ -39,8 +40,8 @@ def _follow_items_below(tx: Transaction) -> None:
     _merge(tx, restacked, into, own.base, base)
     tx.say(Progress("info", f"merged {into}, which has what {item.id} builds on; only its own change is left"))
     if shared := sorted({change.path for change in {*own.files} ^ {*own_change(tx.item).files}}):
-        again = f": phasegate reopen {item.target}" if item.state.completed else ""
-        tx.say(Progress("warn", f"{into} also changed {listing(shared)}, so an approval must be given again{again}"))
+        again = f": phasegate sync {item.target}" if item.state.completed else ""
+        tx.say(Progress("warn", f"{into} also changed {listing(shared)}, so the checks must run again{again}"))
 
 
 def _follow_early_merge(tx: Transaction) -> None:
@@ -102,9 +103,7 @@ def _require_nothing_between(item: Item, into: str, start: str, base: str) -> No
 
 def _own_change_on(worktree: Worktree, item: Item, into: str, start: str) -> str:
     """A plain merge would take the squash for a rival of the commits that it was made of."""
-    repo = item.project.repo
-    change = repo.git.run("commit-tree", "--no-gpg-sign", "-p", start, "-m", item.id, f"{item.tip}^{{tree}}")
-    conflicts = worktree.apply(change)
+    conflicts = worktree.apply(item.project.repo.scratch_commit(item.tip, start))
     if code := [printable(path) for path in conflicts if not item.owns(path)]:
         raise _by_hand(item, into, f"the two conflict in {listing(code)}")
     worktree.unstage(item.tip, [*conflicts, item.folder, item.state.plan])

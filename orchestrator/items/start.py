@@ -2,17 +2,20 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from orchestrator.errors import Failed, InputError, Paused
+from orchestrator.items.change import destination, owner
 from orchestrator.items.item import Item
+from orchestrator.items.messages import chore_message
 from orchestrator.items.new import StartPoint
 from orchestrator.items.store import ItemRef, Store
+from orchestrator.items.switching import has_taken, remember_switch, switches, uncommitted_plan
 from orchestrator.items.target import PlanFile
-from orchestrator.items.transaction import Edits, Transaction, chore_message, retry
+from orchestrator.items.transaction import Edits, Transaction, retry
 from orchestrator.items.workspace import Workspace
 from orchestrator.plan.model import Plan
 from orchestrator.plan.reader import read_plan
@@ -28,10 +31,15 @@ from orchestrator.text import count, first_free, listing, one_line
 def start(item: Item, file: PlanFile, space: Workspace) -> Transaction:
     _require_not_moved(item)
     tx, started = Transaction.begin(item, space), item.state.started
-    in_place, left = started.plan == started.source, item.project.repo.branch() or item.branch
+    in_place, here = started.plan == started.source, item.project.repo.branch() or item.branch
+    left = here if switches(item.project, space.options) else item.branch
+    remember_switch(item, space.options)
     _commit_start(tx, left, Edits(handed={started.plan: file.data} if in_place else {}))
+
     if left != item.branch:
         tx.say(Progress("info", f"switched to the new branch {item.branch}, so that {left} stays as it is"))
+    elif here != item.branch:
+        tx.say(Progress("info", f"work lands on the new branch {item.branch}, and your checkout stays on {here}"))
     tx.say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
     if not in_place:
         copied = f"git does not track {file.path}, so the item has a copy: edit {started.plan} from now on"
@@ -46,7 +54,14 @@ def resume(item: Item, space: Workspace) -> Transaction:
         say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
         item = replace(item, branch=branch)
     tx, checkout = Transaction.begin(item, space), Checkout(project.repo)
-    if not checkout.is_checked_out(item.branch):
+    remember_switch(item, space.options)
+    if checkout.is_checked_out(item.branch):
+        return tx
+    if not switches(project, space.options, item):
+        if (plan := uncommitted_plan(item)) and not has_taken(item, plan):
+            text = f"your edit to {item.state.started.plan} does not count, since the item's plan is on {item.branch}"
+            say(Progress("warn", f"{text}; `phasegate add` adds a task from here"))
+    else:
         result = checkout.switch(item.branch, launcher=space.launcher)
         if project.repo.branch() == item.branch:
             # That branch has settings of its own.
@@ -115,6 +130,15 @@ def commit_merge(worktree: Worktree, item: Item, branch: str, summary: str) -> s
     # With no trailer: the commits that have one are the item's own, from its start to its archive.
     subject = chore_message(item, summary).partition("\n")[0]
     return worktree.commit(f"{subject}\n", branch)
+
+
+def remarks_on_stack(item: Item, earlier: Sequence[ItemRef]) -> Iterator[str]:
+    """For a new item. One that waits for the item below is meant to be there."""
+    store, started = Store(item.project), item.state.started
+    if started.stacked and (lower := owner(store, started.base_branch)):
+        text = f"{item.id} stacks on {lower.item}: it starts from {started.base_branch}, and can merge only after that"
+        command = f"phasegate sync {shlex.quote(item.id)} --base {shlex.quote(destination(store, started))}"
+        yield text if earlier else f"{text}. To move it off: {command}"
 
 
 def warn_of_missing(store: Store, item: Item, earlier: Sequence[ItemRef], say: Listener) -> None:

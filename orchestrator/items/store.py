@@ -36,6 +36,7 @@ class ItemRef(NamedTuple):
     uid: str
     length: int
     """The number of records in its journal."""
+    abandoned: bool
 
 
 class _Folder(Struct):
@@ -51,6 +52,7 @@ class _Journal(Struct):
     uid: str
     length: int
     started: "Started"
+    abandoned: bool
 
 
 class Store:
@@ -82,6 +84,9 @@ class Store:
         return self._loaded[where]
 
     def active(self) -> list[ItemRef]:
+        return [place for place in self.unarchived() if not place.abandoned]
+
+    def unarchived(self) -> list[ItemRef]:
         names = {name for parent in self._folders if not parent.archived for name in parent.trees}
         return [place for place in self.places(names.__contains__) if not place.archived]
 
@@ -94,7 +99,9 @@ class Store:
             if journal := self._journals[parent.trees[name]]:
                 branch, folder, uid = parent.branch, f"{parent.folder}/{name}", journal.uid
                 tip, here = self.tips[branch], branch == self.branch
-                place = ItemRef(branch, tip, folder, journal.started, parent.archived, here, uid, journal.length)
+                place = ItemRef(
+                    branch, tip, folder, journal.started, parent.archived, here, uid, journal.length, journal.abandoned
+                )
                 found.setdefault(uid, []).append(place)
         return [self._best(copies) for copies in found.values()]
 
@@ -199,4 +206,4 @@ class Store:
                 folder, files = f"{folders[tree]}/{codec.FOLDER}", {name: next(blobs) or b"" for name in names}
                 records, length = codec.read_outline(folder, list(entries), files)
                 state = fold(records, folder)
-                self._journals[tree] = _Journal(state.uid, length, state.started)
+                self._journals[tree] = _Journal(state.uid, length, state.started, bool(state.abandoned))

@@ -122,6 +122,7 @@ def _only_item(store: Store) -> "Item | PlanFile":
         or active
         or [place for place in store.all if place.here and place.started.branch == branch]
         or unstarted(store)
+        or [place for place in store.all if not place.here and not place.abandoned]
         or store.all
     )
     if len(found) == 1:

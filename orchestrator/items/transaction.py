@@ -1,14 +1,15 @@
 """Writes an item's records to its branch. A commit is prepared out of sight, and published in one step."""
 
-import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from orchestrator.errors import InputError, Paused
-from orchestrator.items.item import ITEM_TRAILER, TASK_TRAILER, Item, saved_file
+from orchestrator.items.item import Item, saved_file
 from orchestrator.items.logs import EXECUTION_LOG, attributes_for, execution_log
+from orchestrator.items.messages import REBASED_TRAILER, chore_message
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
@@ -16,20 +17,17 @@ from orchestrator.items.workspace import Workspace, notify, rule_out_setup
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import total
 from orchestrator.journal.records import AnyEvent, Baselined, Decided, Record
-from orchestrator.plan.model import Plan, Task, ids_in
+from orchestrator.plan.model import Plan
 from orchestrator.progress import Progress, Totals
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.folders import make_local
+from orchestrator.repo.history import History
 from orchestrator.repo.refs import begin_branch
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktrees.worktree import HookRefused, Worktree
-from orchestrator.text import decode, listing, one_line, printable
+from orchestrator.text import decode, listing
 
 T = TypeVar("T")
-
-_TRAILER = re.compile(r"[A-Za-z][A-Za-z-]*: \S")
-_OURS = re.compile(r"\s*Phasegate-\w+\s*:", re.IGNORECASE)
-_LONGEST_SUMMARY = 72
 
 
 class BranchMoved(Exception):
@@ -252,6 +250,7 @@ def level(space: Workspace, remote: Remote, branch: str) -> None:
 
 
 def _merged(space: Workspace, remote: Remote, branch: str, ours: str, theirs: str) -> str:
+    _require_not_rebased(space, remote, branch, ours, theirs)
     hint = f"Merge it yourself, with `git pull --no-rebase {remote.name} {branch}`, then run again."
     with space.pool.lease(ours, bare=True) as worktree:
         conflicts = worktree.merge(theirs)
@@ -266,22 +265,14 @@ def _merged(space: Workspace, remote: Remote, branch: str, ours: str, theirs: st
         return worktree.commit(message, branch)
 
 
-def chore_message(item: Item, summary: str) -> str:
-    return f"{_subject(item.project.settings.commits.chore, item, summary)}\n\n{ITEM_TRAILER}: {item.id}\n"
-
-
-def task_message(item: Item, task: Task) -> str:
-    commits = item.project.settings.commits
-    lines = [line for line in printable(task.commit or "").split("\n") if not _OURS.match(line)]
-    pattern = commits.fix if task.id in item.state.fixes else commits.task
-    message = "\n".join(lines).strip() or _subject(pattern, item, task.title or f"task {task.id}")
-    message = item.project.secrets.conceal(message)
-    # Git reads trailers from the last paragraph only, so ours join any that the plan gave.
-    _, gap, last = message.rpartition("\n\n")
-    joint = "\n" if gap and all(map(_TRAILER.match, last.split("\n"))) else "\n\n"
-    tasks = "".join(f"{TASK_TRAILER}: {task_id}\n" for task_id in ids_in(task.id))
-    return f"{message}{joint}{ITEM_TRAILER}: {item.id}\n{tasks}"
-
-
-def _subject(pattern: str, item: Item, summary: str) -> str:
-    return pattern.replace("{item}", item.id).replace("{summary}", one_line(summary, _LONGEST_SUMMARY))
+def _require_not_rebased(space: Workspace, remote: Remote, branch: str, ours: str, theirs: str) -> None:
+    """Merged, the two would have every commit twice."""
+    repo, there = space.project.repo, f"{remote.name}/{branch}"
+    push = f"git push --force-with-lease {shlex.join([remote.name, branch])}"
+    for new, old, where, hint in (
+        (ours, theirs, "here", push),
+        (theirs, ours, f"on {remote.name}", f"Move any new commits of yours onto it: git rebase {shlex.quote(there)}"),
+    ):
+        replaced = {first for _, first in repo.trailers((REBASED_TRAILER,), new, old) if first}
+        if replaced.intersection(History(repo, old).commits(new)):
+            raise Paused("rebased", f"{branch} was rebased {where}, so it cannot be merged with {there}", hint=hint)

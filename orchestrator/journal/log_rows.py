@@ -8,6 +8,7 @@ from msgspec import Struct
 from orchestrator.journal import records
 from orchestrator.journal.board import Board
 from orchestrator.journal.evidence import Attempt, CheckResult, Spend, Spending, total
+from orchestrator.journal.records import SYNC_TASK
 from orchestrator.journal.state import State
 from orchestrator.text import count, listing, one_line
 
@@ -243,8 +244,23 @@ class _Narrator:
         return LogEntry(f"{_round(event)}: {event.reviewer} not run", [f"No verdict: {event.reason}."])
 
     def _reopened(self, event: records.Reopened) -> LogEntry:
-        did = f"{event.by} brought it back from the archive for another round."
-        return LogEntry("Reopened", [did], next="a review")
+        why = "since the sync shut a gate" if event.synced else "for another round"
+        return LogEntry("Reopened", [f"{event.by} brought it back from the archive {why}."], next="a review")
+
+    def _abandoned(self, event: records.Abandoned) -> LogEntry:
+        return LogEntry("Abandoned", [f"{event.by} ended it: {event.reason}"], next="nothing")
+
+    def _resumed(self, event: records.Resumed) -> LogEntry:
+        return LogEntry("Resumed", [f"{event.by} took it up again."])
+
+    def _synced(self, event: records.Synced) -> LogEntry:
+        how = {"merge": "merged in", "rebase": "rebased it onto", "hand": "brought in, by hand,"}[event.how]
+        did = [f"{event.by} {how} {event.base} at {event.commit[:8]}."]
+        did += [f"They conflicted in {listing(event.conflicts)}."] if event.conflicts else []
+        return LogEntry("Synced", [*did, *_attempts(event.attempts)], SYNC_TASK, checks=event.checks)
+
+    def _rebased(self, event: records.Rebased) -> LogEntry:
+        return LogEntry("Base changed", [f"It builds on {event.base_branch} from now on."])
 
     def _pulled(self, event: records.Pulled) -> LogEntry:
         return LogEntry(f"Pull request {event.number} is {event.state}", [f"It is to be merged into {event.base}."])

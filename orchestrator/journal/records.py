@@ -1,5 +1,7 @@
 """Everything that can happen to an item. A record is written once and never changed."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from orchestrator.journal.evidence import (
@@ -22,6 +24,8 @@ from orchestrator.workflow.model import Workflow
 PERSON = "person"
 SELF = "self"
 CODE = "code"
+SYNC_TASK = "sync"
+"""The id under which an agent settles a conflict with the base."""
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):
@@ -261,6 +265,19 @@ class Reopened(Event, frozen=True):
     by: str
     plan: str
     """Where the plan is again."""
+    synced: bool = False
+    """Whether a sync brought it back, and no person who wants another round. Its earlier rounds then still count."""
+
+
+class Abandoned(Event, frozen=True):
+    by: str
+    reason: str
+
+
+class Resumed(Event, frozen=True):
+    """It is abandoned no longer."""
+
+    by: str
 
 
 class Pulled(Event, frozen=True):
@@ -280,11 +297,32 @@ class Restacked(Event, frozen=True):
     base_branch: str
 
 
+class Synced(Event, frozen=True):
+    """The base was brought in, and the checks held on the result."""
+
+    by: str
+    base: str
+    """The branch's name, for display."""
+    commit: str
+    how: Literal["merge", "rebase", "hand"]
+    conflicts: tuple[str, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+
+
+class Rebased(Event, frozen=True):
+    """The item has another base from now on. These take the place of the fields that it was started with."""
+
+    base_branch: str
+    base: str
+    stacked: bool = False
+
+
 MarkedEvent = Landed | Blocked | Retried | Skipped | Undone
 TaskEvent = Added | MarkedEvent
 ReviewEvent = Wrote | Opened | Decided | Absent
 CheckEvent = Checked | Baselined | Accepted
-BranchEvent = Pulled | Restacked
+BranchEvent = Pulled | Restacked | Synced | Rebased | Abandoned | Resumed
 AnyEvent = BranchEvent | Started | Planned | Moved | Noted | CheckEvent | Completed | Reopened | TaskEvent | ReviewEvent
 
 

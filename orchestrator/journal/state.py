@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import copy
 from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from orchestrator.journal import records
 from orchestrator.journal.codec import Trace, damaged, trace_of
@@ -29,6 +29,7 @@ class State:
         self.checked: dict[str, records.Checked] = {}
         self.completed: records.Completed | None = None
         self.reopened = False
+        self.abandoned: records.Abandoned | None = None
         self.pull: records.Pulled | None = None
         self.restacked: records.Restacked | None = None
         self.spent: dict[str, Spend] = {}
@@ -131,6 +132,8 @@ class State:
                 state._apply_to_task(record.event)
             elif isinstance(record.event, records.ReviewEvent):
                 state._apply_to_review(record.event)
+            elif isinstance(record.event, records.BranchEvent):
+                state._apply_to_branch(record.event)
             else:
                 state._apply_to_item(record.event)
         return state
@@ -184,15 +187,25 @@ class State:
             case records.Checked():
                 self.checked[event.phase] = event
                 self.setbacks += not event.passed
+            case records.Completed():
+                self.completed = event
+            case records.Reopened():
+                self.completed, self.plan, self.setbacks = None, event.plan, 0
+                if not event.synced:
+                    self.reopened, self.reviews_before_reopening = True, len(self.reviews)
+
+    def _apply_to_branch(self, event: records.BranchEvent) -> None:
+        match event:
             case records.Pulled():
                 self.pull = event
             case records.Restacked():
                 self.restacked = event
-            case records.Completed():
-                self.completed = event
-            case records.Reopened():
-                self.completed, self.reopened, self.plan, self.setbacks = None, True, event.plan, 0
-                self.reviews_before_reopening = len(self.reviews)
+            case records.Rebased():
+                self.started, self.restacked = replace(self.started, **asdict(event)), None
+            case records.Abandoned():
+                self.abandoned = event
+            case records.Resumed():
+                self.abandoned = None
 
     def _apply_to_task(self, event: records.TaskEvent) -> None:
         task = event.task if isinstance(event, records.Added) else self._numbering.find(event.task, event.mark)

@@ -61,5 +61,5 @@ def _file(review: "PhaseReview") -> ReviewFile | None:
         review.path, verdict=answers.verdict, is_for_person=review.is_for_person, is_begun=answers.is_begun
     )
     for first in problems[:1]:
-        file = file._replace(problem=f"{review.path}:{first.line}: {first.text}", is_damaged=first.damage)
+        file = file._replace(problem=f"{review.shown}:{first.line}: {first.text}", is_damaged=first.damage)
     return file

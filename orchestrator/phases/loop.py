@@ -71,7 +71,7 @@ class Loop:
             case "tasks":
                 return self._tasks()
             case "checks":
-                fix_checks(tx, check_finished_work(tx))
+                fix_checks(tx, check_finished_work(tx, facts.state.phase))
             case "ask-agent":
                 self._absent += filter(None, [ask_agent(tx, self._caller, step.reviewer)])
             case "ask-pull":

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from orchestrator.journal.board import Board, task_command
-from orchestrator.journal.records import PERSON, Blocked, Checked, Decided, Landed, Moved
+from orchestrator.journal.records import PERSON, Abandoned, Blocked, Checked, Decided, Landed, Moved
 from orchestrator.journal.state import State
 from orchestrator.phases.gates import Facts, ReviewFile, first_shut, why_shut
 from orchestrator.text import count, listing
 from orchestrator.workflow.model import STALE
 
 Action = Literal["move", "write", "tasks", "checks", "ask-agent", "ask-pull", "ask-person", "decide", "archive", "none"]
-Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete"]
+Standing = Literal["not-started", "ready", "running", "blocked", "waiting", "complete", "abandoned"]
 
 _ALL_DONE = "every task is done or skipped"
 
@@ -39,6 +39,8 @@ class Step(NamedTuple):
 
 def next_step(item: Facts, reviewers: Sequence[str] = ()) -> Step:
     """`reviewers` are the agents that can be asked for a verdict, in order."""
+    if item.state.abandoned:
+        return abandonment(item.state.abandoned, item.target)
     if item.state.completed:
         return Step("none", "it is archived", f"phasegate log {item.target}", "complete")
     # A check that has just failed has added a fix task. That is a failure, and not stale evidence.
@@ -57,6 +59,10 @@ def next_step(item: Facts, reviewers: Sequence[str] = ()) -> Step:
             return _review(item, reviewers)
         case "archive":
             return Step("archive", _ALL_DONE, _run(item))
+
+
+def abandonment(abandoned: Abandoned, target: str) -> Step:
+    return Step("none", f"{abandoned.by} ended it: {abandoned.reason}", f"phasegate reopen {target}", "abandoned")
 
 
 def findings_to_fix(state: State, board: Board) -> Decided | None:

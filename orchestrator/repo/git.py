@@ -152,13 +152,14 @@ class Git:
         env = {"LC_ALL": "", "LANGUAGE": "", **variables, **self._env}
         return git.Git(self._folder).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
 
-    def ask(self, *args: str) -> GitResult:
+    def ask(self, *args: str, env: Mapping[str, str] = {}) -> GitResult:
         """A question, which changes nothing."""
-        return _finish(self.open(*args), "")
+        return _finish(self.open(*args, env=env), "")
 
-    def open(self, *args: str) -> "subprocess.Popen[bytes]":
+    def open(self, *args: str, env: Mapping[str, str] = {}) -> "subprocess.Popen[bytes]":
         pipe, command = subprocess.PIPE, [*self._prefix, *_IN_UTF_8, *args]
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=inherited(), start_new_session=True)
+        env = {**inherited(), **env}
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True)
 
 
 def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> GitResult:

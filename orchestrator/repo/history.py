@@ -56,6 +56,14 @@ class History:
         shown = ("--no-merges", "--no-show-signature", "--no-renames", "--format=", "--name-only", "-z")
         return set(split(self._ask("log", *shown, self._tip, "--not", *without, "--")))
 
+    def commits(self, *without: str, paths: Iterable[str] = (), options: Iterable[str] = ()) -> list[str]:
+        """Those that none of `without` has, newest first."""
+        listed = ("rev-list", "--topo-order", "--ignore-missing", *options, self._tip, "--not", *without)
+        return self._ask(*listed, "--", *(f":(literal){path}" for path in paths)).split()
+
+    def message(self) -> str:
+        return self._ask("rev-list", "-1", "--no-commit-header", "--format=%B", self._tip, "--").strip()
+
     def last_author(self, path: str) -> str:
         found = self._ask("rev-list", "-1", "--no-commit-header", "--format=%an", self._tip, "--", f":(literal){path}")
         return found.strip()

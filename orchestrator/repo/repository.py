@@ -10,6 +10,7 @@ from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
 
 HEADS = "refs/heads/"
+REMOTES = "refs/remotes/"
 SUBMODULE = "160000"
 
 _OPERATIONS = {
@@ -62,6 +63,12 @@ class Repository:
         found = self.git.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD").out.strip()
         return found.removeprefix("refs/remotes/origin/") or None
 
+    def upstream(self, branch: str) -> str:
+        """The remote's branch that it follows, as in `origin/main`. There need not be one of that name."""
+        settings = dict(setting for _, setting in self.git.config.entries())
+        remote, theirs = (settings.get(f"branch.{branch}.{key}") for key in ("remote", "merge"))
+        return f"{remote}/{theirs.removeprefix(HEADS)}" if theirs and remote not in (None, ".") else f"origin/{branch}"
+
     def checkout_of(self, branch: str) -> Path | None:
         """The worktree that has `branch` checked out."""
         if self.branch() == branch:
@@ -111,6 +118,11 @@ class Repository:
             return tree
         raise GitError("cat-file", GitResult(1, "", f"this clone does not have {revision}"))
 
+    def scratch_commit(self, tree: str, *parents: str) -> str:
+        """One to work with, which no branch will have."""
+        above = (word for parent in parents for word in ("-p", parent))
+        return self.git.run("commit-tree", "--no-gpg-sign", *above, "-m", "scratch", self.tree_of(tree))
+
     def merge_base(self, commit: str, *others: str) -> str:
         """The latest commit that it shares with any of the others; empty if there is none."""
         return self.git.ask("merge-base", commit, *others).out.strip() if others else ""
@@ -122,10 +134,10 @@ class Repository:
     def is_ancestor(self, commit: str, of: str) -> bool:
         return commit == of or not self.git.ask("merge-base", "--is-ancestor", commit, of).code
 
-    def paths_changed(self, tip: str, base: str, *, without_trailer: str) -> list[str]:
-        """What the commits since `base` have changed, leaving out those that have a trailer."""
+    def paths_changed(self, tip: str, *bases: str, without_trailer: str) -> list[str]:
+        """What has changed since `bases`, leaving out the commits that have a trailer."""
         others = ("--invert-grep", f"--grep=^{without_trailer}: ", "--ignore-missing")
-        commits = self.git.run("rev-list", *others, tip, f"^{base}", "--")
+        commits = self.git.run("rev-list", *others, tip, "--not", *bases, "--")
         return split(
             self.git.run("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id", stdin=f"{commits}\n")
         )

@@ -23,6 +23,7 @@ from orchestrator.review.findings import read_finding
 from orchestrator.review.gate import Gate
 from orchestrator.review.review import PhaseReview
 from orchestrator.review.rounds import decide, from_pull
+from orchestrator.review.sameness import as_judged
 from orchestrator.text import listing, printable
 
 APPROVED, CHANGES, DISMISSED = "APPROVED", "CHANGES_REQUESTED", "DISMISSED"
@@ -142,7 +143,9 @@ def _verdicts(link: PullLink, pull: Pull) -> dict[str, list[PullReview]]:
 def _why_outdated(link: PullLink, item: Item, gate: Gate, commit: str) -> str | None:
     if not (then := _as_reviewed(link, item, commit)):
         return "the commit that it approved is gone, or does not hold this item"
-    if PhaseReview(then, gate.phase).gate.subject.digest != gate.subject.digest:
+    approved, now = PhaseReview(then, gate.phase).gate.subject, gate.subject
+    is_same = as_judged(item.project.repo, now.files, approved.files) == approved.files
+    if now.digest != approved.digest and not (is_same and now.documents == approved.documents):
         return "the change is no longer the one that it approved"
     briefed = then.state.pull.confirms if then.state.pull else ()
     return None if set(gate.flags) <= set(briefed) else "there is a flag that its briefing did not have"

@@ -4,6 +4,8 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
+from posixpath import basename
 from typing import NamedTuple
 
 from orchestrator.items.change import OwnChange, commit_of, own_change
@@ -15,8 +17,9 @@ from orchestrator.repo.history import History
 from orchestrator.review.blocks import gist
 from orchestrator.review.gate import CODE_TIER, Gate
 from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
+from orchestrator.review.sameness import as_judged, can_replay, replayed_on
 from orchestrator.review.sheet import Answers, as_label, carry
-from orchestrator.text import decode, printable, require_size
+from orchestrator.text import decode, printable, read_file, require_size
 
 _MOST_FILES = 300
 
@@ -24,7 +27,6 @@ _MOST_FILES = 300
 class ReviewScope(NamedTuple):
     """The part of the change that one reviewer has to look at."""
 
-    base: str
     paths: list[str]
     since: Decided | None = None
 
@@ -69,17 +71,24 @@ class PhaseReview:
 
     def scope(self, reviewer: str | None) -> ReviewScope:
         """Everything or, after `reviewer`'s WARN or PASS, what has changed since."""
-        whole = ReviewScope(self.change.base, [change.path for change in self.gate.subject.files])
-        if not reviewer or not (since := self.gate.last_look(reviewer)):
-            return whole
-        record = self.item.state.record_of(since)
-        base, paths = commit_of(self.item, record), _differing(since.subject, self.gate.subject)
-        judged = {change.path: change.new for change in since.subject.files}
-        objects = self.item.project.repo.objects
-        # A squash or a rebase can leave no commit that holds what was judged.
-        if not base or not paths or any((objects.id(f"{base}:{p}") or "") != judged[p] for p in judged.keys() & paths):
-            return whole
-        return ReviewScope(base, paths, since)
+        since = self.gate.last_look(reviewer) if reviewer else None
+        paths = _differing(since.subject, self.gate.subject) if since else []
+        # A squash or a rebase can leave a clone without what was judged.
+        if since and paths and can_replay(self.item.project.repo, (c for c in since.subject.files if c.path in paths)):
+            return ReviewScope(paths, since)
+        return ReviewScope([change.path for change in self.gate.subject.files])
+
+    def base_of(self, scope: ReviewScope) -> str:
+        """The commit or tree that the scope's paths are compared with."""
+        if not scope.since:
+            return self.change.base
+        if self.topic != CODE:
+            return commit_of(self.item, self.item.state.record_of(scope.since)) or self.change.base
+        judged = (change for change in scope.since.subject.files if change.path in scope.paths)
+        return replayed_on(self.item.project.repo, self.change.base, judged)
+
+    def patch(self, scope: ReviewScope) -> str:
+        return self.history.patch(self.base_of(scope), scope.paths)
 
     def changed_since(self, old: Subject) -> list[str]:
         """The files that make `old` out of date."""
@@ -87,9 +96,33 @@ class PhaseReview:
         code = _differing(old, now) if self.topic == CODE else []
         return [*code, *(name for name, digest in now.documents.items() if old.documents.get(name) != digest)]
 
+    @property
+    def file(self) -> Path:
+        """Where a person edits it. A checkout of another branch gets a draft of each sheet, which git ignores."""
+        item, project = self.item, self.item.project
+        if self.opened:
+            draft = (
+                project.local / "reviews" / f"{item.id}-{item.state.record_of(self.opened).id}" / basename(self.path)
+            )
+            if project.repo.branch() != item.branch or (draft.exists() and self._edited is None):
+                return draft
+        return project.root / self.path
+
+    @cached_property
+    def _edited(self) -> bytes | None:
+        return saved_file(self.item, self.path, "review", self._sheet_size)
+
     @cached_property
     def saved(self) -> bytes | None:
-        return saved_file(self.item, self.path, "review", self._sheet_size)
+        if (file := self.file) == self.item.project.root / self.path:
+            return self._edited
+        draft = read_file(file, "review", self.shown, self._sheet_size) if file.is_file() else None
+        return None if draft == self.item.read(self.path) else draft
+
+    @property
+    def shown(self) -> str:
+        """The path that a message names."""
+        return str(self.file.relative_to(self.item.project.root)) if self.file.exists() else self.path
 
     @cached_property
     def text(self) -> str | None:
@@ -187,7 +220,10 @@ def still_confirmed(review: PhaseReview, scope: ReviewScope) -> dict[str, str]:
 def file_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
     if review.topic != CODE:
         return []
-    sizes, changes = review.history.sizes(scope.base), {change.path: change for change in review.gate.subject.files}
+    sizes, changes = (
+        review.history.sizes(review.base_of(scope)),
+        {change.path: change for change in review.gate.subject.files},
+    )
     boxes = []
     for path in scope.paths[:_MOST_FILES]:
         change = changes.get(path)
@@ -213,6 +249,10 @@ def _required(review: PhaseReview) -> Iterator[Box]:
 
 
 def _code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
+    """A change that the base has only moved under stays as it was last judged, so that what was said of it stands."""
+    events = (record.event for record in reversed(item.state.records))
+    if last := next((each for each in events if isinstance(each, Opened | Decided) and each.topic == CODE), None):
+        files = as_judged(item.project.repo, files, last.subject.files)
     documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
     documents[item.name_of(item.plan_path)] = digest(item.plan_data)
     return Subject(stamp(files, "".join(documents.values())), files, documents)

@@ -114,7 +114,7 @@ def _brief_for_round(review: PhaseReview, name: str, commits: Mapping[str, str])
         item,
         document=None if is_code else review.document,
         since=scope.since,
-        patch=review.history.patch(scope.base, scope.paths),
+        patch=review.patch(scope),
         checks=final_results(item) if is_code else [],
         flags=review.gate.flags,
         answered=answered(review, commits),

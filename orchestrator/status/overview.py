@@ -58,7 +58,7 @@ def status_meant(order: ItemOrder) -> Status | None:
 def rows(order: ItemOrder) -> list[ItemRow]:
     """The row of a merged item stays as it is until an archive changes, or an item or a branch comes or goes."""
     store, project = order.store, order.project
-    items = [*(place.uid for place in store.active()), *map(str, unstarted(store))]
+    items = [*(place.uid for place in store.unarchived()), *map(str, unstarted(store))]
     given = store.archives(), items, project.default_branch(), project.archive
     memo = Memo(project.cache, f"{project.root} rows", list[tuple[str, ItemRow]], made_by=__file__, given=given)
     if kept := memo.read():
@@ -77,10 +77,10 @@ def row_of(order: ItemOrder, entry: ListedItem) -> ItemRow:
     folder = place.folder if place else order.project.relative(entry.plan.parent) or ""
     title, branch = (place.started.title, place.started.branch) if place else ("", None)
     row = ItemRow(entry.id, title, "complete", f"archived in {folder}", entry.command("log"), folder, branch)
-    if place and place.archived and not is_unmerged(order.store, place):
+    if place and entry.is_complete and not is_unmerged(order.store, place):
         return replace(row, phase=place.started.workflow.path()[-1], merged=True)
     try:
-        return _unmerged(order, entry, place, row) if place and place.archived else _active(order, entry, row)
+        return _unmerged(order, entry, place, row) if place and entry.is_complete else _active(order, entry, row)
     except InputError as error:
         return replace(row, standing="invalid", reason=error.message, next=entry.command("status"))
 
@@ -88,7 +88,7 @@ def row_of(order: ItemOrder, entry: ListedItem) -> ItemRow:
 def next_command(all_rows: list[ItemRow]) -> str | None:
     """What to do first: unblock the work, then do it, then merge it."""
     order = ("invalid", "blocked", "waiting", "ready", "not-started", "running", "complete")
-    candidates = (row for row in all_rows if not row.merged and not row.waits_for)
+    candidates = (row for row in all_rows if row.standing in order and not row.merged and not row.waits_for)
     first = min(candidates, key=lambda row: order.index(row.standing), default=None)
     return first.next if first else next((row.next for row in all_rows if row.waits_for), None)
 

@@ -109,7 +109,7 @@ def _by_agent(item: Item) -> dict[tuple[str, str], Spending]:
 
 
 def _needs_of(item: Item, status: Status) -> list[Need]:
-    if item.state.completed:
+    if item.state.completed or item.state.abandoned:
         return []
     stuck = (_unblock(item, row.id, item.state.blocked[row.id]) for row in status.tasks if row.state == "blocked")
     return [*sorted(stuck, key=lambda need: (need.command != status.next, -need.holds_up)), *_reviews(item, status)]

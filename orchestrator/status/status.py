@@ -3,13 +3,15 @@
 from msgspec import Struct
 
 from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.items.base import BaseMoved, base_moved
+from orchestrator.items.change import has_arrived, is_due
 from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
 from orchestrator.items.item import Item
 from orchestrator.items.task_rows import TaskRow, task_rows
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
 from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of
-from orchestrator.phases.next_step import Standing, Step, next_step
+from orchestrator.phases.next_step import Standing, Step, abandonment, next_step
 from orchestrator.plan.ids import read_ref
 
 
@@ -48,11 +50,16 @@ class Status(Struct):
     reruns: list[Rerun]
     deferred: list[Finding]
     completion: Completion | None
+    base: BaseMoved | None = None
+    """None while the item's branch has all of its base."""
 
 
 def status_of(item: Item) -> Status:
     running = running_tasks(item)
     step = standing_of(item, is_running=running is not None)
+    base = base_moved(item) if item.is_started and not item.state.abandoned else None
+    if base and base.conflicts and item.state.completed and not is_cut_off(item):
+        step = step._replace(command=f"phasegate sync {item.target}")
     return Status(
         item=item.id,
         title=item.plan.title,
@@ -72,7 +79,8 @@ def status_of(item: Item) -> Status:
         owed=KnownFailures(item.state).debts,
         reruns=[] if item.state.completed else _reruns(item),
         deferred=item.state.deferred,
-        completion=_completion(item) if item.state.completed else None,
+        completion=_completion(item) if step.standing != "abandoned" and item.state.completed else None,
+        base=base,
     )
 
 
@@ -105,6 +113,8 @@ def standing_of(item: Item, *, is_running: bool = False) -> Step:
     run = f"phasegate run {item.target}"
     if not is_running and is_cut_off(item):
         return Step("none", "a landing was cut off, so your checkout is behind its branch", run)
+    if item.state.abandoned:
+        return abandonment(item.state.abandoned, item.target)
     if item.state.completed:
         return _of_archived(item, run)
     if not item.is_started:
@@ -119,8 +129,6 @@ def standing_now(item: Item) -> Step:
 
 
 def _of_archived(item: Item, run: str) -> Step:
-    from orchestrator.items.change import has_arrived, is_due
-
     pull, archived = item.state.pull, f"archived in {item.folder}"
     if (pull or item.phase.until) and has_arrived(item):
         return Step("none", f"merged, and {archived}", f"phasegate log {item.target}", "complete")

@@ -27,11 +27,14 @@ _LONGEST_ERROR = 300
 _MOST_PREREQUISITES = 20
 
 
-def attempt(caller: Caller, item: Item, history: AttemptHistory) -> SavedAttempt:
+def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = "") -> SavedAttempt:
+    """`start` is a commit whose change the first attempt finds in its worktree."""
     agent, task, number, earlier = caller.agents.implementer, history.task, history.next_number, history.to_carry_on
     repo, transcript = item.project.repo, item.transcript(task.id, f"attempt-{number}")
     assert agent
     with caller.space.pool.lease(item.tip, bare=True) as worktree:
+        if start and not earlier:
+            worktree.apply(start)
         brief = _set_up(item, worktree, task, earlier)
         call = Call(item.id, "implementer", task.id, number, brief, worktree.folder, transcript, task.changes)
         reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about=item.wording())

@@ -9,7 +9,8 @@ from orchestrator.checks.task import Proof, Prover, Rejected
 from orchestrator.errors import Paused
 from orchestrator.items.change import own_change
 from orchestrator.items.item import ITEM_TRAILER, Item
-from orchestrator.items.transaction import Candidate, Edits, Transaction, task_message
+from orchestrator.items.messages import task_message
+from orchestrator.items.transaction import Candidate, Edits, Transaction
 from orchestrator.items.workspace import why_not_installed
 from orchestrator.journal.evidence import Attempt, CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
@@ -151,7 +152,9 @@ def _why_untouched(item: Item, task: Task) -> str | None:
     """For a box that was ticked by hand: the task names files, and no commit that could be its work changed any."""
     if not task.changes:
         return None
-    paths = item.project.repo.paths_changed(item.tip, item.state.started.base, without_trailer=ITEM_TRAILER)
+    paths = item.project.repo.paths_changed(
+        item.tip, item.state.started.base, own_change(item).base, without_trailer=ITEM_TRAILER
+    )
     # It may be a task that landed, and has been reworded since.
     paths += [path for key, landed in item.state.landed.items() if key not in item.board.tasks for path in landed.files]
     if any(names(task, path) for path in paths):

@@ -18,7 +18,7 @@ from orchestrator.repo.attempts import SavedAttempt, label_of
 
 TaskStep = Literal["attempt", "land", "block", "check-tick"]
 
-_NEED_A_PERSON = ("baseline", "permission", "question")
+NEED_A_PERSON = ("baseline", "permission", "question")
 """The failures that another attempt would only repeat."""
 
 _MOST = 20
@@ -42,7 +42,7 @@ class AttemptHistory:
 
     @property
     def need_a_person(self) -> bool:
-        return self._cause in _NEED_A_PERSON
+        return self._cause in NEED_A_PERSON
 
     @property
     def are_used_up(self) -> bool:

@@ -53,7 +53,7 @@ def shared_item(space: Workspace, target: str | None) -> Item:
 
 def next_attempts(space: Workspace, item: Item) -> list[AttemptHistory]:
     """The tasks that are waiting for one, with the longest remaining path first."""
-    if item.state.completed or item.phase.do != "tasks":
+    if item.state.completed or item.state.abandoned or item.phase.do != "tasks":
         return []
     saved, priority = item.attempts.by_label(), remaining_path(item.plan.tasks)
     ready = sorted(item.board.ready(), key=lambda task: -priority.get(task.id, 1))

@@ -141,7 +141,7 @@ def _audited(item: Item, merged_in: str | None = None) -> Audited:
 
 def _standing(item: Item, *, is_merged: bool) -> Step:
     """`status` would look at every branch, to say whether a complete item is still to be merged."""
-    if item.state.completed:
+    if item.state.completed and not item.state.abandoned:
         rest = "; only the merge remains" if item.phase.until and not is_merged else ""
         return Step("none", f"archived in {item.folder}{rest}", f"phasegate log {item.target}", "complete")
     try:

@@ -10,6 +10,7 @@ from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.journal.records import Completed
 from orchestrator.repo.history import History
+from orchestrator.review.sameness import on_older_base
 from orchestrator.text import printable
 from orchestrator.verify.commit import CommittedItems
 from orchestrator.verify.report import Violation, first_difference
@@ -50,8 +51,17 @@ class Coverage:
         for path in sorted(filter(self._is_code, {*self._changes, *self._steps})):
             base, now = self._ends(path)
             stale = broken(self._steps[path], base, now, (self._version(fork, path) for fork in forks))
-            if stale is not None and (violation := self._violation(path, stale)):
+            if stale is not None and not self._is_carried_over(path) and (violation := self._violation(path, stale)):
                 yield violation
+
+    def _is_carried_over(self, path: str) -> bool:
+        """Whether a squash or a rebase has put the items' very change on a base that changed the file too."""
+        (base, now), steps = self._ends(path), self._steps[path]
+        for older in {step.sources[0] for step in steps if step.item and step.sources[0][1] == base[1]} - {base}:
+            blob = on_older_base(self._project.repo, base[0], now[0], older[0])
+            if blob and broken(steps, older, (blob, now[1])) is None:
+                return True
+        return False
 
     def _rank(self, item: Item) -> int:
         """How late in the history it was completed."""

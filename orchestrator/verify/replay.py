@@ -30,7 +30,7 @@ def replayed(item: Item) -> Iterator[Violation]:
     text = digest(item.plan_data)
     # Ticks have come and gone since, so they say nothing of how things stood.
     plan = replace(item.plan, tasks=tuple(replace(task, done=True) for task in item.plan.tasks))
-    state = State(item.state.started).numbered_by(plan).after(item.state.records[:1])
+    state = State(item.state.events(records.Started)[0]).numbered_by(plan).after(item.state.records[:1])
     for record in item.state.records[1:]:
         event = record.event
         if isinstance(event, records.Moved):
@@ -65,7 +65,7 @@ def _gaps(item: Item) -> Iterator[Violation]:
 
 
 def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
-    if state.completed and not isinstance(event, records.Reopened | records.Noted | records.BranchEvent):
+    if state.completed and not _may_follow_completion(state, event):
         yield "this record follows the item's completion", '"type"'
     match event:
         case records.Started():
@@ -82,6 +82,16 @@ def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
             yield f"the item was completed while it was in {state.phase}", '"type"'
         case records.Completed() if debts := KnownFailures(state).debts:
             yield f"the item was completed while {debts[0]} was owed", '"type"'
+
+
+def _may_follow_completion(state: State, event: records.AnyEvent) -> bool:
+    """A sync checks the item again, and completes it again where it is."""
+    if isinstance(event, records.Completed):
+        events = (record.event for record in reversed(state.records))
+        return isinstance(next(e for e in events if isinstance(e, records.Synced | records.Completed)), records.Synced)
+    return isinstance(
+        event, records.Reopened | records.Noted | records.BranchEvent | records.Planned | records.CheckEvent
+    )
 
 
 def _planned(state: State, event: records.Planned) -> Iterator[Fault]:

@@ -56,7 +56,10 @@ class AuditScope:
         folders = {*self._changed, *self.now.touched(self.dirty)}
         if not self.project.ref:
             branch = self.project.repo.branch()
-            folders.update(self.active, (f for f in self.now.folders if BRANCH_PREFIX + basename(f) == branch))
+            ended = {item.folder for item in self.now.readable(self.active) if item.state.abandoned}
+            folders.update(
+                {*self.active} - ended, (f for f in self.now.folders if BRANCH_PREFIX + basename(f) == branch)
+            )
         return sorted(folders)
 
     def _named(self, target: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox import Sandbox
+from tests.sandbox import Sandbox, task
 
 FIXTURES = sorted(Path(__file__).parent.glob("format-*.fast-export"))
 
@@ -37,3 +37,23 @@ def test_a_half_finished_item_carries_on(stored):
     assert stored.calls() == ["2.2"]
     assert "Plain files." in stored.brief("2.2")
     assert stored.phasegate("approve", "--json").json["phase"] == "complete"
+
+
+def test_an_old_archive_is_not_rewritten(stored):
+    stored.git("switch", "-q", "phasegate/finished")
+    journal = f"{stored.status('finished')['folder']}/journal"
+    before = stored.git("rev-parse", f"HEAD:{journal}")
+    stored.phasegate("merge", "finished")
+    stored.git("switch", "-q", "main")
+    stored.plan(task(9))
+    stored.run()
+
+    assert stored.git("rev-parse", f"HEAD:{journal}") == before
+
+
+def test_a_stored_item_follows_main(stored):
+    stored.commit({"later.txt": ""})
+    stored.phasegate("sync", "finished", "--no-agent")
+    stored.git("switch", "-q", "phasegate/finished")
+
+    assert stored.phasegate("verify", "--base", "main", "--json").json["result"] == "proved"

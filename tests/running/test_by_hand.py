@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.sandbox import WORKS, plan_text, task, until, wait_for
+from tests.syncing.moves import shared
 
 
 @pytest.fixture
@@ -177,3 +178,40 @@ def test_a_group_that_fails_together_goes_on_one_task_at_a_time(project):
     project.run(f"{EACH}; rm -f 2.txt", "--by-group", "--attempts", "1", expect=1)
     assert project.calls() == ["1,2,3.1", "1.1", "2.1"]
     assert list(project.states().values()) == ["done", "blocked", "waiting", "waiting", "waiting"]
+
+
+def with_new_files(project):
+    project.plan(task(1, "Files: `1.txt`"), task(2))
+    project.phasegate("start", "1", "--item", "plan.md")
+    project.write({"1.txt": "", "README.md": "Changed.\n", "notes.tmp": "", "helper.py": ""})
+
+
+def test_done_lists_its_new_files_and_a_dry_run_changes_nothing(project):
+    with_new_files(project)
+    before = project.snapshot()
+
+    preview = project.phasegate("done", "1", "--dry-run", "--json").json
+    assert (preview["new"], preview["unnamed"]) == (["1.txt", "helper.py", "notes.tmp"], ["helper.py", "notes.tmp"])
+    assert "changed  README.md" in project.phasegate("done", "1", "--dry-run").out
+    assert project.snapshot() == before
+    assert "3 new files: 1.txt, helper.py, notes.tmp" in project.phasegate("done", "1").out
+
+
+def test_in_a_terminal_done_asks_about_files_that_the_task_does_not_name(project, typing):
+    with_new_files(project)
+    typing("n", "y", "n")
+
+    assert "1.txt is new" not in project.phasegate("done", "1").err
+    assert project.git("status", "--porcelain") == "?? notes.tmp"
+
+
+def test_undo_names_the_work_that_really_conflicts(project):
+    project.commit({"shared.txt": shared()})
+    project.plan(task(1), task(2), task(3))
+    lines = "case $PHASEGATE_TASK in 3) n=11;; *) n=2;; esac"
+    project.run(f'{WORKS}; {lines}; sed "$n s/$/+/" shared.txt > new; mv new shared.txt', workflow="reviewed", expect=3)
+
+    assert project.phasegate("undo", "1", "--json", expect=1).json["error"]["hint"].endswith("undo 2 --item plan")
+
+    project.commit({"3.txt": "By hand.\n"}, "Polish it")
+    assert "(Polish it), which is no task's" in project.phasegate("undo", "3", expect=1).err

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from importlib.metadata import entry_points
 
+from tests.branches import commit_to_main
 from tests.reviews.desk import FIXES, FOCUS, verdict
 from tests.sandbox import WORKS, plan_text, task
 
@@ -71,6 +72,7 @@ def whole_item(project, ask):
     ask("start", "1", "--item", "plan", "--release")
     ask("start", "1", "--item", "plan")
     project.write({"1.txt": "By hand.\n"})
+    ask("done", "1", "--item", "plan", "--dry-run")
     ask("done", "1", "--item", "plan", "-m", "By hand.")
     ask("note", "--decision", "Parts are text.", "--item", "plan", "--task", "1")
     ask("matrix", "plan")
@@ -105,7 +107,13 @@ def whole_item(project, ask):
     project.git("clean", "-qfd")
     ask("reopen", "plan")
     ask("approve", "plan", "--yes")
-    ask("merge", "plan")
+    ask("abandon", "plan", "--reason", "Not now.")
+    ask("reopen", "plan")
+    commit_to_main(project, {"3.txt": "From main.\n"})
+    ask("status", "plan")
+    ask("sync", "plan", "--agent-cmd", "echo both > 3.txt")
+    ask("approve", "plan", "--yes")
+    ask("merge", "plan", "--squash")
 
 
 def several_items(project, ask):

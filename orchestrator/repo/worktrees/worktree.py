@@ -13,6 +13,7 @@ from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
 from orchestrator.process.launcher import Launcher
 from orchestrator.repo.git import Git, GitError, join, split
+from orchestrator.repo.merging import NO_FOLDER_MOVES
 from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
@@ -102,9 +103,8 @@ class Worktree:
 
     def merge(self, commit: str) -> list[str]:
         """Stage a merge of `commit`, for `commit()` to conclude. Returns the paths that conflict."""
-        # Archiving a folder's last plan looks like a move of that folder, which would take new plans with it.
-        merge = ("-c", "merge.directoryRenames=false", "merge", "--no-ff", "--no-commit", "--no-rerere-autoupdate")
-        result = self._git.try_run(*merge, commit)
+        merge = ("-c", "merge.conflictStyle=diff3", "merge", "--no-ff", "--no-commit", "--no-rerere-autoupdate")
+        result = self._git.try_run(*NO_FOLDER_MOVES, *merge, commit)
         conflicts = self._conflicts()
         if result.code and not conflicts:
             raise GitError("merge", result)
@@ -115,12 +115,34 @@ class Worktree:
         self._git.run("merge", "--no-ff", "--no-commit", "--strategy=ours", commit)
         self._git.run("read-tree", "--reset", "-u", tree)
 
+    def stage(self, paths: Collection[str]) -> None:
+        """As they are now: changed, gone, or with a conflict's markers."""
+        self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(paths))
+
+    def copy_commit(self, commit: str, final: str, paths: Collection[str]) -> None:
+        """Commit its change again, in its author's name, with `paths` as the tree `final` has them.
+
+        Where it conflicts, it has its own way. One that is left with nothing to change is dropped.
+        """
+        head, pick = self.head(), ("cherry-pick", "--no-commit", "--no-rerere-autoupdate", "--strategy-option=theirs")
+        result = self._git.try_run(*NO_FOLDER_MOVES, *pick, commit)
+        if result.code and not self._conflicts():
+            raise GitError("cherry-pick", result)
+        self.unstage(commit, self._conflicts())
+        self.unstage(final, paths)
+        if self.staged(head):
+            self._git.run(
+                "commit", "--quiet", "--cleanup=verbatim", "--allow-empty-message", f"--reuse-message={commit}"
+            )
+            self._git_folder.hand_over()
+        self.restore(self.head(), self.head())
+
     def revert(self, commit: str, paths: Collection[str]) -> list[str]:
         """Stage the reverse of what `commit` did to these paths. Returns those that conflict."""
         head = self.head()
         self._git.run("read-tree", commit)
         self.unstage(f"{commit}^", paths)
-        reverse = self._git.run("commit-tree", "--no-gpg-sign", "-p", commit, "-m", "revert", self.tree())
+        reverse = self.repo.scratch_commit(self.tree(), commit)
         self._read_tree(head)
         return self.apply(reverse)
 

@@ -1,0 +1,139 @@
+"""Gets from two sides to a result that is proved. What git cannot settle is a task for the agent, or for a person."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from msgspec import structs
+
+from orchestrator.agents.calling import Caller, require_budget
+from orchestrator.agents.choosing import remarks_on, require_installed
+from orchestrator.checks.task import Rejected
+from orchestrator.errors import Failed
+from orchestrator.journal.evidence import Failure
+from orchestrator.journal.records import SYNC_TASK
+from orchestrator.plan.model import Task
+from orchestrator.progress import Progress
+from orchestrator.repo.attempts import SavedAttempt, label_of
+from orchestrator.repo.history import History
+from orchestrator.repo.repository import SUBMODULE
+from orchestrator.sync.combining import Combined, Sides
+from orchestrator.sync.locks import has_tool, with_locks
+from orchestrator.sync.proving import Proved, checks_so_far, prove
+from orchestrator.tasks.attempt import attempt, out_of_bounds
+from orchestrator.tasks.ready import NEED_A_PERSON, AttemptHistory
+from orchestrator.text import listing, printable
+
+_MOST_COMMITS = 10
+_MOST_FILES = 20
+
+
+class Settled(NamedTuple):
+    proved: Proved
+    conflicts: list[str]
+    attempts: Sequence[SavedAttempt] = ()
+
+
+def settle(sides: Sides, caller: Caller) -> Settled:
+    combined, failure = sides.combine(), None
+    if not (to_edit := [path for path in combined.conflicts if not has_tool(path)]):
+        try:
+            return Settled(_judged(sides, combined, combined.sound), combined.conflicts)
+        except Rejected as rejected:
+            failure = rejected.failure
+    if not caller.agents.implementer or _is_for_person(sides, to_edit) or (failure and failure.kind == "baseline"):
+        raise _by_hand(sides, combined, failure)
+    require_installed(caller.agents._replace(reviewers={}))
+    for remark in remarks_on(caller.agents, sides.space.options):
+        sides.space.say(Progress("info", remark))
+    return _by_agent(sides, caller, combined, _task(sides, combined, failure))
+
+
+def _judged(sides: Sides, combined: Combined, commit: str) -> Proved:
+    written = sides.item.project.repo.changes(combined.sound, commit)
+    if marked := sides.with_markers(commit, [change.path for change in written]):
+        raise Rejected(Failure("conflict", f"conflict markers are left in {printable(listing(marked))}"))
+    locks = list(filter(has_tool, combined.conflicts))
+    return prove(sides, with_locks(sides.space, sides.item, commit, locks, sides.base), written)
+
+
+def _by_agent(sides: Sides, caller: Caller, combined: Combined, task: Task) -> Settled:
+    """Attempts are kept, so an answer that was paid for is judged again before another is asked for."""
+    item, say, limit = replace(sides.item, tip=combined.sound), sides.space.say, sides.space.limits.attempts
+    for number in range(1, limit + 1):
+        history = AttemptHistory(item, task, item.attempts.by_label().get(label_of(task), []), limit)
+        if history.can_land:
+            saved = history.pending[-1]
+        else:
+            require_budget(item, task.id)
+            say(Progress("info", f"started{f' (attempt {number} of {limit})' * (number > 1)}: {task.title}", task.id))
+            saved = attempt(caller, item, history, start=combined.marked)
+        if not (failure := saved.attempt.failure):
+            try:
+                return Settled(_judged(sides, combined, saved.commit), combined.conflicts, [*history.failed, saved])
+            except Rejected as rejected:
+                failure = rejected.failure
+        if failure.kind == "baseline":
+            break
+        item.attempts.revise(saved, structs.replace(saved.attempt, failure=failure))
+        say(Progress("bad", failure.summary, task.id, "" if failure.kind == "check" else failure.output))
+        if failure.kind in NEED_A_PERSON:
+            break
+    raise _by_hand(sides, combined, failure)
+
+
+def _is_for_person(sides: Sides, paths: Sequence[str]) -> bool:
+    """An agent may not change the plan or the settings, and cannot move a submodule."""
+    changes = [
+        change for change in sides.item.project.repo.changes(sides.item.tip, sides.base.commit) if change.path in paths
+    ]
+    return (
+        any(map(sides.item.owns, paths))
+        or bool(out_of_bounds(sides.item, changes))
+        or any(SUBMODULE in (change.old_mode, change.new_mode) for change in changes)
+    )
+
+
+def _task(sides: Sides, combined: Combined, failure: Failure | None) -> Task:
+    item, repo, base = sides.item, sides.item.project.repo, sides.base
+    paths = [path for path in combined.conflicts if not has_tool(path)]
+    ours, theirs = History(repo, item.tip), History(repo, base.commit)
+    shown = paths[:_MOST_FILES]
+    commits = theirs.commits(sides.fork, paths=shown, options=["--no-merges", f"--max-count={_MOST_COMMITS}"])
+    landed = (task for task in item.board.tasks.values() if task.id in item.state.landed)
+    text = item.project.templates.prompt(
+        "sync.md",
+        base=base.name,
+        conflicts=paths,
+        locks=list(filter(has_tool, combined.conflicts)),
+        failure=failure,
+        tasks=[task for task in landed if not paths or {*paths} & {*item.state.landed[task.id].files}],
+        messages=[History(repo, commit).message() for commit in commits],
+        ours=ours.patch(sides.fork, shown),
+        theirs=theirs.patch(sides.fork, shown),
+    )
+    title = f"Combine this work ({item.code()[:8]}) with {base.name} ({base.commit[:8]})"
+    return Task(SYNC_TASK, title, text=text, changes=tuple(paths), checks=tuple(checks_so_far(item)))
+
+
+def _by_hand(sides: Sides, combined: Combined, failure: Failure | None) -> Failed:
+    item, base = sides.item, sides.base.name
+    again = f"phasegate sync {item.target}" + (f" --base {shlex.quote(base)}" if sides.moved else "")
+    if not failure:
+        message = f"{base} conflicts with {item.id} in {listing(combined.conflicts, 50)}; nothing was changed"
+    else:
+        message = f"with {base} brought in, {failure.summary}; nothing was changed\n{failure.output}".rstrip()
+    if failure and failure.kind == "baseline":
+        return Failed(
+            "check-failed", message, hint=f"Mend {base} first or, to go on flagged: {again} --accept-baseline"
+        )
+
+    steps = [] if item.project.repo.branch() == item.branch else [f"git switch {shlex.quote(item.branch)}"]
+    if sides.rebase:
+        steps.append(f"git rebase --onto {shlex.quote(base)} {sides.fork[:12]}")
+    elif not sides.has_base:
+        steps.append(f"git merge {shlex.quote(base)}")
+    first = f"Run `{' && '.join(steps)}`, settle" if steps else "Settle"
+    code = "check-failed" if failure and failure.kind == "check" else "merge-conflict"
+    return Failed(code, message, hint=f"{first} that and commit it. Then: {again}")
