@@ -11,7 +11,6 @@ from orchestrator.items.project import Project
 from orchestrator.items.store import Store
 from orchestrator.journal.records import Rebased, Synced
 from orchestrator.repo.history import History
-from orchestrator.repo.merging import conflicts_between
 from orchestrator.repo.repository import HEADS, REMOTES
 from orchestrator.text import count, listing, printable
 
@@ -66,6 +65,8 @@ def base_moved(item: Item) -> BaseMoved | None:
         return None
     if not (commits := History(repo, base.commit).commits(item.tip)):
         return None
+    from orchestrator.repo.merging import conflicts_between
+
     conflicts = conflicts_between(repo, item.tip, base.commit)
     theirs = conflicts and [printable(path) for path in conflicts if not is_settled_as_ours(item, base.commit, path)]
     return BaseMoved(base.name, len(commits), theirs)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.reviews.desk import tick
 from tests.sandbox import Sandbox, task
 
 FIXTURES = sorted(Path(__file__).parent.glob("format-*.fast-export"))
@@ -57,3 +58,12 @@ def test_a_stored_item_follows_main(stored):
     stored.git("switch", "-q", "phasegate/finished")
 
     assert stored.phasegate("verify", "--base", "main", "--json").json["result"] == "proved"
+
+
+def test_an_item_in_review_carries_on(stored):
+    opened = stored.git("log", "--format=%H", "--grep=open review round 1", "phasegate/finished")
+    stored.git("switch", "-qC", "phasegate/finished", opened)
+    tick(stored, "It fits", "Flag: task 1", "PASS", path="agent-work/finished/CODE_REVIEW.md")
+
+    stored.phasegate("run", "finished", "--no-agent")
+    stored.phasegate("verify", "--base", "main")

@@ -24,7 +24,7 @@ def test_a_settled_conflict_is_merged_once_it_has_been_reviewed(project):
     project.run(WORKS)
     project.git("switch", "-q", "main")
     project.commit({"1.txt": "other\n"})
-    assert refusal(project, "merge", expect=1)["hint"].endswith("phasegate reopen plan")
+    assert refusal(project, "merge", expect=1)["hint"] == "phasegate sync plan"
     project.git("switch", "-q", "phasegate/plan")
     project.git("merge", "--no-edit", "--strategy-option=ours", "main")
     project.commit({"1.txt": "both\n"})

@@ -45,12 +45,12 @@ def test_a_squash_below_is_merged_in_and_the_review_holds(project):
     project.phasegate("merge", "upper")
 
 
-def test_an_approval_is_asked_again_where_the_base_changed_the_same_file(project):
+def test_an_approval_holds_where_the_base_changed_other_lines_of_the_same_file(project):
     stack(project, "reviewed", 3)
     approve(project)
     squash(project, "phasegate/lower")
     commit_to_main(project, {"shared.txt": "TOP\n\n\n\n\nend\nlower\n"})
-    assert "main also changed shared.txt" in resume(project, 3)
+    assert "main also changed shared.txt" in resume(project, 0)
     assert project.read("shared.txt") == "TOP\n\n\n\n\nend\nlower\nupper\n"
 
 

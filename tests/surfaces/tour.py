@@ -112,6 +112,7 @@ def whole_item(project, ask):
     commit_to_main(project, {"3.txt": "From main.\n"})
     ask("status", "plan")
     ask("sync", "plan", "--agent-cmd", "echo both > 3.txt")
+    ask("run", "plan", *agent, expect=3)
     ask("approve", "plan", "--yes")
     ask("merge", "plan", "--squash")
 

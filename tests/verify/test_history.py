@@ -20,9 +20,13 @@ def test_a_rebase_and_then_a_squash_in_a_fresh_clone(stacked):
     assert len(verify(type(stacked)(stacked.root.parent / "fresh"), *BASE)["items"]) == 2
 
 
-def test_a_rebase_that_changes_an_approved_file_needs_another_round(approved):
+def test_what_git_rebases_unaided_stands_and_an_edit_in_the_rebase_does_not(approved):
     commit_to_main(approved, ELSEWHERE)
     approved.git("rebase", "-q", "main")
+    verify(approved, *BASE)
+
+    approved.edit("shared.txt", "line 5", "slipped in")
+    approved.git("commit", "-qa", "--amend", "--no-edit")
     assert violations(approved, *BASE) == ["shared.txt:1: this file is not as it was when plan was approved"]
     approved.phasegate("reopen", expect=None)
     approved.phasegate("approve")
