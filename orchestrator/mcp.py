@@ -22,7 +22,7 @@ from orchestrator.items.project import Project
 from orchestrator.progress import Progress, Update
 from orchestrator.status.status import Status, status_of
 from orchestrator.status.survey import survey
-from orchestrator.tasks.attempt import task_brief
+from orchestrator.tasks.brief import task_brief
 
 _INSTRUCTIONS = (
     "phasegate takes a Markdown plan to commits, one proved task at a time. Call start_task, do what its brief asks in "

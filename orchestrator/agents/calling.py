@@ -1,6 +1,7 @@
 """The one door to agents. It meters every call, and sits out a rate limit or turns to another agent."""
 
 import itertools
+import math
 import os
 import time
 from collections import defaultdict
@@ -11,12 +12,12 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from orchestrator.agents.choosing import AgentSet
+from orchestrator.agents.choosing import AgentSet, agents_for
 from orchestrator.agents.command import ERRORS, OUTPUT
 from orchestrator.agents.model import AnyAgent, Call, Reply
 from orchestrator.errors import Paused
 from orchestrator.items.item import Item, note_spend
-from orchestrator.items.switching import switches
+from orchestrator.items.remembered import switches
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Spend, Spending, stray_flag, total
 from orchestrator.progress import Activity, Progress
@@ -26,6 +27,12 @@ from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.settings import FILE, Budget
 from orchestrator.text import duration, listing, one_line, printable, sha256
 
+_PASSING = {
+    "rate-limit": "is rate-limited",
+    "outage": "cannot be served",
+    "credit": "has used up its credit or its cap",
+}
+"""The troubles that time, or another agent, gets round."""
 _FIRST_WAIT = 30
 _LONGEST_WAIT = 900
 _RECEIPT = "receipt.json"
@@ -46,7 +53,13 @@ class Caller:
         self.space, self.agents, self._say = space, agents, space.say
         self._checkout = CheckoutWatch(space.project.repo)
         self._limited_until: dict[str, float] = defaultdict(float)
-        """By agent, the time at which its rate limit should be over."""
+        """By agent, the time at which its trouble should be over."""
+        self._why: dict[str, str] = {}
+        self._settings = space.project.settings
+
+    def follow_settings(self, item: Item) -> None:
+        if self._settings is not item.project.settings:
+            self._settings, self.agents = item.project.settings, agents_for(item, self.space.options)
 
     def call(self, item: Item, agent: AnyAgent, call: Call, worktree: Worktree, about: object) -> Called:
         """A reply that was not served is returned all the same, so that the caller can keep the work so far.
@@ -60,16 +73,21 @@ class Caller:
         limited = self._limited_until
         for tries in itertools.count():
             chosen = min(agents, key=lambda each: max(limited[each.name], time.time()))
-            if (wait := limited[chosen.name] - time.time()) > 0:
+            # If all are out of credit, this call finds that out as the others did.
+            if math.inf > (wait := limited[chosen.name] - time.time()) > 0:
                 self._wait(call, chosen, wait)
                 waited += wait
             elif chosen != agent:
-                self._say(Progress("warn", f"{agent.name} is rate-limited, so {chosen.name} takes over", call.task))
+                self._say(
+                    Progress("warn", f"{agent.name} {self._why[agent.name]}, so {chosen.name} takes over", call.task)
+                )
             reply = (answer := self._call(item, chosen, call, worktree, questions[chosen.name])).reply
-            if not reply.trouble or reply.trouble.kind != "rate-limit" or self.space.launcher.stopped:
+            if not reply.trouble or reply.trouble.kind not in _PASSING or self.space.launcher.stopped:
                 break
             pause = max(reply.trouble.retry_after or min(_FIRST_WAIT * 2 ** min(tries, 10), _LONGEST_WAIT), 1)
-            limited[chosen.name] = time.time() + pause
+            self._why[chosen.name] = _PASSING[reply.trouble.kind]
+            # Credit does not come back by itself.
+            limited[chosen.name] = math.inf if reply.trouble.kind == "credit" else time.time() + pause
             if waited + min(limited[each.name] for each in agents) - time.time() > self.space.limits.wait:
                 break
         return answer
@@ -128,9 +146,9 @@ class Caller:
 
     def _wait(self, call: Call, agent: AnyAgent, seconds: float) -> None:
         until = time.strftime("%H:%M:%S", time.localtime(time.time() + seconds))
-        text = f"{agent.name} is rate-limited; waiting {duration(seconds)}, until {until}"
+        text = f"{agent.name} {self._why[agent.name]}; waiting {duration(seconds)}, until {until}"
         self._say(Progress("warn", text, call.task))
-        self._say(Activity(call.task, "waiting", f"for the rate limit, until {until}", call.attempt))
+        self._say(Activity(call.task, "waiting", f"for the service, until {until}", call.attempt))
         self.space.launcher.sleep(seconds)
 
     def _strays(self, item: Item, call: Call, began: int) -> tuple[str, ...]:
@@ -164,8 +182,15 @@ def require_served(reply: Reply) -> None:
     if reply.trouble.kind == "key":
         hint = "Log in to the agent, or correct its key, then run again. No attempt was spent."
         raise Paused("bad-key", f"the agent's key was refused: {said}", hint=hint)
+    if reply.trouble.kind == "credit":
+        hint = "Add credit or raise the cap, or name a `fallback` agent, then run again. No attempt was spent."
+        raise Paused("no-credit", f"the agent {_PASSING['credit']}: {said}", hint=hint)
     hint = "Run again later, raise limits.wait, or name a `fallback` agent. No attempt was spent."
-    raise Paused("rate-limit", f"the agent is rate-limited for longer than this run waits: {said}", hint=hint)
+    raise Paused(
+        reply.trouble.kind,
+        f"the agent {_PASSING[reply.trouble.kind]} for longer than this run waits: {said}",
+        hint=hint,
+    )
 
 
 def _is_worth_keeping(reply: Reply, receipt: Receipt) -> bool:

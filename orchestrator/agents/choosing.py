@@ -1,5 +1,6 @@
-"""Which agents work on an item. They come from the command line or the settings, never from a plan or a record."""
+"""Which agents work on an item. They come from a command line or the settings, never from a plan or a record."""
 
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,9 +13,18 @@ from orchestrator.agents.model import AnyAgent
 from orchestrator.errors import InputError, Paused, suggest
 from orchestrator.items.item import Item
 from orchestrator.items.options import UNNAMED_REVIEWER, Options
+from orchestrator.items.remembered import with_remembered
 from orchestrator.journal.records import SELF
 from orchestrator.settings import FILE, Settings
 from orchestrator.settings import Agent as Given
+from orchestrator.text import one_line
+
+_FLAGS = {
+    "agent": "--agent",
+    "agent_command": "--agent-cmd",
+    "reviewers": "--reviewer",
+    "reviewer_command": "--reviewer-cmd",
+}
 
 
 class AgentSet(NamedTuple):
@@ -56,7 +66,8 @@ def agents_for(item: Item, options: Options) -> AgentSet:
 
 
 def with_installed_agent(item: Item, options: Options) -> Options:
-    """Where nothing names an implementer, the first client that is installed. An untested one must be named."""
+    """Where nothing names an implementer, or has before, the first client that is installed and tested."""
+    options = with_remembered(item, options)
     if options.no_agent or agents_for(item, options).implementer:
         return options
     return replace(options, installed_agent=default_client())
@@ -73,6 +84,11 @@ def why_missing(agent: ClientAgent) -> str:
 
 
 def remarks_on(agents: AgentSet, options: Options) -> Iterator[str]:
+    for key, flag in _FLAGS.items():
+        for value in ([*options.reviewers] if key == "reviewers" else [getattr(options, key)]) * (
+            key in options.recalled
+        ):
+            yield f"using {flag} {one_line(shlex.quote(value), 200)}, as before"
     if name := options.installed_agent:
         yield f"no agent was named, so using {name} ({CLIENTS[name].title}), which is installed. --agent picks another"
     for agent in (agent for agent in agents.clients if not agent.client.reader):

@@ -1,6 +1,7 @@
 """An agent that is a known client: its command for each role, and its JSON events read as they come."""
 
 import json
+import re
 import shlex
 import shutil
 import time
@@ -24,6 +25,20 @@ _READING_SECONDS = 0.5
 _SUBJECTS = ("command", "file_path", "filePath", "pattern", "path", "dir_path", "url", "query", "description")
 _LINES_SHOWN = 12
 _OVERLOADED = 529
+_PAYMENT_REQUIRED = 402
+_SERVER_ERROR = 500
+# For errors that have no status, or one that says nothing. These are matched only in why a client gave up.
+_SPENT = re.compile(
+    r"out of credits|credit balance is too low|spend (?:cap|limit)"
+    r"|specified (?:workspace )?API usage limits|insufficient_quota",
+    re.IGNORECASE,
+)
+_DOWN = re.compile(
+    r"at capacity|high demand|overloaded|stream disconnected|(?:status:?|API Error:|\"code\":) ?5\d\d\b"
+    r"|Internal server error|(?:unable to|cannot) connect"
+    r"|connection (?:error|failed|closed|reset)|fetch failed|request timed out|ECONN[A-Z]+",
+    re.IGNORECASE,
+)
 LONGEST_LINE = 4 << 20
 TOO_LONG = "(a line of output was too long to read)"
 
@@ -214,11 +229,15 @@ class Reader(ABC):
         """`status` is that of the service's HTTP reply."""
         self.failure = message
         self._note(message, "\n\n! ")
-        if status == 401:
+        last_wait = self._retrying.retry_after if self._retrying else None
+        if status == _PAYMENT_REQUIRED or _SPENT.search(message):
+            self._refusal = Trouble("credit", message)
+        elif status == 401:
             self._refusal = Trouble("key", message)
         elif status in (429, _OVERLOADED):
-            last_wait = self._retrying.retry_after if self._retrying else None
             self._refusal = Trouble("rate-limit", message, retry_after or last_wait)
+        elif (isinstance(status, int) and status >= _SERVER_ERROR) or _DOWN.search(message):
+            self._refusal = Trouble("outage", message, retry_after)
 
     def spent(self, input_tokens: int, output_tokens: int, dollars: float = 0) -> None:
         """Adds to the usage. A cost of 0 is what clients report for a model that they have no price for."""

@@ -39,7 +39,7 @@ class Call:
 class Trouble:
     """What kept an agent from the work. It is known from the client's own signals, never from the model's words."""
 
-    kind: Literal["key", "rate-limit", "permission"]
+    kind: Literal["key", "rate-limit", "outage", "credit", "permission"]
     message: str
     retry_after: float | None = None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures, unpaid
-from orchestrator.checks.runner import ResultCache, checking
+from orchestrator.checks.runner import ON_THE_BASE, ResultCache, checking
 from orchestrator.checks.weakening import Weakening
 from orchestrator.items.change import own_change
 from orchestrator.items.item import Item
@@ -32,7 +32,7 @@ def hold_baseline(tx: Transaction) -> None:
     base, recorded = own_change(item).start, KnownFailures(item.state).baseline
     code = item.code(base)
     if not recorded or (recorded.code, [r.command for r in recorded.checks]) != (code, item.project_checks):
-        results = tuple(seen.result for seen in _observed(tx.space, item, base, "on the base").values())
+        results = tuple(seen.result for seen in _observed(tx.space, item, base, ON_THE_BASE).values())
         if recorded or not all(result.passed for result in results):
             tx.hold(Baselined(code, results))
             _announce(tx.space, tx.item, results)
@@ -52,7 +52,7 @@ def _may_have_had_cases(space: Workspace, item: Item, command: str, before: str)
         return bool(known.outcomes)
     if any(each.command == command and each.cases for landed in item.state.events(Landed) for each in landed.checks):
         return True
-    return bool(_observed(space, item, own_change(item).start, "on the base")[command].outcomes)
+    return bool(_observed(space, item, own_change(item).start, ON_THE_BASE)[command].outcomes)
 
 
 def unpaid_flags(

@@ -16,8 +16,11 @@ import msgspec
 from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.errors import Paused
+from orchestrator.items.change import own_change
+from orchestrator.items.faults import rule_out_machine, rule_out_setup
 from orchestrator.items.item import Item
-from orchestrator.items.workspace import Workspace, rule_out_setup
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.process.launcher import NOT_FOUND
 from orchestrator.progress import Activity, Progress
@@ -26,6 +29,7 @@ from orchestrator.runners.cases import Observation, Outcomes
 from orchestrator.runners.running import run_check
 from orchestrator.text import listing
 
+ON_THE_BASE = "on the base"
 Weigh = Callable[[Observation], CheckResult]
 """Adds to a result what the tree alone cannot tell: how it differs from before, and any excuse."""
 
@@ -106,10 +110,8 @@ class CheckRunner:
             past_failures=command in item.project_checks,
         )
         self._say(Activity(self._task, "landing" if self._task else ""))
-        if result.exit_code and not self._aside:
-            # What a later part of the command reads may be a file that an earlier part should have built.
-            needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
-            rule_out_setup(item.project, self._parent, folder, f"the check `{command}`", needs, result.output)
+        if result.exit_code and not launcher.stopped:
+            self._rule_out_faults(result)
         seen = Observation(unless_edited(result, self._worktree, self._tree, self._parent), outcomes, tuple(self._ran))
         self._ran.append(command)
         self.outcomes[command] = outcomes
@@ -118,6 +120,42 @@ class CheckRunner:
         if not launcher.stopped:
             self._cache.keep(seen)
         return seen
+
+    def _rule_out_faults(self, result: CheckResult) -> None:
+        """What has cases that pass on the base is an old failure, whatever its cause, and is excused as one."""
+        item, command, known = self._item, result.command, KnownFailures(self._item.state)
+        if self._aside == ON_THE_BASE and not self._space.options.accept_baseline:
+            # No task has run yet, so any file that it misses is the machine's.
+            needs, is_open = result.output, not (result.cases and result.cases.passed)
+        else:
+            # What a later part of the command reads may be a file that an earlier part should have built.
+            needs = command if result.exit_code == NOT_FOUND else re.split(r"&&|[;|\n]", command)[0]
+            is_open = not self._aside and not known.excuse(result)
+        if is_open:
+            rule_out_setup(
+                item.project, self._parent, self._worktree.folder, f"the check `{command}`", needs, result.output
+            )
+            rule_out_machine(item.project, self._worktree, self._tree, result)
+        if is_open and not self._aside and any(path in result.output for path in item.own_paths):
+            self._rule_out_own_files(result)
+
+    def _rule_out_own_files(self, result: CheckResult) -> None:
+        item, repo = self._item, self._item.project.repo
+        with self._space.pool.lease(self._parent, tree=self._tree, bare=True) as worktree:
+            worktree.unstage(own_change(item).start, item.own_paths)
+            without = repo.scratch_commit(worktree.tree(), self._parent)
+        with checking(
+            self._space, item, without, self._task, aside="without phasegate's files", code=without
+        ) as runner:
+            runner.start_from(self._ran)
+            if not runner.observe(result.command).result.passed:
+                return
+        ours = listing([path for path in item.own_paths if path in result.output])
+        message = f"`{result.command}` fails only on {ours}, which no agent may change:\n{result.output}"
+        hint = (
+            f"Have that tool ignore {ours}, or mend the plan, and commit that. Then run again. Finished work is kept."
+        )
+        raise Paused("own-files", message, hint=hint)
 
     def _tell(self, result: CheckResult) -> CheckResult:
         if self._aside or result.holds:

@@ -14,8 +14,9 @@ from orchestrator.checks.known_failures import KnownFailures, debts_after, may_f
 from orchestrator.checks.runner import CheckRunner, checking
 from orchestrator.checks.test_files import tests_among
 from orchestrator.checks.weakening import weakened_between
+from orchestrator.items.faults import provide_for_change
 from orchestrator.items.item import Item
-from orchestrator.items.workspace import Workspace, provide_for_change
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Failure, Flag
 from orchestrator.plan.model import Task
 from orchestrator.progress import Progress
@@ -56,6 +57,8 @@ class Prover:
         item, task, first, found = self._item, self._task, self._landing[0].id, dict[str, CheckResult]()
         if failure := provide_for_change(self._worktree, item.tip):
             raise Rejected(failure)
+        if fault := self._worktree.setup_fault:
+            self._space.say(Progress("warn", f"{fault.summary}, so the checks run without that", task.id, fault.output))
         runner = CheckRunner(self._space, item, self._worktree, self._tree, task.id)
         shared, own = item.project_checks, list(dict.fromkeys(task.checks))
         # A project check runs in its turn. It runs early too only where a check of the task's may build on it.

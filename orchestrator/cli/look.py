@@ -61,7 +61,7 @@ def log_command(target: str | None, task: str | None, following: bool, out: Outp
       phasegate log plan.md --task 3
       phasegate log --task 3 --follow
     """
-    from orchestrator.commands.log import follow_task
+    from orchestrator.commands.log import follow_task, under_way
     from orchestrator.journal.log_rows import log_entries, transitions
 
     if following and (out.is_json or not task):
@@ -79,8 +79,9 @@ def log_command(target: str | None, task: str | None, following: bool, out: Outp
     if not out.as_json({"item": item.id, "transitions": transitions(item.state), "entries": entries}):
         for entry in entries:
             _show_entry(out, entry)
-        if not entries:
-            out.line(f"Nothing has happened to task {task} yet.")
+        lines = list(under_way(item, wanted))
+        for text in lines or ([] if entries else [f"Nothing has happened to task {task} yet."]):
+            out.line(text)
 
 
 def _show_entry(out: Output, entry: "LogEntry") -> None:

@@ -211,6 +211,6 @@ def _remarks(status: "Status") -> Iterator[tuple[str, str]]:
     if status.completion and status.completion.roadmap:
         yield "roadmap", f"{', '.join(status.completion.roadmap)} can be closed"
     if status.base:
-        yield "base", f"{status.base}; `phasegate sync {shlex.quote(status.item)}` brings it in"
+        yield "base", f"{status.base}; `{status.base.command(shlex.quote(status.item))}` brings it in"
     if status.spending.calls:
         yield "spent", str(status.spending)

@@ -2,6 +2,7 @@
 
 import itertools
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,14 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.command("new")
 @click.argument("name")
 @click.option("--workflow", metavar="NAME", help="A workflow's name, or a YAML file. `spec` begins with requirements.")
+@click.option(
+    "--tier", type=click.IntRange(1, 5), metavar="N", help="Its risk tier. At 5, a person reviews each document."
+)
 @click.option("--goal", default="", metavar="TEXT", help="What is true when the work is done.")
 @click.option("--agent", metavar="NAME", help="Have this agent draft the tasks, until `lint` is clean.")
 @click.option("--agent-cmd", "agent_command", metavar="COMMAND", help="The same, with a shell command as the agent.")
 @json_option
-def new_command(name: str, goal: str, out: Output, **given: Any) -> None:
+def new_command(name: str, goal: str, tier: int | None, out: Output, **given: Any) -> int:
     """Write a new plan from the template, or have an agent draft one.
 
     \b
@@ -37,14 +41,21 @@ def new_command(name: str, goal: str, out: Output, **given: Any) -> None:
       phasegate new 'Rate-limit the login route' --agent claude
       phasegate new rate-limit --workflow spec --goal 'Five failed logins in a minute get a 429.'
     """
+    from orchestrator.cli.run import agrees_to_plan, run_drafted, with_agents
     from orchestrator.commands.new import new
     from orchestrator.items.options import Options
     from orchestrator.status.status import status_of
 
     options = Options(**given)
-    item = new(Project(Path.cwd()), name, goal, options, out.say)
-    advice = "Read it before you run it." if options.agent or options.agent_command else "Put your tasks in it."
-    out.status(status_of(item), headline="" if item.is_started else f"Wrote {item.plan_path}. {advice}")
+    item = new(project := Project(Path.cwd()), name, goal, options, out.say, tier)
+    path, is_drafted = str(project.root / item.plan_path), bool(options.agent or options.agent_command)
+    if is_drafted and sys.stdin.isatty() and not out.is_json and agrees_to_plan(out, project, path, options):
+        return run_drafted(out, project, path, options)
+    advice = "Read it before you run it." if is_drafted else "Put your tasks in it."
+    status = status_of(item)
+    status.next = with_agents(status.next, options)
+    out.status(status, headline="" if item.is_started else f"Wrote {item.plan_path}. {advice}")
+    return Exit.DONE
 
 
 @click.command("add")

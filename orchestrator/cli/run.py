@@ -1,6 +1,7 @@
 """The `run` command."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,11 @@ from orchestrator.cli.output import Output
 from orchestrator.commands.preview import Preview, preview
 from orchestrator.commands.run import run_all, run_item, run_order
 from orchestrator.errors import Waiting
+from orchestrator.items.new import item_to_look_at
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
+from orchestrator.plan.ticks import digest
 from orchestrator.status.overview import row_of
 from orchestrator.text import count, listing
 
@@ -64,6 +67,7 @@ _POSITIVE = click.IntRange(min=1)
     help="Check out the item's branch, as by default, or leave your checkout alone. Stays with the item.",
 )
 @baseline_option
+@click.option("--until", metavar="PHASE", help="Stop before this phase, with exit 3.")
 @click.option("--task", metavar="ID", shell_complete=complete_task, help="Run this task alone.")
 @click.option("--infer-parallel", is_flag=True, help="Also run tasks at once that share no file. Stays with the item.")
 @click.option("--by-group", is_flag=True, help="Give the tasks of one phase or heading to one agent call.")
@@ -112,28 +116,48 @@ def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **g
         elif not out.as_json(plan := preview(project, target, options)):
             _show_preview(out, plan)
     except Waiting as error:
-        error.hint = _with_agents(error.hint, options)
+        error.hint = with_agents(error.hint, options)
         raise
     return Exit.DONE
 
 
 def _run_one(out: Output, project: Project, target: str | None, options: Options) -> str:
     options = with_chosen_base(project, target, options)
-    with out.watching() as listener:
-        ending = run_item(project, target, options, listener)
+    options = replace(options, seen_plan=options.seen_plan or ("" if sys.stdin.isatty() else None))
+    while True:
+        with out.watching() as listener:
+            ending = run_item(project, target, options, listener)
+        if not ending.draft or not agrees_to_plan(out, project, target, options):
+            break
+        options = replace(options, seen_plan=digest(ending.draft))
     if out.step:
         from orchestrator.ci.results import tell_ending
 
         tell_ending(out.step, project, ending)
-    out.status(replace(ending.status, next=_with_agents(ending.status.next, options)), in_full=True, after_gap=True)
+    out.status(replace(ending.status, next=with_agents(ending.status.next, options)), in_full=True, after_gap=True)
     return ending.result
+
+
+def agrees_to_plan(out: Output, project: Project, target: str | None, options: Options) -> bool:
+    """An agent has written the commands that would run next, so a person reads them first."""
+    item = item_to_look_at(project, target)
+    out.line("\n", (f"An agent drafted {item.plan_path}", "bold"), "\n")
+    for text in item.plan_data.decode(errors="replace").splitlines():
+        out.line(f"    {text}")
+    out.line()
+    _show_preview(out, preview(project, target, options))
+    return click.confirm("Run this plan?", err=True)
+
+
+def run_drafted(out: Output, project: Project, plan: str, options: Options) -> int:
+    return EXITS[_run_one(out, project, plan, options)]
 
 
 def _run_all(out: Output, project: Project, options: Options) -> str:
     with out.watching() as listener:
         summary = run_all(project, options, listener)
-    items = [replace(row, next=_with_agents(row.next, options)) for row in summary.items]
-    command = _with_agents(summary.next or "phasegate status", options)
+    items = [replace(row, next=with_agents(row.next, options)) for row in summary.items]
+    command = with_agents(summary.next or "phasegate status", options)
     if not out.as_json(replace(summary, items=items, next=command)):
         out.line()
         out.rows(items)
@@ -152,8 +176,8 @@ def _list_all(out: Output, order: ItemOrder) -> None:
         out.line("\n", "Nothing was run or changed.")
 
 
-def _with_agents(command: str, options: Options) -> str:
-    """No record keeps an agent, so a `run` that we suggest must name it again."""
+def with_agents(command: str, options: Options) -> str:
+    """A `run` that we suggest names them again, so that it works for another item, or in another clone."""
     if not command.startswith("phasegate run "):
         return command
     flags = [("--reviewer", name) for name in options.reviewers] + [("--reviewer-cmd", options.reviewer_command or "")]
@@ -170,6 +194,8 @@ def _show_preview(out: Output, plan: Preview) -> None:
     out.line(f"Agent: {plan.agent or 'none given'}")
     for name, reviewer in plan.reviewers.items():
         out.line(f"Reviewer {name}: {reviewer or 'not defined, so it would not run'}")
+    for setup in plan.setup:
+        out.line(f"Set-up: {setup}")
     for remark in plan.remarks:
         out.line((f"Note: {remark}", "yellow"))
     for check in plan.project_checks:

@@ -8,6 +8,7 @@ import click
 import msgspec
 from msgspec.structs import replace
 
+from orchestrator.cli.boundary import Exit
 from orchestrator.cli.options import (
     as_option,
     baseline_option,
@@ -20,9 +21,12 @@ from orchestrator.cli.options import (
 )
 from orchestrator.cli.output import Output, Terminal
 from orchestrator.commands.by_hand import OwnWork, WorkPreview, release, take
+from orchestrator.commands.run import run_item
 from orchestrator.commands.steering import note, retry_task, skip, undo
+from orchestrator.items.claims import running_tasks
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
+from orchestrator.items.target import resolve_started
 from orchestrator.progress import Progress, Update
 from orchestrator.status.status import status_of
 from orchestrator.text import count, listing, one_line, printable
@@ -131,17 +135,25 @@ def _declined(new: list[str]) -> set[str]:
 @click.command("retry")
 @task_argument
 @click.option("-m", "--message", default="", help="Advice for the agent, put in its next brief.")
+@click.option("--recheck", is_flag=True, help="First check its last work again, now and with no agent.")
 @item_option
 @json_option
-def retry_command(task: str, message: str, target: str | None, out: Output) -> None:
+def retry_command(task: str, message: str, recheck: bool, target: str | None, out: Output) -> int:
     """Give a blocked or skipped task new attempts.
 
     \b
-    Example:
+    Examples:
       phasegate retry 3 -m 'The fixture is in tests/data.'
+      phasegate retry 3 --recheck
     """
-    item = retry_task(Project(Path.cwd()), target, task, message)
-    out.status(status_of(item), headline=f"Task {task} is open again.")
+    item = retry_task(project := Project(Path.cwd()), target, task, message, recheck=recheck)
+    # A run that is under way does it itself.
+    if is_tried := recheck and running_tasks(item) is None:
+        run_item(project, item.id, Options(no_agent=True, task=task), out.say)
+        item = resolve_started(project, item.id)
+    has_landed = task in item.state.landed
+    out.status(status_of(item), headline=f"Task {task} {'has landed' if has_landed else 'is open again'}.")
+    return Exit.FAILED if is_tried and not has_landed else Exit.DONE
 
 
 @click.command("skip")
@@ -157,7 +169,10 @@ def skip_command(task: str, reason: str, target: str | None, out: Output) -> Non
       phasegate skip 3 --reason 'Moved to the next release.'
     """
     item = skip(Project(Path.cwd()), target, task, reason)
-    out.status(status_of(item), headline=f"Task {task} is skipped, and flagged.")
+    out.status(
+        status_of(item),
+        headline=f"Task {task} is skipped. Your skip is a flag, which the review will ask you to confirm.",
+    )
 
 
 @click.command("undo")
@@ -175,7 +190,11 @@ def undo_command(task: str, target: str | None, out: Output) -> None:
     if dependents and not out.is_json:
         named = [f"{other} ({item.board.state(item.board.tasks[other])})" for other in dependents]
         out.line(("These depend on it, and stay as they are: ", "yellow"), listing(named, 20))
-    did = f"Reverted {listing(reverted)}" if reverted else "Its commit held no code, so none was reverted"
+    did = (
+        f"Reverted {listing(reverted)}"
+        if reverted
+        else "Its commit held no code, and any commits of your own stay as they are"
+    )
     more = {"undone": tasks, "reverted": reverted, "dependents": dependents}
     out.status(status_of(item), more, headline=f"{did}. Task {listing(tasks)} is open again.")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from pathspec import GitIgnoreSpec
 
 from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for
@@ -32,9 +33,10 @@ from orchestrator.progress import Listener, Progress
 from orchestrator.repo.attempts import label_of
 from orchestrator.repo.uncommitted import contents, dirty_files, tree_with
 from orchestrator.repo.worktrees.receipts import outside_tree
+from orchestrator.repo.worktrees.sources import litter_patterns
 from orchestrator.settings import FILE
 from orchestrator.status.status import status_of
-from orchestrator.tasks.attempt import task_brief
+from orchestrator.tasks.brief import task_brief
 from orchestrator.tasks.land import land
 from orchestrator.text import count, listing, one_line, printable
 
@@ -154,13 +156,15 @@ class OwnWork:
         """The files to take: those that were named, or else those that changed after `start`."""
         if given:
             return sorted({path for file in given for path in self._under(file)})
+        litter = GitIgnoreSpec.from_lines(litter_patterns(self._item.project.repo))
+        dirty = [path for path in self._dirty if not litter.match_file(path) or self._item.read(path) is not None]
         if everything:
-            return list(self._dirty)
+            return dirty
         if not self._claim:
             changed = f"Changed now: {listing(self._dirty)}." if self._dirty else "Nothing is uncommitted."
             message = f"task {self._task.id} was not started, so it is not known which changes are its work"
             raise InputError("not-claimed", message, hint=f"Name the files, or take them all with --all. {changed}")
-        return [path for path in self._dirty if self._is_own(self._claim, path)]
+        return [path for path in dirty if self._is_own(self._claim, path)]
 
     def preview(self, paths: Sequence[str]) -> WorkPreview:
         root, objects = self._item.project.root, self._item.project.repo.objects

@@ -108,7 +108,13 @@ def _worktree(project: Project, say: Listener) -> Iterator[Diagnosis]:
     given += [f"a layer over {sources.outside}"] if sources.outside else []
     given += [f"{count(len(sources.included), 'file')} from {INCLUDE}"] if sources.included else []
     given += [f"what `{project.settings.setup}` installs"] if project.settings.setup else []
+    inferred = [] if project.settings.setup or worktree.setup_fault else pool.installs.needed(project.head())
+    given += [f"what {install} installs" for install in inferred]
     yield Diagnosis("worktree", "ok", f"one was made, with {listing(given) or 'only what git tracks'}")
+    if fault := worktree.setup_fault:
+        yield Diagnosis("setup", "warn", f"{fault.summary}\n{fault.output}", fault.hint.partition(" To try")[0])
+    for text in [] if project.settings.setup else pool.installs.described(project.head()):
+        yield Diagnosis("setup", "ok", text)
     if files := [file for file in sources.env_files() if str(file.relative_to(project.root)) not in sources.files]:
         names = listing(sorted(str(file.relative_to(project.root)) for file in files))
         remedy = f"If the checks need it, have git ignore it and list it in {INCLUDE}."

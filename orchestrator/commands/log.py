@@ -1,4 +1,4 @@
-"""`log --follow`: what a task's agent prints, as it prints it."""
+"""What `log` says beyond the journal: the work that has no record yet, and what its agent prints."""
 
 import codecs
 import time
@@ -6,11 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from orchestrator.agents.client import READABLE
-from orchestrator.items.claims import running_tasks
+from orchestrator.items.claims import claims_on, running_tasks
 from orchestrator.items.item import Item
 from orchestrator.items.target import resolve_started
+from orchestrator.repo.attempts import label_of
+from orchestrator.tasks.ready import AttemptHistory
 
 _CHUNK = 1 << 16
+
+
+def under_way(item: Item, only: str) -> Iterator[str]:
+    saved, running, claims = item.attempts.by_label(), running_tasks(item) or (), claims_on(item)
+    for task in (task for task in item.board.open() if only in ("", task.id)):
+        for made, _, _ in AttemptHistory(item, task, saved.get(label_of(task), []), 0).pending:
+            outcome = f"did not land: {made.failure.summary}" if made.failure else "is kept, and has yet to land"
+            yield f"Task {task.id}: attempt {made.number} {outcome}."
+        if task.id in running:
+            yield f"Task {task.id} is being worked on. To watch: phasegate log {item.target} --task {task.id} --follow"
+        elif task.id in claims:
+            yield f"Task {task.id} was started by {claims[task.id].by}."
 
 
 def follow_task(item: Item, task_id: str) -> Iterator[str]:

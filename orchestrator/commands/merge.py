@@ -15,10 +15,10 @@ from orchestrator.items.change import destination, is_unmerged
 from orchestrator.items.item import Item
 from orchestrator.items.messages import squash_message
 from orchestrator.items.order import ItemOrder
+from orchestrator.items.plan_copy import has_taken, uncommitted_plan
 from orchestrator.items.project import Project
 from orchestrator.items.start import commit_merge
 from orchestrator.items.store import ItemRef, Store
-from orchestrator.items.switching import has_taken, uncommitted_plan
 from orchestrator.items.target import resolve_in
 from orchestrator.items.transaction import BranchMoved, retry
 from orchestrator.items.workspace import Workspace
@@ -65,9 +65,11 @@ def _merge(space: Workspace, order: ItemOrder, target: str | None, *, squash: bo
     base, behind = _base_for(space, place, BaseTip(into, old))
     items = items_aboard(store, place, base)
     item = next(each for each in items if each.state.uid == place.uid)
+    space.work_on(item.state.started.base)
     with holding(item):
         checkout = Checkout(project.repo)
-        plans = _handed_plans(items) if checkout.is_checked_out(into) else {}
+        checkout.is_checked_out(into)
+        plans = _handed_plans(items)
         commit = _commit(space, item, items, base, squash=squash)
         results = _prove(space, item, items, into, commit)
         if not checkout.publish(into, old, commit, plans):

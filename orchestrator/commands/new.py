@@ -7,7 +7,7 @@ from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for, remarks_on, require_installed
 from orchestrator.commands.lint import _ProjectFiles
 from orchestrator.commands.run import run_item
-from orchestrator.errors import Failed, InputError
+from orchestrator.errors import Failed, InputError, Waiting
 from orchestrator.items.item import Item
 from orchestrator.items.new import new_item
 from orchestrator.items.options import Options
@@ -27,7 +27,7 @@ from orchestrator.text import one_line
 _WORDS_IN_A_NAME = 6
 
 
-def new(project: Project, name: str, goal: str, options: Options, say: Listener) -> Item:
+def new(project: Project, name: str, goal: str, options: Options, say: Listener, tier: int | None = None) -> Item:
     """With an agent, a `name` of several words is the goal, and the agent drafts the tasks."""
     project.require_person("new")
     workflow = project.workflow(options.workflow or project.settings.workflow)
@@ -43,13 +43,16 @@ def new(project: Project, name: str, goal: str, options: Options, say: Listener)
     path = _free_path(project, name)
     pinned = options.workflow or (project.settings.workflow if workflow.writes_plan else None)
     data = project.templates.document(
-        OWN_NAME, title=title, goal=goal, workflow=pinned, example=not workflow.writes_plan
+        OWN_NAME, title=title, goal=goal, workflow=pinned, tier=tier, example=not workflow.writes_plan
     )
     file = PlanFile(path, data, read_plan(data, str(path), may_be_empty=workflow.writes_plan))
     item = new_item(project, file, options)
     if pinned:
         require_allowed_workflow(item)
-    data, problem = _draft(item, options, say) if is_drafted else (data, None)
+    data, problem, question = _draft(item, options, say) if is_drafted else AgentDraft(data, None)
+    if question:
+        hint = "Nothing was written. Run the same command again, with your answer in --goal."
+        raise Waiting("question", f"the agent asks: {question}", hint=hint)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     if problem:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from orchestrator.agents.choosing import agents_for, require_installed, with_installed_agent
-from orchestrator.errors import InputError, Paused, Waiting
+from orchestrator.errors import InputError, Paused, Waiting, suggest
 from orchestrator.items.base import base_named
 from orchestrator.items.change import destination, owner
 from orchestrator.items.claims import announce, lock_file, withdraw
@@ -146,6 +146,9 @@ def item_to_run(
         _require_same_base(found, options)
         item = with_current_rules(with_saved_plan(found), options)
     require_real_folders(item)
+    if options.until and options.until not in item.workflow.phases:
+        message = f"the {item.workflow.name} workflow has no phase {options.until!r}"
+        raise InputError("unknown-phase", message, hint=suggest(options.until, item.workflow.path()))
     if options.task:
         task = item.board.task(options.task)
         if item.board.state(task) == "waiting":

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from orchestrator.agents.choosing import agents_for, remarks_on, why_missing, with_installed_agent
 from orchestrator.commands.opening import item_to_run, require_turn
+from orchestrator.items.item import Item
 from orchestrator.items.messages import task_message
 from orchestrator.items.new import start_point_for
 from orchestrator.items.options import Options
@@ -12,8 +13,10 @@ from orchestrator.items.project import Project
 from orchestrator.items.rules import remarks_on_folder
 from orchestrator.items.start import remarks_on_stack
 from orchestrator.items.target import PlanFile, resolve_in
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
+from orchestrator.settings import FILE
 
 
 class PlannedTask(Struct):
@@ -43,6 +46,8 @@ class Preview(Struct):
     """Blocked tasks, and those that wait for them."""
     final_checks: list[str]
     mutants: list[str]
+    setup: list[str]
+    """How worktrees get their dependencies, where that is not by a copy alone."""
 
 
 def preview(project: Project, target: str | None, options: Options) -> Preview:
@@ -62,6 +67,9 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 checks, subject = item.board.checks_for(task), task_message(item, task).partition("\n")[0]
                 planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject, task.falsifiers))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
+    if options.until:
+        phases = [name for name in phases if name not in item.workflow.path(options.until)]
+        planned = planned if any(item.workflow.phases[name].do == "tasks" for name in phases) else []
     verifies = not (options.task or held) and any(item.workflow.phases[name].do == "checks" for name in phases)
     options = with_installed_agent(item, options)
     agent, reviewers, _ = agents = agents_for(item, options)
@@ -82,7 +90,15 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         jobs=options.limits(project).jobs,
         project_checks=item.state.rules.project_checks,
         tasks=planned,
+        setup=_setup(item, options),
         held=[task.id for task in tasks if task.id in held],
         mutants=list(map(str, item.plan.every_mutant)) if verifies else [],
         final_checks=list(dict.fromkeys([*item.board.final_checks(), *hunters])) if verifies else [],
     )
+
+
+def _setup(item: Item, options: Options) -> list[str]:
+    if command := item.project.settings.setup:
+        return [f"`{command}`, from {FILE}"]
+    (space := Workspace(item.project, options=options)).work_on(item.state.started.base)
+    return space.pool.installs.described(item.tip)

@@ -9,8 +9,8 @@ from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.items.item import Item, saved_file, with_saved_plan
 from orchestrator.items.options import NO_OPTIONS, Options
 from orchestrator.items.project import Project
+from orchestrator.items.remembered import switches
 from orchestrator.items.start import resume
-from orchestrator.items.switching import switches
 from orchestrator.items.target import resolve_started
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Box, Verdict

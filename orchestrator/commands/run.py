@@ -58,6 +58,8 @@ class RunSummary(Struct):
 class Ending(Struct):
     result: Literal["done", "failed", "waiting"]
     status: Status
+    draft: bytes = b""
+    """The plan, if the run stopped for a person to agree to it."""
 
 
 def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
@@ -79,7 +81,7 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
         Workspace(item.project).pool.clear()
         return _ending_of(item, options)
     options = opening.engage_agents()
-    if not item.is_started and item.phase.do == "tasks":
+    if not item.is_started and item.phase.do == "tasks" and options.until != item.state.phase:
         _require_agent(item, options)
     with holding(item):
         tx = opening.open(say)
@@ -92,6 +94,14 @@ def _run(opening: Opening, options: Options, say: Listener) -> Ending:
             restack(tx)
             loop.run()
         follow(tx, options.remote)
+    if loop.halt:
+        why = (
+            f"stopped before {options.until}, as --until asks"
+            if loop.halt == "until"
+            else f"{tx.item.plan_path} is an agent's draft, for you to read"
+        )
+        status = replace(status_of(tx.item), standing="waiting", reason=why, next=f"phasegate run {tx.item.target}")
+        return Ending("waiting", status, tx.item.plan_data if loop.halt == "draft" else b"")
     if tx.item.state.completed:
         if lane:
             lane.drop_all()

@@ -16,6 +16,7 @@ from orchestrator.phases.loop import go_back
 from orchestrator.plan.graph import dependents
 from orchestrator.plan.ticks import untick
 from orchestrator.progress import Listener
+from orchestrator.repo.attempts import label_of
 from orchestrator.repo.history import History
 from orchestrator.repo.merging import merge_file
 from orchestrator.repo.worktrees.worktree import HookRefused
@@ -30,7 +31,7 @@ class Undoing(NamedTuple):
     dependents: list[str]
 
 
-def retry_task(project: Project, target: str | None, task_id: str, message: str = "") -> Item:
+def retry_task(project: Project, target: str | None, task_id: str, message: str = "", *, recheck: bool = False) -> Item:
     project.require_person("retry")
     by = project.repo.user()
 
@@ -38,7 +39,11 @@ def retry_task(project: Project, target: str | None, task_id: str, message: str 
         if (state := item.board.state(item.board.task(task_id))) not in ("blocked", "skipped"):
             problem = f"task {task_id} is {state}, and only a blocked or skipped task can be retried"
             raise InputError("not-blocked", problem, hint=f"phasegate status {item.target}")
-        return Retried(task_id, by, project.secrets.scrub(message))
+        if recheck and label_of(item.board.task(task_id)) not in item.attempts.by_label():
+            raise InputError(
+                "no-attempt", f"this clone has no kept work of task {task_id}", hint="Leave --recheck out."
+            )
+        return Retried(task_id, by, project.secrets.scrub(message), recheck)
 
     return open_active(project, target).record(f"retry task {task_id}", retried)
 

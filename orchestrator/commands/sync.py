@@ -1,6 +1,7 @@
 """`sync`: bring the base into an item, in one commit that has the result, its proof, and any gate that it shuts."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
@@ -10,19 +11,22 @@ from orchestrator.checks.final import check_finished_work
 from orchestrator.checks.runner import ResultCache
 from orchestrator.commands.opening import get_ready, holding, require_not_abandoned
 from orchestrator.errors import Failed, InputError
-from orchestrator.items.base import BaseTip, base_named, base_of, unchecked_base
+from orchestrator.items.base import BaseTip, base_named, base_of, is_rewritten, unchecked_base
 from orchestrator.items.change import has_arrived, own_change
 from orchestrator.items.item import Item
+from orchestrator.items.locks import has_tool
 from orchestrator.items.logs import COMPLETE_LOG, complete_log
 from orchestrator.items.messages import REBASED_TRAILER, chore_message
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
+from orchestrator.items.remembered import remember
 from orchestrator.items.restacking import restack
 from orchestrator.items.store import Store
 from orchestrator.items.target import resolve_started
 from orchestrator.items.transaction import NO_EDITS, Candidate, Edits, Transaction
 from orchestrator.items.workspace import Workspace
+from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import Completed, Synced
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.gates import first_shut
@@ -64,6 +68,7 @@ def sync(
     with holding(item):
         tx, caller = Transaction.begin(item, space), Caller(space, agents_for(item, space.options))
         Checkout(project.repo).is_checked_out(item.branch)
+        remember(item, options)
         if not (rebase or options.base):
             restack(tx)
         synced = tx.retry(lambda: _sync(tx, caller, rebase=rebase))
@@ -98,6 +103,7 @@ def _sync(tx: Transaction, caller: Caller, *, rebase: bool) -> Synced | None:
         conflicts=tuple(map(printable, conflicts)),
         attempts=attempts,
         checks=checks,
+        flags=tuple(_dropped(sides, trial.item.tip, conflicts)),
     )
     trial.hold(synced)
     tx.publish(_prepare(trial, parents, _message(sides, synced))._replace(parent=item.tip))
@@ -105,12 +111,20 @@ def _sync(tx: Transaction, caller: Caller, *, rebase: bool) -> Synced | None:
     for kept in saved[-1:]:
         item.attempts.remove(kept)
 
-    did = {"rebase": "rebased onto", "merge": "merged", "hand": "checked your merge of"}[synced.how]
+    did = {"rebase": "rebased onto", "merge": "merged", "hand": "checked it against"}[synced.how]
     proof = f"{count(len(checks), 'check')} held" if checks else "there was no check to run"
     tx.say(Progress("good", f"{did} {synced.base}, as {tx.item.tip[:8]}; {proof}"))
     if tx.item.state.decided() and item.state.completed and tx.item.state.completed:
         tx.say(Progress("good", "its own change is the same, so the approval stands"))
     return synced
+
+
+def _dropped(sides: Sides, result: str, conflicts: Sequence[str]) -> Iterator[Flag]:
+    objects = sides.item.project.repo.objects
+    for path in conflicts:
+        if objects.id(f"{result}:{path}") == objects.id(f"{sides.item.tip}:{path}") and not has_tool(path):
+            text = f"{printable(path)} conflicted, and none of the change in {sides.base.name} was kept"
+            yield Flag("base-dropped", text, path=printable(path))
 
 
 def _sides(tx: Transaction, *, rebase: bool) -> Sides:
@@ -122,6 +136,9 @@ def _sides(tx: Transaction, *, rebase: bool) -> Sides:
         raise InputError(
             "no-base-branch", message, hint="Bring in others' work with `git pull`, or give --base a branch."
         )
+    if not (rebase or moved) and is_rewritten(item, base):
+        message = f"{base.name} was rebased after {item.id} started from it, so a merge would have its commits twice"
+        raise InputError("base-rewritten", message, hint=f"phasegate sync {item.target} --rebase")
     started = item.state.started
     is_there = moved and (moved.base_branch, moved.stacked) == (started.base_branch, started.stacked)
     return Sides(tx.space, item, base, rebase=rebase or bool(moved), moved=None if is_there else moved)
@@ -155,7 +172,7 @@ def _through_gates(trial: Transaction) -> tuple[Item, Edits]:
 
 
 def _message(sides: Sides, synced: Synced) -> str:
-    did = {"rebase": "rebase onto", "merge": "merge", "hand": "check the merge of"}[synced.how]
+    did = {"rebase": "rebase onto", "merge": "merge", "hand": "check against"}[synced.how]
     message = chore_message(sides.item, f"{did} {synced.base}")
     return message + "".join(f"{REBASED_TRAILER}: {first}\n" for first in sides.own_commits()[:1] if sides.rebase)
 

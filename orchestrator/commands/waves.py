@@ -88,6 +88,7 @@ def attempt_task(space: Workspace, target: str | None, folder: Path) -> Attempte
     require_installed(agents)
     folder.mkdir(parents=True, exist_ok=True)
     make_local(space.project.local)
+    space.work_on(item.state.started.base)
     require_budget(item, task.id)
     space.say(Progress("info", f"started attempt {history.next_number}: {one_line(task.title, 100)}", task.id))
     saved = attempt(Caller(space, agents), item, history)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.items.change import destination, has_arrived, owner
+from orchestrator.items.change import destination, has_arrived, own_change, owner
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
@@ -27,8 +27,14 @@ class BaseMoved(Struct):
     """Those that the item's branch lacks."""
     conflicts: list[str] | None
     """None where git is too old to tell."""
+    rewritten: bool = False
+
+    def command(self, target: str) -> str:
+        return f"phasegate sync {target}{' --rebase' * self.rewritten}"
 
     def __str__(self) -> str:
+        if self.rewritten:
+            return f"{self.name} has been rebased"
         moved = f"{self.name} has moved by {count(self.commits, 'commit')}"
         if self.conflicts is None:
             return f"{moved}; whether it will conflict takes git 2.38 to tell"
@@ -65,6 +71,8 @@ def base_moved(item: Item) -> BaseMoved | None:
         return None
     if not (commits := History(repo, base.commit).commits(item.tip)):
         return None
+    if is_rewritten(item, base):
+        return BaseMoved(base.name, len(commits), [], rewritten=True)
     from orchestrator.repo.merging import conflicts_between
 
     conflicts = conflicts_between(repo, item.tip, base.commit)
@@ -76,7 +84,7 @@ def is_settled_as_ours(item: Item, base: str, path: str) -> bool:
     """The item has the last word on its own folder, and on its plan where the base has nothing new to say in it."""
     if path not in (item.state.plan, item.plan_path):
         return path.startswith(f"{item.folder}/")
-    from orchestrator.items.switching import has_taken
+    from orchestrator.items.plan_copy import has_taken
 
     fork = item.project.repo.merge_base(item.tip, base)
     then, now = item.project.repo.objects.blobs(f"{commit}:{item.state.plan}" for commit in (fork, base))
@@ -104,3 +112,10 @@ def unchecked_base(item: Item) -> BaseTip | None:
         return None
     checked = [item.state.started.base, *(synced.commit for synced in item.state.events(Synced))]
     return None if any(repo.is_ancestor(fork, commit) for commit in checked) else base._replace(commit=fork)
+
+
+def is_rewritten(item: Item, base: BaseTip) -> bool:
+    """Whether the item below no longer has the commit that this one builds on."""
+    started = item.state.started
+    is_lower = started.stacked and not item.state.restacked and base.name.endswith(started.base_branch)
+    return is_lower and not item.project.repo.is_ancestor(own_change(item).base, base.commit)

@@ -9,7 +9,10 @@ from orchestrator.text import one_line, printable
 
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z-]*: \S")
 _OURS = re.compile(r"\s*Phasegate-\w+\s*:", re.IGNORECASE)
+_CONVENTIONAL = re.compile(r"\w+(?:\(.*\))?!?: \{summary\}")
+_LONGEST_SUBJECT = 100
 _LONGEST_SUMMARY = 72
+_SHORTEST_SUMMARY = 12
 REBASED_TRAILER = "Phasegate-Replaces"
 """On the commit that ends a rebase: the oldest of those that it rewrote."""
 
@@ -42,4 +45,17 @@ def squash_message(item: Item, items: Sequence[Item]) -> str:
 
 
 def _subject(pattern: str, item: Item, summary: str) -> str:
-    return pattern.replace("{item}", item.id).replace("{summary}", one_line(summary, _LONGEST_SUMMARY))
+    pattern, summary = pattern.replace("{item}", item.id), one_line(summary, _LONGEST_SUMMARY)
+    if _CONVENTIONAL.match(pattern):
+        room = max(_LONGEST_SUBJECT - len(pattern.replace("{summary}", "")), _SHORTEST_SUMMARY)
+        summary = one_line(_conventional(summary), room)
+    return pattern.replace("{summary}", summary)
+
+
+def _conventional(summary: str) -> str:
+    """As commitlint's usual preset has it: no capital first, and no full stop. A name keeps its capitals, as code."""
+    first, gap, rest = re.sub(r"(?<!\.)\.$", "", summary).partition(" ")
+    if first[:1].isupper():
+        is_name = first[1:] != first[1:].lower() or re.search(r"\w[./_]\w", first)
+        first = f"`{first}`" if is_name else first.lower()
+    return first + gap + rest

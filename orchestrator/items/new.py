@@ -11,9 +11,9 @@ from orchestrator.items.change import destination, owner
 from orchestrator.items.item import Item, with_saved_plan
 from orchestrator.items.options import Options
 from orchestrator.items.project import BRANCH_PREFIX, Project
+from orchestrator.items.remembered import switches
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import ItemRef, Store
-from orchestrator.items.switching import switches
 from orchestrator.items.target import OWN_NAME, PlanFile, item_name, resolve, source_of
 from orchestrator.journal.codec import new_record
 from orchestrator.journal.marks import mark_of

@@ -18,6 +18,8 @@ class Options(Struct, frozen=True):
     """The implementer, where the Python API gives one."""
     installed_agent: str = ""
     """The client that `run` found, where nothing named an agent."""
+    recalled: tuple[str, ...] = ()
+    """The fields that an earlier command gave."""
     reviewers: tuple[str, ...] = ()
     reviewer_command: str | None = None
     no_agent: bool = False
@@ -39,6 +41,10 @@ class Options(Struct, frozen=True):
     switch: bool | None = None
     """None leaves it to the item's last run, and then to the settings."""
     keep_plan: bool = False
+    until: str | None = None
+    """The phase before which the run stops."""
+    seen_plan: str | None = None
+    """The digest of the plan that a person at the terminal has agreed to. None where there is nobody to ask."""
 
     @property
     def critics(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ from orchestrator.plan.files import doubtful_folder
 from orchestrator.plan.ticks import digest
 from orchestrator.process.secrets import Secrets
 from orchestrator.repo.repository import Repository
-from orchestrator.runners import detect_check
+from orchestrator.runners import detect_check, is_same_suite
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 
@@ -97,8 +97,11 @@ def detect_check_at(repo: Repository, commit: str) -> str | None:
 
 
 def _detected(item: Item) -> list[ProjectCheck]:
-    command = detect_check_at(item.project.repo, item.tip)
-    return [ProjectCheck(command, "evident")] if command else []
+    """In the plan's own spelling, where a task runs the same suite."""
+    if not (command := detect_check_at(item.project.repo, item.tip)):
+        return []
+    own = (check for task in item.plan.tasks for check in task.checks if is_same_suite(check, command))
+    return [ProjectCheck(next(own, command), "evident")]
 
 
 def weakenings(old: Planned, new: Planned) -> Iterator[Flag]:

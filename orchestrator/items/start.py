@@ -12,8 +12,9 @@ from orchestrator.items.change import destination, owner
 from orchestrator.items.item import Item
 from orchestrator.items.messages import chore_message
 from orchestrator.items.new import StartPoint
+from orchestrator.items.plan_copy import has_taken, uncommitted_plan
+from orchestrator.items.remembered import remember, switches
 from orchestrator.items.store import ItemRef, Store
-from orchestrator.items.switching import has_taken, remember_switch, switches, uncommitted_plan
 from orchestrator.items.target import PlanFile
 from orchestrator.items.transaction import Edits, Transaction, retry
 from orchestrator.items.workspace import Workspace
@@ -33,7 +34,7 @@ def start(item: Item, file: PlanFile, space: Workspace) -> Transaction:
     tx, started = Transaction.begin(item, space), item.state.started
     in_place, here = started.plan == started.source, item.project.repo.branch() or item.branch
     left = here if switches(item.project, space.options) else item.branch
-    remember_switch(item, space.options)
+    remember(item, space.options)
     _commit_start(tx, left, Edits(handed={started.plan: file.data} if in_place else {}))
 
     if left != item.branch:
@@ -54,7 +55,7 @@ def resume(item: Item, space: Workspace) -> Transaction:
         say(Progress("info", f"{item.id} is merged into {item.branch}, so its further work is on a new {branch}"))
         item = replace(item, branch=branch)
     tx, checkout = Transaction.begin(item, space), Checkout(project.repo)
-    remember_switch(item, space.options)
+    remember(item, space.options)
     if checkout.is_checked_out(item.branch):
         return tx
     if not switches(project, space.options, item):
@@ -66,7 +67,7 @@ def resume(item: Item, space: Workspace) -> Transaction:
         if project.repo.branch() == item.branch:
             # That branch has settings of its own.
             project.read_settings()
-            tx.space = Workspace(project, say, space.options)
+            tx = Transaction(tx.item, Workspace(project, say, space.options))
             say(Progress("info", f"switched to branch {item.branch}, which holds {item.id}"))
         else:
             stays = f"your checkout stays as it is, and work lands on {item.branch}, from the plan that it has"

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from orchestrator.errors import InputError, Paused
+from orchestrator.items.faults import rule_out_setup
 from orchestrator.items.item import Item, saved_file
 from orchestrator.items.logs import EXECUTION_LOG, attributes_for, execution_log
 from orchestrator.items.messages import REBASED_TRAILER, chore_message
+from orchestrator.items.remembered import switches
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
-from orchestrator.items.workspace import Workspace, notify, rule_out_setup
+from orchestrator.items.workspace import Workspace, notify
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import total
 from orchestrator.journal.records import AnyEvent, Baselined, Decided, Record
@@ -25,6 +27,7 @@ from orchestrator.repo.history import History
 from orchestrator.repo.refs import begin_branch
 from orchestrator.repo.remote import Remote
 from orchestrator.repo.worktrees.worktree import HookRefused, Worktree
+from orchestrator.settings import FILE, read_settings
 from orchestrator.text import decode, listing
 
 T = TypeVar("T")
@@ -75,6 +78,8 @@ class Transaction:
         self.remote = space.project.remote(space.options.remote) if space.options.remote else None
         self._repo = space.project.repo
         self._ruled: Plan | None = None
+        self._settings = self._committed_settings()
+        space.work_on(item.state.started.base)
 
     @classmethod
     def begin(cls, item: Item, space: Workspace) -> "Transaction":
@@ -106,12 +111,27 @@ class Transaction:
         """Take in other people's commits, and commit any saved edit to the plan, the checks or the documents."""
         self.refresh()
         if not self.item.state.completed:
+            self._take_settings()
             self._take_plan()
             for path in sorted(set(self.item.documents) - {self.item.plan_path}):
                 self._take_document(path)
         item, spent = self.item, self.item.spent()
         done, spending = len(item.board.tasks) - len(item.board.open()), str(total(spent)) if spent else ""
         self.say(Totals(item.id, item.state.phase, done, len(item.state.blocked), len(item.board.tasks), spending))
+
+    def _committed_settings(self) -> str | None:
+        source = self.item.tip if switches(self.item.project, self.space.options, self.item) else "HEAD"
+        return self._repo.objects.id(f"{source}:{FILE}")
+
+    def _take_settings(self) -> None:
+        if (blob := self._committed_settings()) == self._settings:
+            return
+        try:
+            self.space.use(read_settings(self._repo.objects.blob(blob or "") or b""))
+        except InputError as error:
+            raise Paused(error.code, error.message, hint=f"{error.hint} Then run again.") from None
+        self._settings, self._ruled = blob, None
+        self.say(Progress("info", f"your change to {FILE} applies from now on"))
 
     def _take_plan(self) -> None:
         item = self.item

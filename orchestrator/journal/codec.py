@@ -30,6 +30,8 @@ _SHEETS = ".sheets.jsonl"
 _MARKER = b'{ "format": %d }\n' % FORMAT
 """The reader of format 1 opens every `.json` file. This one stops it, where it would otherwise see no record."""
 
+_UNSPELLED = {"//": "cspell:disable"}
+"""On the first line of a file, for projects that check the spelling of all that they commit."""
 _ABOUT_PLACE = re.compile(rb'"type"\s*:\s*"(?:started|rebased|abandoned|resumed)"')
 _RECORD = msgspec.json.Decoder(Record)
 
@@ -114,10 +116,11 @@ def additions(
     for index in range(len(records) - new, len(records)):
         line = pack(record := records[index], records[:index])
         if isinstance(opened := record.event, Opened):
-            blanks.append(msgspec.json.encode(_Blank(opened.boxes, "" if opened.blob else opened.sheet)))
+            blank = msgspec.to_builtins(_Blank(opened.boxes, "" if opened.blob else opened.sheet))
+            blanks.append(msgspec.json.encode(_UNSPELLED | blank))
             line["event"]["sheet"] = _name_of(blanks[-1])
             del line["event"]["boxes"]
-        lines.append(msgspec.json.encode(line))
+        lines.append(msgspec.json.encode(line if lines or read(uid + _LINES) else _UNSPELLED | line))
     files: dict[str, bytes | None] = {}
     for name, added in ((uid + _LINES, lines), (uid + _SHEETS, blanks)):
         if added:

@@ -167,6 +167,8 @@ class Attempt(Fact, frozen=True):
     flags: tuple[Flag, ...] = ()
     unlanded: tuple[str, ...] = ()
     """Files of the task's that it wrote, and that no commit can take."""
+    stopped: str = ""
+    """Which time limit ended its agent, in words."""
 
 
 class Mark(Fact, frozen=True):

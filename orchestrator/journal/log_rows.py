@@ -254,7 +254,7 @@ class _Narrator:
         return LogEntry("Resumed", [f"{event.by} took it up again."])
 
     def _synced(self, event: records.Synced) -> LogEntry:
-        how = {"merge": "merged in", "rebase": "rebased it onto", "hand": "brought in, by hand,"}[event.how]
+        how = {"merge": "merged in", "rebase": "rebased it onto", "hand": "checked it against"}[event.how]
         did = [f"{event.by} {how} {event.base} at {event.commit[:8]}."]
         did += [f"They conflicted in {listing(event.conflicts)}."] if event.conflicts else []
         return LogEntry("Synced", [*did, *_attempts(event.attempts)], SYNC_TASK, checks=event.checks)

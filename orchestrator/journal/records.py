@@ -24,6 +24,7 @@ from orchestrator.workflow.model import Workflow
 PERSON = "person"
 SELF = "self"
 CODE = "code"
+PLANNER = "the planner agent"
 SYNC_TASK = "sync"
 """The id under which an agent settles a conflict with the base."""
 
@@ -125,6 +126,8 @@ class Retried(OnTask, frozen=True):
     task: str
     by: str
     message: str = ""
+    recheck: bool = False
+    """Whether its last work is checked again before any agent is called."""
 
 
 class Skipped(OnTask, frozen=True):
@@ -308,6 +311,7 @@ class Synced(Event, frozen=True):
     conflicts: tuple[str, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     checks: tuple[CheckResult, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
 
 class Rebased(Event, frozen=True):

@@ -99,6 +99,7 @@ class State:
             *(Flag("skipped", f"skipped by {s.by}: {s.reason}", s.task) for s in self.skipped.values()),
             *(flag for planned in self.events(records.Planned) for flag in planned.flags),
             *(flag for accepted in self.events(records.Accepted) for flag in accepted.flags),
+            *(flag for synced in self.events(records.Synced) for flag in synced.flags),
             *(flag for checked in self.checked.values() for flag in checked.flags),
             *(stray_flag(spend) for spend in self.spent.values() if spend.strayed),
         ]

@@ -10,18 +10,23 @@ from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.transaction import Edits, Transaction
-from orchestrator.journal.records import Wrote
+from orchestrator.journal.records import PERSON, PLANNER, Blocked, Decided, Landed, Noted, Wrote
+from orchestrator.phases.next_step import planners_question
 from orchestrator.plan.ticks import digest
 from orchestrator.progress import Progress
 from orchestrator.repo.history import History
 from orchestrator.review.documents import template_for, why_unwritten
+from orchestrator.review.findings import read_question
 from orchestrator.text import count, listing
+from orchestrator.workflow.model import PLAN_FILE
 
 
 class AgentDraft(NamedTuple):
     data: bytes
     problem: str | None
     """What is still wrong after the last attempt."""
+    question: str = ""
+    """What the agent needs to know before it can write it."""
 
 
 def write_document(tx: Transaction, caller: Caller) -> bool:
@@ -32,6 +37,8 @@ def write_document(tx: Transaction, caller: Caller) -> bool:
     item = tx.item
     written, lack = item.state.written.get(name), why_unwritten(item, name)
     is_unanswered = name in item.state.owed and written and written.digest == item.digest_of(name)
+    if (lack or is_unanswered) and planners_question(item.state):
+        return False
     if caller.agents.implementer and (lack or is_unanswered):
         _by_agent(tx, caller, path)
     elif lack:
@@ -48,13 +55,16 @@ def _by_agent(tx: Transaction, caller: Caller, path: str) -> None:
         lack = why_unwritten(item, name, data)
         return lack and f"{path} {lack}"
 
-    data, problem = have_written(caller, item, path, item.read(path) or b"", fault_in)
+    data, problem, question = have_written(caller, item, path, item.read(path) or b"", fault_in)
+    if question:
+        tx.commit("add a question", item.after(Noted("question", question, PLANNER)))
+        return
     if problem:
         message = f"{problem}, after {count(tx.space.limits.attempts, 'attempt')}"
         raise Failed("unwritten", message, hint=f"Write it yourself, then: phasegate run {item.target}")
     if path == item.plan_path:
         item = with_current_rules(item.with_plan(data), tx.space.options)
-    wrote = Wrote(name, item.phase.file, digest(data), "the planner agent")
+    wrote = Wrote(name, item.phase.file, digest(data), PLANNER)
     tx.commit(f"write {item.phase.file}", item.after(wrote), Edits({path: data}))
 
 
@@ -76,6 +86,9 @@ def have_written(
             about = item.wording(), len(item.state.reviews), item.code(), call.brief, data
             reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about)
             require_served(reply)
+            if question := read_question(reply.report):
+                forget(transcript)
+                return AgentDraft(data, None, question)
             if is_earlier:
                 worktree.restore(receipt.tree, receipt.base)
             changes = {change.path: change.new for change in item.project.repo.changes(receipt.given, receipt.tree)}
@@ -110,4 +123,15 @@ def _planner_brief(item: Item, path: str, problem: str | None) -> str:
         landed=list(item.state.landed),
         rejection=item.state.owed.get(name),
         problem=problem,
+        notes=[note for note in item.state.events(Noted) if note.kind == "decision" or note.by == PLANNER],
     )
+
+
+def is_unread_draft(item: Item) -> bool:
+    """Whether the plan is as an agent wrote it, with no person's verdict and no work since."""
+    for event in (record.event for record in reversed(item.state.records)):
+        if isinstance(event, Wrote) and event.file == PLAN_FILE:
+            return event.by == PLANNER
+        if isinstance(event, Landed | Blocked) or (isinstance(event, Decided) and event.reviewer == PERSON):
+            break
+    return False

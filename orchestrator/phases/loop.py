@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 from orchestrator.agents.calling import Caller
 from orchestrator.checks.final import check_finished_work
@@ -9,7 +10,7 @@ from orchestrator.errors import Failed, Paused
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.records import Absent, Moved
 from orchestrator.phases.archive import archive
-from orchestrator.phases.documents import write_document
+from orchestrator.phases.documents import is_unread_draft, write_document
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.gates import Facts, first_shut, why_shut
 from orchestrator.phases.next_step import PhaseOutcome, Step, findings_to_fix, next_step
@@ -32,6 +33,8 @@ class Loop:
         """The reviewers that gave no verdict on this visit to a phase."""
         self.false_ticks: set[str] = set()
         """Tasks that were ticked by hand, and whose checks have failed in this run."""
+        self.halt: Literal["until", "draft"] | None = None
+        """Why it stopped before a step that it could have taken."""
 
     def run(self) -> None:
         drop_landed(self._tx.item)
@@ -50,14 +53,24 @@ class Loop:
         tx.catch_up()
         if tx.item.state.completed:
             return False
+        self._caller.follow_settings(tx.item)
         facts = facts_of(tx.item)
         # Someone else's commit drops what was held. With no record of its absence, a reviewer is asked again.
         silent = {absent.reviewer for absent in self._absent if absent in facts.state.reviews}
         step = next_step(facts, [name for name in self._caller.agents.reviewers if name not in silent])
-        if not self._claim(step) or self._take(step, facts):
+        self.halt = self._why_halt(step)
+        if not self.halt and (not self._claim(step) or self._take(step, facts)):
             return True
         tx.save()
         return False
+
+    def _why_halt(self, step: Step) -> Literal["until", "draft"] | None:
+        item, options = self._tx.item, self._tx.space.options
+        goes_back = step.outcome and step.outcome.name != "pass"
+        if options.until and item.state.phase in item.workflow.path(options.until) and not goes_back:
+            return "until"
+        is_unseen = step.action == "tasks" and options.seen_plan not in (None, item.state.rules.digest)
+        return "draft" if is_unseen and is_unread_draft(item) else None
 
     def _take(self, step: Step, facts: Facts) -> bool:
         """False once the item has gone as far as it can."""

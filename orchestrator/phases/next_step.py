@@ -4,7 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from orchestrator.journal.board import Board, task_command
-from orchestrator.journal.records import PERSON, Abandoned, Blocked, Checked, Decided, Landed, Moved
+from orchestrator.journal.records import (
+    PERSON,
+    PLANNER,
+    Abandoned,
+    Blocked,
+    Checked,
+    Decided,
+    Landed,
+    Moved,
+    Noted,
+    Wrote,
+)
 from orchestrator.journal.state import State
 from orchestrator.phases.gates import Facts, ReviewFile, first_shut, why_shut
 from orchestrator.text import count, listing
@@ -73,6 +84,16 @@ def findings_to_fix(state: State, board: Board) -> Decided | None:
     return None if board.open() or any(isinstance(event, Landed) for event in later) else rejection
 
 
+def planners_question(state: State) -> str:
+    """One that no decision has answered, in this phase."""
+    for event in (record.event for record in reversed(state.records)):
+        if isinstance(event, Moved | Wrote) or (isinstance(event, Noted) and event.kind == "decision"):
+            break
+        if isinstance(event, Noted) and (event.kind, event.by) == ("question", PLANNER):
+            return event.text
+    return ""
+
+
 def _going_back(item: Facts, phase: str, why: str) -> Step:
     """A person is told what they will notice: tasks that are open again, or a review that is out of date."""
     if item.workflow.phases[phase].do == "tasks":
@@ -86,6 +107,9 @@ def _document(item: Facts, reviewers: Sequence[str]) -> Step:
     state, phase = item.state, item.workflow.phases[item.state.phase]
     written, rejection = state.written.get(state.phase), _rejection(item) if phase.by else None
     if not rejection or rejection.returns_to == state.phase:
+        if (item.unwritten or state.phase in state.owed) and (question := planners_question(state)):
+            command = f"phasegate note --decision ANSWER --item {item.target}"
+            return Step("write", f"on {phase.file}, the agent asks: {question}", command, "waiting")
         if item.unwritten:
             return Step("write", f"{item.unwritten}; write it, or give the run an agent", _run(item), "waiting")
         if state.phase in state.owed or not written or written.digest != item.documents[state.phase]:

@@ -24,6 +24,7 @@ from orchestrator.process.secrets import Secrets
 from orchestrator.process.tree import ProcessTree, end_command, note_command
 
 NOT_FOUND = 127
+STOPPED = "git was stopped after"
 _GLANCE_SECONDS = 0.2
 
 
@@ -48,6 +49,10 @@ class Finished:
     expired: str = ""
     """Which time limit ended it, in words."""
 
+    @property
+    def failure(self) -> str:
+        return f"was stopped {self.expired}" if self.expired else f"failed with exit {self.exit_code}"
+
 
 Watch = Callable[[], bool]
 """Called a few times a second while a command runs. True ends the command."""
@@ -60,7 +65,7 @@ class Launcher:
         """`idle` is how long a command may print nothing."""
         self.secrets = secrets
         self.timeout = timeout
-        self._idle = idle
+        self.idle = idle
         self._stop = threading.Event()
 
     def within(self, seconds: float) -> "Launcher":
@@ -129,7 +134,7 @@ class Launcher:
             out, err = child.communicate(stdin, self.timeout)
             return subprocess.CompletedProcess(child.args, child.returncode, out, err)
         except subprocess.TimeoutExpired as expired:
-            err = (expired.stderr or b"") + f"\ngit was stopped after {self.timeout:g} s".encode()
+            err = (expired.stderr or b"") + f"\n{STOPPED} {self.timeout:g} s".encode()
             return subprocess.CompletedProcess(child.args, 1, b"", err)
         finally:
             # After a commit that ends by itself, what it leaves running may be the signer's agent.
@@ -172,8 +177,8 @@ class Launcher:
                     return ""
             if now - began >= self.timeout:
                 return f"after {self.timeout:g} s"
-            if now - heard >= self._idle:
-                return f"after {self._idle:g} s with no output"
+            if now - heard >= self.idle:
+                return f"after {self.idle:g} s with no output"
         return None
 
     def _is_worktree(self, folder: Path) -> bool:
@@ -185,7 +190,9 @@ class Launcher:
         # Some agents trust $PWD over the real working directory. The ceiling keeps git from finding
         # a repository above this one, such as a home folder's, if the command deletes `.git`.
         place = {"PWD": str(folder), "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-        return {**inherited(withheld), **own, **given, **place, tree.mark: "1"}
+        # Without it, test runners watch for changes and installers ask questions.
+        unattended = {"CI": "true"} if purpose in ("check", "setup") else {}
+        return {**unattended, **inherited(withheld), **own, **given, **place, tree.mark: "1"}
 
 
 def _spawn(command: str, folder: Path, streams: Streams, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":

@@ -28,6 +28,17 @@ SIGNATURE = '<meta name="generator" content="phasegate report">'
 """Near the top of every page, so that a report can be told from any other file."""
 
 
+_MARKDOWN = """\
+<!-- markdownlint-disable --><!-- cspell:disable --><!-- cspell:ignore phasegate -->
+
+<!-- prettier-ignore-start -->
+{}
+
+<!-- prettier-ignore-end -->"""
+_UNLINTED = dict.fromkeys(("EXECUTION_LOG.md", "CODE_REVIEW.md", "DOCUMENT_REVIEW.md", "INDEX.md"), _MARKDOWN)
+"""These are no part of the code, and each project's linters want another layout."""
+
+
 class Templates:
     def __init__(self, overrides: Path) -> None:
         self._plain = _sandbox([overrides, shipped("templates")])
@@ -51,7 +62,8 @@ class Templates:
         text = "\n".join(map(str.rstrip, self._render(self._markdown, name, values).split("\n")))
         while "\n\n\n" in text:
             text = text.replace("\n\n\n", "\n\n")
-        return (text.strip() + "\n").encode()
+        text = text.strip()
+        return (f"{_UNLINTED[name].format(text) if name in _UNLINTED else text}\n").encode()
 
     def prompt(self, name: str, **values: object) -> str:
         """Text for an agent to read, with the plan's own Markdown as it is."""

@@ -16,7 +16,14 @@ def template_for(item: Item, name: str) -> bytes:
     phase, templates = item.workflow.phases[name], item.project.templates
     template = phase.template.removesuffix(".j2") or (phase.file if templates.has(phase.file) else "document.md")
     values = {"title": item.plan.title, "goal": item.plan.goal, "item": item.id, "phase": name}
-    return templates.document(template, sections=phase.sections, workflow=item.workflow.name, example=False, **values)
+    return templates.document(
+        template,
+        sections=phase.sections,
+        workflow=item.workflow.name,
+        tier=item.plan.front.tier,
+        example=False,
+        **values,
+    )
 
 
 def why_unwritten(item: Item, name: str, data: bytes | None = None) -> str | None:

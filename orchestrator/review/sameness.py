@@ -51,12 +51,17 @@ def can_replay(repo: Repository, judged: Iterable[Change]) -> bool:
 
 
 def replayed_on(repo: Repository, base: str, judged: Iterable[Change]) -> str:
-    """The tree of `base` with the judged changes. Where one conflicts, it has markers, so a diff shows the settling."""
+    """The tree of `base` with the judged changes. Where one conflicts, it has markers, so a diff shows the settling.
+
+    A file that can have none, being binary or deleted, stays as the base has it, so a diff shows what the base lost.
+    """
     entries = []
     for change in judged:
         entry = repo.objects.tree(f"{base}:{dirname(change.path)}").get(basename(change.path))
-        blob = _merged(repo, change, entry.id) if entry and entry.id != change.old else change.new
-        entries.append(f"{change.new_mode or 0} {blob or change.old}\t{change.path}")
+        if (present := entry.id if entry else "") == change.old:
+            entries.append(f"{change.new_mode or 0} {change.new or change.old}\t{change.path}")
+        elif blob := _merged(repo, change, present):
+            entries.append(f"{change.new_mode} {blob}\t{change.path}")
     with tempfile.TemporaryDirectory() as folder:
         git = Git(repo.root, index=Path(folder, "index"), config=repo.git.config)
         git.run("read-tree", base)
@@ -67,5 +72,5 @@ def replayed_on(repo: Repository, base: str, judged: Iterable[Change]) -> str:
 def _merged(repo: Repository, judged: Change, base: str) -> str:
     ours, old, theirs = repo.objects.blobs([judged.new, judged.old, base])
     if ours is None or theirs is None or not (merged := merge_file(repo, ours, old or b"", theirs, _LABELS)):
-        return judged.new
+        return ""
     return repo.git.run("hash-object", "-w", "--no-filters", "--stdin", stdin=os.fsdecode(merged.content))

@@ -12,6 +12,10 @@ from typing import Protocol
 _RUNNERS = ("pytest", "node")
 """Their modules, in the order in which one is picked. `status` may load them, so they import nothing slow."""
 
+_SPELLING = (
+    r"^(?:npm|pnpm|yarn)(?: run)?(?= )|^(?:(?:uv|poetry) run )?(?:python[\d.]* -m )?"
+    r"|\s(?:-[qv]+|--quiet|--verbose)(?!\S)"
+)
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 Read = Callable[[str], str | None]
@@ -48,3 +52,9 @@ def detect_check(paths: Collection[str], read: Callable[[str], bytes]) -> str | 
     if any(re.search(rb"^test\s*:(?!=)", read(name), re.MULTILINE) for name in MAKEFILES):
         return "make test"
     return None
+
+
+def is_same_suite(one: str, other: str) -> bool:
+    """Whether two commands differ only in what starts the runner, and in how much it prints."""
+    plain = (re.sub(_SPELLING, "", command).split() for command in (one, other))
+    return next(plain) == next(plain)

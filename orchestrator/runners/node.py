@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from orchestrator.runners import Read
 
 _REPORTER = Path(__file__).with_name("junit.mjs")
 _FIRST_WITH_JUNIT = (20, 8)
+_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run"}
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes]) -> str | None:
     # `npm init` writes a test script that only fails.
     has_script = re.search(rb'"test"\s*:\s*"(?!echo \\"Error: no test specified)', read("package.json"))
-    return "npm test" if has_script else None
+    manager = next((name for lock, name in _MANAGERS.items() if lock in paths and shutil.which(name.split()[0])), "npm")
+    return f"{manager} test" if has_script else None
 
 
 def reporting(command: str, report: Path, read: Read, ask: Callable[[str], str], past_failures: bool) -> dict[str, str]:

@@ -1,9 +1,12 @@
 """All that `status` says of an item: where it stands, why, and the one command that moves it on."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from orchestrator.checks.known_failures import KnownFailures
-from orchestrator.items.base import BaseMoved, base_moved
+from orchestrator.errors import InputError
+from orchestrator.items.base import BaseMoved, base_moved, unchecked_base
 from orchestrator.items.change import has_arrived, is_due
 from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
 from orchestrator.items.item import Item
@@ -13,6 +16,7 @@ from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.next_step import Standing, Step, abandonment, next_step
 from orchestrator.plan.ids import read_ref
+from orchestrator.text import listing
 
 
 class Rerun(Struct):
@@ -58,8 +62,8 @@ def status_of(item: Item) -> Status:
     running = running_tasks(item)
     step = standing_of(item, is_running=running is not None)
     base = base_moved(item) if item.is_started and not item.state.abandoned else None
-    if base and base.conflicts and item.state.completed and not is_cut_off(item):
-        step = step._replace(command=f"phasegate sync {item.target}")
+    if base and (base.conflicts or base.rewritten) and item.state.completed and not is_cut_off(item):
+        step = step._replace(command=base.command(item.target))
     return Status(
         item=item.id,
         title=item.plan.title,
@@ -121,7 +125,16 @@ def standing_of(item: Item, *, is_running: bool = False) -> Step:
         return Step("none", "the plan has not been run", run, "not-started")
     if is_running:
         return Step("none", "a run is working on it", f"phasegate log {item.target}", "running")
-    return next_step(facts_of(item))
+    step = next_step(facts_of(item))
+    return _with_own_skips(item, step) if step.action == "ask-person" and item.state.skipped else step
+
+
+def _with_own_skips(item: Item, step: Step) -> Step:
+    with suppress(InputError):
+        user, flagged = item.project.repo.user(), {flag.task for flag in item.state.flags if flag.kind == "skipped"}
+        if own := [skip.task for skip in item.state.skipped.values() if skip.by == user and skip.task in flagged]:
+            return step._replace(reason=f"{step.reason}; it asks you to confirm your own skip of task {listing(own)}")
+    return step
 
 
 def standing_now(item: Item) -> Step:
@@ -136,6 +149,7 @@ def _of_archived(item: Item, run: str) -> Step:
         return Step("none", f"only the merge of {pull.url} remains", run, "waiting")
     if item.phase.until:
         return Step("none", "only the merge remains", f"phasegate pr {item.target}", "waiting")
-    return Step(
-        "none", archived, f"phasegate {'merge' if is_due(item) and not pull else 'log'} {item.target}", "complete"
-    )
+    verb = "merge" if is_due(item) and not pull else "log"
+    if verb == "merge" and item.state.completed and item.state.completed.code != item.code() and unchecked_base(item):
+        verb = "sync"
+    return Step("none", archived, f"phasegate {verb} {item.target}", "complete")

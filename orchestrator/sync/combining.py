@@ -9,10 +9,10 @@ from orchestrator.errors import InputError
 from orchestrator.items.base import BaseTip, is_settled_as_ours
 from orchestrator.items.change import own_change
 from orchestrator.items.item import ITEM_TRAILER, Item
+from orchestrator.items.locks import has_tool
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.records import Rebased
 from orchestrator.repo.history import History
-from orchestrator.sync.locks import has_tool
 
 _MARKERS = re.compile(rb"(?m)^(?:([<>|])\1{6,} |(=)={6}\r?$)")
 """Group 1 or 2 tells one kind from another."""

@@ -10,11 +10,11 @@ from orchestrator.checks.baseline import acceptance, hold_baseline
 from orchestrator.checks.known_failures import KnownFailures
 from orchestrator.checks.runner import checking
 from orchestrator.checks.task import Rejected
+from orchestrator.items.faults import provide_for_change
 from orchestrator.items.item import Item
 from orchestrator.items.options import NO_OPTIONS
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.transaction import Transaction
-from orchestrator.items.workspace import provide_for_change
 from orchestrator.journal.evidence import Change, CheckResult, Failure
 from orchestrator.journal.records import SYNC_TASK
 from orchestrator.runners.cases import Observation

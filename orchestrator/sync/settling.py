@@ -10,7 +10,9 @@ from msgspec import structs
 from orchestrator.agents.calling import Caller, require_budget
 from orchestrator.agents.choosing import remarks_on, require_installed
 from orchestrator.checks.task import Rejected
-from orchestrator.errors import Failed
+from orchestrator.errors import Failed, Paused
+from orchestrator.items.item import Item
+from orchestrator.items.locks import has_tool, relock
 from orchestrator.journal.evidence import Failure
 from orchestrator.journal.records import SYNC_TASK
 from orchestrator.plan.model import Task
@@ -18,8 +20,8 @@ from orchestrator.progress import Progress
 from orchestrator.repo.attempts import SavedAttempt, label_of
 from orchestrator.repo.history import History
 from orchestrator.repo.repository import SUBMODULE
+from orchestrator.runners.installers import is_offline
 from orchestrator.sync.combining import Combined, Sides
-from orchestrator.sync.locks import has_tool, with_locks
 from orchestrator.sync.proving import Proved, checks_so_far, prove
 from orchestrator.tasks.attempt import attempt, out_of_bounds
 from orchestrator.tasks.ready import NEED_A_PERSON, AttemptHistory
@@ -54,8 +56,26 @@ def _judged(sides: Sides, combined: Combined, commit: str) -> Proved:
     written = sides.item.project.repo.changes(combined.sound, commit)
     if marked := sides.with_markers(commit, [change.path for change in written]):
         raise Rejected(Failure("conflict", f"conflict markers are left in {printable(listing(marked))}"))
-    locks = list(filter(has_tool, combined.conflicts))
-    return prove(sides, with_locks(sides.space, sides.item, commit, locks, sides.base), written)
+    repo = sides.item.project.repo
+    for path in (path for path in combined.conflicts if has_tool(path) and repo.objects.id(f"{commit}:{path}")):
+        commit = _with_lock(sides, commit, path)
+    return prove(sides, repo.tree_of(commit), written)
+
+
+def _with_lock(sides: Sides, commit: str, path: str) -> str:
+    """A lock file is not edited. Its tool makes it again, from the base's copy and the merged manifest."""
+    space, transcript = sides.space, sides.item.transcript(SYNC_TASK, f"{path}.txt")
+    with space.pool.lease(commit, bare=True) as worktree:
+        if not (failure := relock(space, worktree, path, transcript)):
+            space.say(Progress("info", f"made {path} again with its tool"))
+            return space.project.repo.scratch_commit(worktree.tree(), commit)
+        worktree.reset(sides.base.commit)
+        if not is_offline(failure.output) and not relock(space, worktree, path, transcript):
+            raise Rejected(failure)
+    message = f"{path} conflicts, and cannot be made again here: {failure.summary}\n{failure.output}".rstrip()
+    raise Paused(
+        "lock-tool", message, hint=f"Install that tool or mend it, then again: phasegate sync {sides.item.target}"
+    )
 
 
 def _by_agent(sides: Sides, caller: Caller, combined: Combined, task: Task) -> Settled:
@@ -69,7 +89,10 @@ def _by_agent(sides: Sides, caller: Caller, combined: Combined, task: Task) -> S
             require_budget(item, task.id)
             say(Progress("info", f"started{f' (attempt {number} of {limit})' * (number > 1)}: {task.title}", task.id))
             saved = attempt(caller, item, history, start=combined.marked)
-        if not (failure := saved.attempt.failure):
+        if not (
+            failure := saved.attempt.failure
+            or _crash(item, saved, [combined.marked, *(each.commit for each in history.failed)])
+        ):
             try:
                 return Settled(_judged(sides, combined, saved.commit), combined.conflicts, [*history.failed, saved])
             except Rejected as rejected:
@@ -81,6 +104,14 @@ def _by_agent(sides: Sides, caller: Caller, combined: Combined, task: Task) -> S
         if failure.kind in NEED_A_PERSON:
             break
     raise _by_hand(sides, combined, failure)
+
+
+def _crash(item: Item, saved: SavedAttempt, earlier: Sequence[str]) -> Failure | None:
+    """A conflict that has no markers would otherwise look settled."""
+    repo, made = item.project.repo, saved.attempt
+    if made.exit_code and repo.tree_of(saved.commit) == repo.tree_of(earlier[-1]):
+        return Failure("crash", f"the agent exited {made.exit_code} and changed nothing", made.error)
+    return None
 
 
 def _is_for_person(sides: Sides, paths: Sequence[str]) -> bool:
@@ -135,5 +166,6 @@ def _by_hand(sides: Sides, combined: Combined, failure: Failure | None) -> Faile
     elif not sides.has_base:
         steps.append(f"git merge {shlex.quote(base)}")
     first = f"Run `{' && '.join(steps)}`, settle" if steps else "Settle"
+    last = "`git rebase --continue`" if sides.rebase and combined.conflicts else "commit it"
     code = "check-failed" if failure and failure.kind == "check" else "merge-conflict"
-    return Failed(code, message, hint=f"{first} that and commit it. Then: {again}")
+    return Failed(code, message, hint=f"{first} that and {last}. Then: {again}")

@@ -6,25 +6,24 @@ from posixpath import normpath
 
 from orchestrator.agents.calling import Caller, forget, require_served
 from orchestrator.agents.model import Call, Reply
-from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.items.faults import provide_for_change, rule_out_setup
 from orchestrator.items.item import Item
-from orchestrator.items.workspace import provide_for_change, rule_out_setup
+from orchestrator.items.locks import relock_change
 from orchestrator.journal.evidence import Attempt, Change, Failure
-from orchestrator.journal.records import Blocked, Noted, Retried
 from orchestrator.plan.model import Task
+from orchestrator.progress import Progress
 from orchestrator.repo.attempts import SavedAttempt, label_of
 from orchestrator.repo.worktrees.receipts import KEPT, kept_in
 from orchestrator.repo.worktrees.sources import INCLUDE
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.review.findings import read_question
 from orchestrator.settings import FILE
+from orchestrator.tasks.brief import task_brief
 from orchestrator.tasks.leaks import take_out_secrets
 from orchestrator.tasks.ready import AttemptHistory
-from orchestrator.text import one_line, printable
+from orchestrator.text import listing, one_line, printable
 
 _LONGEST_ERROR = 300
-
-_MOST_PREREQUISITES = 20
 
 
 def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = "") -> SavedAttempt:
@@ -51,6 +50,8 @@ def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = ""
             (transcript / KEPT / path).write_bytes(repo.objects.blob(f"{receipt.tree}:{path}") or b"")
         worktree.unstage(base, dropped)
         leak = take_out_secrets(item.project, worktree, base, [each for each in changes if each.path not in dropped])
+        if reply.is_served and (locks := relock_change(caller.space, worktree, base, transcript / "lock.txt")):
+            caller.space.say(Progress("info", f"brought {listing(locks)} into line with its change", task.id))
         tree = worktree.tree()
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
@@ -62,7 +63,8 @@ def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = ""
         report=reply.report or reply.errors,
         dropped=tuple(map(printable, dropped)),
         refused=reply.refused,
-        failure=leak or _failure(reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        failure=leak or _failure(item, task, reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        stopped=reply.finished.expired,
         interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
         flags=inherited,
@@ -83,9 +85,11 @@ def _set_up(item: Item, worktree: Worktree, task: Task, earlier: Sequence[SavedA
     return task_brief(item, task, [kept.attempt for kept in earlier], lost)
 
 
-def _failure(reply: Reply, *, changed: bool) -> Failure | None:
+def _failure(item: Item, task: Task, reply: Reply, *, changed: bool) -> Failure | None:
     """Where there is work to judge, the checks decide and the exit code does not."""
-    if reply.finished.expired:
+    # One that fell silent may well have finished. Of one that was still busy, only the task's own checks can tell.
+    checks = item.board.checks_for(task) if reply.finished.expired.endswith("no output") else task.checks
+    if reply.finished.expired and not (changed and checks):
         return Failure("timeout", f"the agent was stopped {reply.finished.expired}", reply.errors)
     if question := read_question(reply.report):
         return Failure("question", f"the agent asks: {question}")
@@ -105,44 +109,3 @@ def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
         new = (change for change in changes if not change.old and change.path not in paths)
         paths += [change.path for change in new if change.new == plan.old or PurePosixPath(change.path).name == name]
     return paths
-
-
-def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: str = "", finish_with: str = "") -> str:
-    """`earlier` are the attempts that this one carries on, and `lost` the part of their change that conflicts.
-
-    `finish_with` is the command that hands the work in, for someone who does it in their own checkout.
-    """
-    state, known = item.state, KnownFailures(item.state)
-    events = [*map(state.renumbered, state.events(Blocked)), *map(state.renumbered, state.events(Retried))]
-    own = [event for event in events if isinstance(event, Blocked | Retried) and event.task == task.id]
-    blocked = [attempt for event in own if isinstance(event, Blocked) for attempt in event.attempts]
-    failed = [attempt for attempt in [*blocked, *earlier] if attempt.failure]
-    advice = [event.message for event in own if isinstance(event, Retried)]
-    return item.project.templates.prompt(
-        "brief.md",
-        item=item.id,
-        title=item.plan.title,
-        goal=item.plan.goal,
-        constraints=item.plan.constraints,
-        plan=item.plan_path,
-        work=item.project.work,
-        folder=item.plan.front.folder,
-        task=task,
-        checks=item.board.checks_for(task),
-        prerequisites=[
-            {
-                "task": item.board.tasks[other],
-                "landed": state.landed.get(other),
-                "skipped": state.skipped.get(other),
-            }
-            for other in task.after[-_MOST_PREREQUISITES:]
-        ],
-        decisions=[n.text for n in state.events(Noted) if n.kind == "decision" and n.task in ("", task.id)],
-        advice=advice[-1] if advice else "",
-        last=failed[-1] if failed else None,
-        carried_on=bool(earlier),
-        lost=lost,
-        known=sorted(set().union(*known.known.values())),
-        debts=known.debts,
-        finish_with=finish_with,
-    )

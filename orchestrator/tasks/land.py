@@ -11,7 +11,6 @@ from orchestrator.items.change import own_change
 from orchestrator.items.item import ITEM_TRAILER, Item
 from orchestrator.items.messages import task_message
 from orchestrator.items.transaction import Candidate, Edits, Transaction
-from orchestrator.items.workspace import why_not_installed
 from orchestrator.journal.evidence import Attempt, CheckResult, Failure, Flag
 from orchestrator.journal.records import Landed
 from orchestrator.plan.model import Task, names
@@ -72,8 +71,6 @@ def _prove(caller: Caller, item: Item, worktree: Worktree, task: Task, attempts:
     space, tree, changes = caller.space, worktree.tree(), worktree.staged(item.tip)
     if failure := find_secrets(item.project, item.tip, changes) or find_local_paths(item.project, worktree, changes):
         raise Rejected(failure)
-    if warning := why_not_installed(space, changes):
-        space.say(Progress("warn", warning, task.id))
     # Where the work is on the branch already, only the item's base is known to lack it.
     proof = Prover(space, item, task, item.tip if attempts else own_change(item).start, worktree).prove()
     review = (
@@ -85,6 +82,8 @@ def _prove(caller: Caller, item: Item, worktree: Worktree, task: Task, attempts:
     first, *others = (_record(item, each, bool(attempts), proof, files) for each in item.board.members(task))
     first = _with_unlanded(item, task, first, attempts)
     flags = (*first.flags, *proof.flags, *review.flags, *(flag for attempt in attempts for flag in attempt.flags))
+    if attempts and (limit := attempts[-1].stopped):
+        flags += (Flag("stopped", f"its agent was stopped {limit}, so it may not have finished", first.task),)
     first = replace(first, attempts=attempts, flags=flags, passed_by=review.passed_by, deferred=review.deferred)
     return [first, *(replace(record, landed_with=first.task) for record in others)]
 
@@ -99,6 +98,8 @@ def _prepare(
     try:
         return tx.prepare(worktree, landed, task_message(tx.item, task), edits)
     except HookRefused as refusal:
+        if refusal.is_of_message:
+            raise
         raise Rejected(Failure("hook", "a git hook refused the commit", refusal.output)) from None
 
 

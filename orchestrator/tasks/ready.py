@@ -11,16 +11,20 @@ from orchestrator.items.claims import claims_on
 from orchestrator.items.item import Item
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Attempt
+from orchestrator.journal.records import Retried
 from orchestrator.plan.graph import remaining_path, waves
 from orchestrator.plan.model import Plan, Task, ids_in
 from orchestrator.progress import Progress
 from orchestrator.repo.attempts import SavedAttempt, label_of
+from orchestrator.settings import FILE
 
-TaskStep = Literal["attempt", "land", "block", "check-tick"]
+TaskStep = Literal["attempt", "land", "block", "check-tick", "recheck"]
 
 NEED_A_PERSON = ("baseline", "permission", "question")
 """The failures that another attempt would only repeat."""
 
+_RECHECKED = ("baseline", "check", "falsifier", "hook", "review", "setup", "timeout")
+"""The failures that can pass with the same work."""
 _MOST = 20
 
 
@@ -69,10 +73,24 @@ class ReadySteps:
         self._store = tx.item.attempts
         self._saved: dict[str, list[SavedAttempt]] = defaultdict(list, self._store.by_label())
         self._split: set[str] = set()
+        self.rechecked: set[str] = set()
+        """The commits of the attempts that have failed again in this run."""
         self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
 
     def history(self, task: Task) -> AttemptHistory:
         return AttemptHistory(self._tx.item, task, self._saved[label_of(task)], self._tx.space.limits.attempts)
+
+    def to_recheck(self, task: Task) -> SavedAttempt | None:
+        """The last work of a task that was blocked: if `retry --recheck` asks, or the settings have changed since."""
+        item, saved = self._tx.item, self._saved.get(label_of(task))
+        if not saved or saved[-1].commit in self.rechecked or self.history(task).pending:
+            return None
+        retries = (each for each in map(item.state.renumbered, item.state.events(Retried)) if isinstance(each, Retried))
+        retried, last = next((each for each in reversed([*retries]) if each.task == task.id), None), saved[-1]
+        if not retried or last.attempt.number != item.state.attempts.get(task.id) or _cause(last) not in _RECHECKED:
+            return None
+        then, now = (item.project.repo.objects.id(f"{commit}:{FILE}") for commit in (last.commit, item.tip))
+        return last if retried.recheck or (then != now and not retried.message) else None
 
     def keep(self, saved: SavedAttempt) -> None:
         others = [other for other in self._saved[saved.label] if other.attempt.number != saved.attempt.number]
@@ -122,6 +140,8 @@ class ReadySteps:
             return "check-tick"
         if task.id in self._tx.item.state.blocked:
             return None
+        if self.to_recheck(task):
+            return "recheck"
         if history.are_used_up:
             return "block"
         return "attempt" if self._has_agent else None

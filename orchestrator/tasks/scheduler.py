@@ -1,6 +1,7 @@
 """Keeps agents at work side by side, on threads, and settles their tasks on this one, a step at a time."""
 
 import itertools
+import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
@@ -30,6 +31,10 @@ from orchestrator.tasks.ready import ReadySteps
 from orchestrator.text import count, listing, one_line
 
 _WAKE_SECONDS = 0.5
+_MOST_THREADS = 256
+"""They start as they are needed, and `limits.jobs` can be raised during a run."""
+_AT_ONCE_SECONDS = 30
+_SEVERAL = 3
 
 
 class Scheduler:
@@ -38,8 +43,11 @@ class Scheduler:
         self._tx, self._caller, self._lane, self._false_ticks = tx, caller, lane, false_ticks
         self._steps = ReadySteps(tx, false_ticks, has_agent=bool(caller.agents.implementer))
         self._working: dict[str, Future[SavedAttempt]] = {}
+        self._began: dict[str, float] = {}
         self._alone = False
         self._baseline: Baselined | None = None
+        self._crashes: list[SavedAttempt] = []
+        """The latest calls, for as long as each has failed at once and changed nothing."""
 
     def run(self) -> None:
         """Work until no task can move."""
@@ -47,7 +55,7 @@ class Scheduler:
         take_baseline(self._tx)
         self._baseline = KnownFailures(self._tx.item.state).baseline
         self._revive()
-        with ThreadPoolExecutor(self._tx.space.limits.jobs) as threads:
+        with ThreadPoolExecutor(max(self._tx.space.limits.jobs, _MOST_THREADS)) as threads:
             try:
                 self._work(threads)
             except BaseException:
@@ -74,19 +82,23 @@ class Scheduler:
         if self._baseline and self._baseline not in tx.item.state.events(Baselined):
             # It was to be committed with the first task, and someone else's commit has dropped it.
             tx.hold(self._baseline)
+        self._caller.follow_settings(tx.item)
         self._collect()
+        self._require_working_agent()
         if self._lane:
             self._lane.look()
             self._lane.keep_only(claim for task in tx.item.board.ready() for claim in self._claims(task))
         with claiming(tx.item.project):
             steps = self._steps.steps(self._working)
-            landings = [task.id for task, step in steps if step == "land"]
+            landings = [task.id for task, step in steps if step in ("land", "recheck")]
             # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
             self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
             announce(tx.item, (task_id for each in [*self._working, *landings] for task_id in ids_in(each)))
         for task, step in steps:
             if step != "attempt":
-                {"land": self._land, "block": self._block, "check-tick": self._check_tick}[step](task)
+                {"land": self._land, "block": self._block, "check-tick": self._check_tick, "recheck": self._recheck}[
+                    step
+                ](task)
                 tx.say(Activity(task.id, ""))
                 return True
         return self._wait()
@@ -102,10 +114,14 @@ class Scheduler:
 
     def _dispatch(self, threads: ThreadPoolExecutor, tasks: list[Task], busy: int) -> None:
         item, limits = self._tx.item, self._tx.space.limits
-        for task in tasks:
+        # Another task shows whether a crash was the task's fault or the agent's.
+        crashed = {saved.label for saved in self._crashes}
+        for task in sorted(tasks, key=lambda task: label_of(task) in crashed):
             history = self._steps.history(task)
             if len(self._working) + busy >= (1 if history.next_is_alone or self._alone else limits.jobs):
                 return
+            if label_of(task) in crashed and any(self._is_new(task_id) for task_id in self._working):
+                continue
             if why_spent(item, task.id, under_way=len(self._working)):
                 continue
             if self._lane and not self._lane.claim_all(self._claims(task)):
@@ -113,7 +129,11 @@ class Scheduler:
             self._alone = history.next_is_alone
             which = f" (attempt {len(history.failed) + 1} of {limits.attempts})" if history.failed else ""
             self._tx.say(Progress("info", f"started{which}: {one_line(task.title, 100)}", task.id))
+            self._began[task.id] = time.monotonic()
             self._working[task.id] = threads.submit(attempt, self._caller, item, history)
+
+    def _is_new(self, task_id: str) -> bool:
+        return time.monotonic() - self._began[task_id] < _AT_ONCE_SECONDS
 
     def _claims(self, task: Task) -> list[str]:
         """Each outcome on record gives a task a new name, so that a lane can claim it afresh."""
@@ -124,7 +144,27 @@ class Scheduler:
         for task_id in [task_id for task_id, future in self._working.items() if future.done()]:
             kept = self._working.pop(task_id).result()
             self._steps.keep(kept)
-            self._remark_on(task_id, kept.attempt)
+            self._remark_on(task_id, made := kept.attempt)
+            is_crash = made.failure and made.failure.kind == "crash" and made.seconds < _AT_ONCE_SECONDS
+            self._crashes = [*self._crashes, kept] if is_crash else []
+
+    def _require_working_agent(self) -> None:
+        """An agent that fails at once on several tasks, or on all that there are, has a trouble of its own."""
+        if len(labels := {saved.label for saved in self._crashes}) < 2:
+            return
+        waiting = {label_of(task) for task, step in self._steps.steps() if step == "attempt"}
+        if len(labels) < _SEVERAL and not labels >= waiting:
+            return
+        first = self._crashes[0]
+        wait(self._working.values())
+        self._collect()
+        if first not in self._crashes:
+            return
+        for saved in self._crashes:
+            self._steps.drop(saved)
+        said = f": {error}" if (error := first.attempt.error) else ""
+        message = f"the agent failed at once on several tasks in a row, and changed nothing{said}"
+        raise Paused("agent-failing", message, hint="Mend what it complains of, then run again. No attempt was spent.")
 
     def _remark_on(self, task_id: str, made: Attempt) -> None:
         say = self._tx.say
@@ -136,6 +176,8 @@ class Scheduler:
             say(Progress("warn", f"flag: {flag.text}", task_id))
         if made.failure:
             say(Progress("bad", made.failure.summary, task_id, made.failure.output))
+        elif made.stopped:
+            say(Progress("warn", f"its agent was stopped {made.stopped}, so its work is checked as it is", task_id))
         elif made.error:
             say(Progress("warn", f"its agent exited {made.exit_code}: {made.error}", task_id))
 
@@ -160,6 +202,25 @@ class Scheduler:
                 raise
         else:
             self._steps.drop(last)
+
+    def _recheck(self, task: Task) -> None:
+        """No attempt is spent, whatever comes of it."""
+        tx, last = self._tx, self._steps.to_recheck(task)
+        assert last
+        tx.say(Progress("info", f"checking the work of attempt {last.attempt.number} again, with no agent", task.id))
+        again = Attempt(
+            last.attempt.number + 1,
+            0,
+            0,
+            last.attempt.report,
+            unlanded=last.attempt.unlanded,
+            stopped=last.attempt.stopped,
+        )
+        try:
+            land(tx, self._caller, task, [last._replace(attempt=again)])
+        except Rejected as rejected:
+            self._steps.rechecked.add(last.commit)
+            tx.say(Progress("bad", f"it still cannot land: {rejected.failure.summary}", task.id))
 
     def _check_tick(self, task: Task) -> None:
         self._tx.say(Progress("info", "done by hand, so its checks run", task.id))

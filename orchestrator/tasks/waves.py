@@ -128,6 +128,7 @@ def _as_told(told: Attempt, dropped: list[str]) -> Attempt:
         failure=failure,
         error=_cut(told.error),
         flags=told.flags,
+        stopped=_cut(told.stopped),
         unlanded=tuple(map(_cut, told.unlanded)),
     )
 

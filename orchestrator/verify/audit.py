@@ -29,6 +29,7 @@ def verify(folder: Path, target: str | None, base: str | None, say: Listener, *,
     """With a `base`, every rule is read from that ref."""
     scope = AuditScope(CommittedProject(folder, base), target)
     space = Workspace(scope.project, say)
+    space.work_on(scope.span.base)
     try:
         return _Audit(scope, Checking(space) if rerun else None, say).report()
     finally:

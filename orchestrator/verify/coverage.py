@@ -50,18 +50,34 @@ class Coverage:
         forks = {parent for parents in self._parents.values() for parent in parents} - self._parents.keys()
         for path in sorted(filter(self._is_code, {*self._changes, *self._steps})):
             base, now = self._ends(path)
-            stale = broken(self._steps[path], base, now, (self._version(fork, path) for fork in forks))
-            if stale is not None and not self._is_carried_over(path) and (violation := self._violation(path, stale)):
+            steps, older = self._steps[path], [self._version(fork, path) for fork in forks]
+            stale = broken(steps, base, now, older)
+            if (
+                stale is not None
+                and not self._is_carried_over(path, older)
+                and (violation := self._violation(path, stale))
+            ):
                 yield violation
 
-    def _is_carried_over(self, path: str) -> bool:
-        """Whether a squash or a rebase has put the items' very change on a base that changed the file too."""
-        (base, now), steps = self._ends(path), self._steps[path]
-        for older in {step.sources[0] for step in steps if step.item and step.sources[0][1] == base[1]} - {base}:
-            blob = on_older_base(self._project.repo, base[0], now[0], older[0])
-            if blob and broken(steps, older, (blob, now[1])) is None:
-                return True
-        return False
+    def _is_carried_over(self, path: str, older: list[Version]) -> bool:
+        """Whether a squash or a rebase has put each item's very change on a base that had changed the file too."""
+        repo, ends, steps = self._project.repo, self._ends(path), self._steps[path]
+        commits = History(repo, self._span.head).commits(self._span.base, paths=[path], options=["--no-merges"])
+        moves = [
+            ((self._version(f"{commit}^", path), self._version(commit, path)), self._ranks[commit])
+            for commit in commits
+        ]
+        merges = []
+        for (before, after), rank in [*moves, (ends, len(self._ranks))]:
+            for source in {step.sources[0] for step in steps if step.item and step.sources[0][1] == before[1]} - {
+                before
+            }:
+                theirs = on_older_base(repo, before[0], after[0], source[0]), after[1]
+                if theirs[0] and theirs != source and _leads(FileStep((), source, -1), theirs, steps):
+                    merges.append(FileStep((before, theirs), after, rank))
+        return (
+            bool(merges) and broken([*steps, *merges], *ends, [*older, *(merge.sources[1] for merge in merges)]) is None
+        )
 
     def _rank(self, item: Item) -> int:
         """How late in the history it was completed."""

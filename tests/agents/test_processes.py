@@ -62,7 +62,8 @@ def kill(run, sealed):
 def test_a_time_limit_ends_every_child_and_keeps_the_work(project, bystander, limit):
     project.plan()
     project.write({"phasegate.yaml": f"limits: {{{limit}: 4}}"})
-    project.run(f"[ $PHASEGATE_ATTEMPT = 2 ] || {{ {WORKS}; {brood(project)}; sleep 600; }}")
+    project.run(f"[ $PHASEGATE_ATTEMPT = 2 ] && mv half 1.txt || {{ touch half; {brood(project)}; sleep 600; }}")
+    assert "Its agent had been stopped after 4 s" in project.brief("1.2")
     assert (living(project), is_alive(bystander), project.landed()) == ([], True, ["1"])
 
 

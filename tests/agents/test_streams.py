@@ -12,6 +12,7 @@ from orchestrator.agents.client import LONGEST_LINE, TOO_LONG, Lines
 from orchestrator.agents.clients import CLIENTS
 from orchestrator.journal.evidence import Usage
 from orchestrator.process.launcher import Finished
+from tests.sandbox import WORKS
 
 ALARMING = "unexpected status 401. Not logged in. You've hit your usage limit: 429 rate_limit"
 
@@ -183,3 +184,39 @@ def test_a_huge_line_is_passed_over_without_being_held(tmp_path):
     tracemalloc.stop()
     assert lines == [TOO_LONG, "next"]
     assert peak < 5 * LONGEST_LINE
+
+
+@pytest.mark.parametrize(
+    ("client", "event", "kind"),
+    [
+        ("codex", {"type": "turn.failed", "error": {"message": "Selected model is at capacity."}}, "outage"),
+        ("codex", {"type": "turn.failed", "error": {"message": "stream disconnected before completion"}}, "outage"),
+        ("codex", {"type": "turn.failed", "error": {"message": "unexpected status 503 Unavailable"}}, "outage"),
+        ("codex", {"type": "turn.failed", "error": {"message": "Your workspace is out of credits."}}, "credit"),
+        ("codex", {"type": "turn.failed", "error": {"message": "You hit your spend cap"}}, "credit"),
+        ("codex", {"type": "turn.failed", "error": {"message": "the context window is full"}}, None),
+        ("claude", {"type": "result", "is_error": True, "result": "API Error", "api_error_status": 500}, "outage"),
+        ("claude", {"type": "result", "is_error": True, "result": "Unable to connect to API"}, "outage"),
+        ("claude", {"type": "result", "is_error": False, "result": "The pool is at capacity."}, None),
+        ("opencode", {"type": "error", "error": {"name": "APIError", "data": {"statusCode": 402}}}, "credit"),
+    ],
+)
+def test_an_outage_or_a_spent_credit_is_the_services_trouble(client, event, kind):
+    reader = CLIENTS[client].reader(lambda text: None)
+    reader.event(event)
+
+    assert getattr(reader.trouble(Finished(1, 0)), "kind", None) == kind
+
+
+def test_with_no_credit_the_fallback_takes_over_or_the_run_pauses(project):
+    event = json.dumps({"type": "turn.failed", "error": {"message": "You hit your spend cap"}})
+    (program := project.scratch / "spent").write_text(f"#!/bin/sh\necho '{event}'; exit 1\n")
+    program.chmod(0o755)
+    settings = f"agent: codex\nagents:\n  codex: {{command: {program}}}\n  spare: {WORKS!r}\n"
+    project.commit({"phasegate.yaml": settings})
+    project.plan(front="workflow: quick")
+
+    assert project.phasegate("run", "plan.md", "--json", expect=4).json["error"]["code"] == "no-credit"
+    project.commit({"phasegate.yaml": f"{settings}fallback: [spare]\n"})
+    assert "so spare takes over" in project.phasegate("run").out
+    assert project.status()["tasks"][0]["attempts"] == 1

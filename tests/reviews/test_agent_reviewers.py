@@ -134,7 +134,8 @@ def test_each_task_can_be_reviewed_before_it_lands(project):
 def test_a_reviewer_that_was_asked_for_is_not_forgotten_by_the_next_run(project):
     project.plan(front="tier: 2")
     run(project, "--task", "1", "--reviewer-cmd", verdict("FAIL", "no"))
-    assert "did not run" in run(project, expect=3).out
+    (clone := project.clone()).git("branch", "main", "origin/main")
+    assert "did not run" in run(clone, expect=3).out
 
 
 @pytest.mark.parametrize("finding", [{"text": "critical: it leaks"}, {"text": "it leaks", "severity": "error"}])

@@ -42,7 +42,7 @@ def test_a_hook_cannot_slip_code_into_a_bookkeeping_commit(project):
     project.plan()
     project.hook("pre-commit", "echo formatted > README.md; git add README.md")
     project.run()
-    assert project.git("log", "--format=%s", "main..", "--", "README.md") == "feat(plan): Make part 1"
+    assert project.git("log", "--format=%s", "main..", "--", "README.md") == "feat(plan): make part 1"
 
 
 def test_a_hook_may_reformat_our_files(project):

@@ -66,7 +66,7 @@ def test_a_task_is_one_commit_whatever_the_agent_does_with_git(project, git):
     project.plan()
     project.run(f"{WORKS}; {git}")
     subjects = project.git("log", "--format=%s", "main..").split("\n")
-    assert subjects == ["chore(plan): complete and archive", "feat(plan): Make part 1", "chore(plan): start"]
+    assert subjects == ["chore(plan): complete and archive", "feat(plan): make part 1", "chore(plan): start"]
     assert "1.txt" in project.changed_by(project.commit_of(1))
     assert project.git("status", "--porcelain") == ""
 

@@ -90,7 +90,7 @@ def whole_item(project, ask):
     critic = f"if [ -e {out}/seen ]; then {verdict('PASS')}; else touch {out}/seen; {verdict('WARN', 'short')}; fi"
     ask("run", "plan", *agent, "--reviewer-cmd", critic, expect=3)
     ask("reject", "plan", "-m", "major: 1.txt:1 still short", expect=None)
-    ask("run", "plan", *agent, expect=3)
+    ask("run", "plan", *agent, "--reviewer-cmd", "false", expect=3)
     project.commit({"broken.txt": "By the user.\n"})
     ask("run", "plan", *agent, expect=3)
     for command in ("review", "status", "report", "log"):

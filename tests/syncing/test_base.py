@@ -19,7 +19,7 @@ def test_status_says_how_far_the_base_has_moved_and_whether_it_conflicts(project
     once(approved, project)
     assert project.status()["base"] is None
     move_beside(project)
-    assert project.status()["base"] == {"name": "main", "commits": 1, "conflicts": []}
+    assert project.status()["base"] == {"name": "main", "commits": 1, "conflicts": [], "rewritten": False}
 
     move_into_conflict(project)
     objects = project.git("count-objects")
@@ -34,7 +34,7 @@ def test_status_counts_the_upstream_and_fetches_nothing(project, once):
     project.git("branch", "-q", "--set-upstream-to=team/main", "main")
     project.git("remote", "set-url", "team", str(project.scratch / "gone"))
 
-    assert project.status()["base"] == {"name": "team/main", "commits": 1, "conflicts": []}
+    assert project.status()["base"] == {"name": "team/main", "commits": 1, "conflicts": [], "rewritten": False}
 
 
 def test_merge_says_that_the_local_base_is_behind(project, once):
@@ -54,7 +54,7 @@ def test_a_squash_is_one_commit_that_verifies(project, once):
     project.git("branch", "-qD", "phasegate/plan")
 
     assert project.git("log", "--format=%P%n%B", f"{before}..") == (
-        f"{before}\nfeat(plan): The plan\n\nhave all the parts.\n\n- Make part 1\n- Make part 2\n\n"
+        f"{before}\nfeat(plan): the plan\n\nhave all the parts.\n\n- Make part 1\n- Make part 2\n\n"
         f"Approved by Test User, in review round 0.\nThe record is in {folder}.\n\nPhasegate-Item: plan"
     )
     project.git("reflog", "expire", "--expire=now", "--all")
@@ -136,3 +136,26 @@ def test_a_stack_follows_main_from_the_bottom_up(project, how):
     project.phasegate("verify", "--base", "main")
     for item in ("one", "two"):
         project.phasegate("merge", item)
+
+
+def test_above_a_rebased_item_only_a_rebase_will_do(project):
+    second_plan(project)
+    commit_to_main(project, {"3.txt": ""})
+    project.phasegate("sync", "one", "--rebase")
+
+    assert refusal(project, "sync", "two")["hint"] == project.status("two")["next"] == "phasegate sync two --rebase"
+
+
+def test_two_squashes_that_change_one_file_verify_together(project):
+    project.commit({"shared.txt": shared()})
+    before = project.git("rev-parse", "HEAD")
+    for name, line in (("one", 2), ("two", 11)):
+        project.write({f"{name}.md": plan_text(task(line))})
+        project.run(
+            f"{WORKS}; sed '{line} s/$/+/' shared.txt > new; mv new shared.txt", "--base", "main", target=f"{name}.md"
+        )
+    for name in ("one", "two"):
+        project.phasegate("merge", name, "--squash")
+    project.git("switch", "-q", "main")
+
+    project.phasegate("verify", "--base", before)

@@ -200,13 +200,13 @@ def test_a_file_that_main_deleted_is_the_agents_to_settle(project, once):
 
 
 def lock_conflict(project, monkeypatch, tool):
+    (project.scratch / "npm").write_text(f"#!/bin/sh\ncase $* in *--package-lock-only*) {tool};; esac\n")
+    (project.scratch / "npm").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project.scratch}:{os.environ['PATH']}")
     project.commit({"web/package.json": shared(), "web/package-lock.json": "old\n"})
     project.plan()
     project.run(f"{WORKS}; echo ours >> web/package.json; echo ours > web/package-lock.json")
     commit_to_main(project, {"web/package.json": shared(n1="theirs"), "web/package-lock.json": "theirs\n"})
-    (project.scratch / "npm").write_text(f"#!/bin/sh\n{tool}\n")
-    (project.scratch / "npm").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{project.scratch}:{os.environ['PATH']}")
 
 
 def test_a_lock_file_is_made_again_by_its_tool_and_no_agent(project, monkeypatch):
@@ -265,3 +265,24 @@ def test_dropping_mains_change_is_not_the_same_change(project, once):
 
     assert project.status()["phase"] == "needs-review"
     assert "-theirs" in project.phasegate("review", "--diff").out
+
+
+def test_a_conflict_that_has_no_markers_is_not_settled_in_silence(project):
+    project.commit({"image": b"old\0"})
+    project.plan()
+    project.run(f"{WORKS}; printf 'ours\\0' > image")
+    commit_to_main(project, {"image": b"theirs\0"})
+
+    assert "exited 1 and changed nothing" in sync(project, "exit 1", expect=1).err
+    sync(project, "true")
+
+    assert (project.flags(), project.status()["standing"]) == (["base-dropped"], "waiting")
+
+
+def test_the_review_shows_a_deletion_that_the_settling_took_back(project, once):
+    once(approved, project)
+    with on_main(project):
+        remove(project, "shared.txt")
+    sync(project, "true")
+
+    assert "new file mode" in project.phasegate("review", "--diff").out

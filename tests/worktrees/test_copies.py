@@ -75,9 +75,8 @@ def test_node_modules_serve_the_worktree_and_an_edit_to_them_passes_no_check(pro
     project.plan(task(1, check="npm test"))
     before = contents(project.root / "node_modules")
     where = "$([ $PHASEGATE_ATTEMPT = 1 ] && echo node_modules/dep || echo own)"
-    answer = project.run(f"echo 'module.exports = 2' > {where}/index.js; touch a.lock", "--check", "true")
+    project.run(f"echo 'module.exports = 2' > {where}/index.js", "--check", "true")
     assert (project.calls(), contents(project.root / "node_modules")) == (["1.1", "1.2"], before)
-    assert "set `setup`" in answer.text
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from orchestrator.journal.evidence import Usage
 from orchestrator.text import duration
 
 _WRITERS = ("Write", "Edit", "NotebookEdit")
-_STATUS_OF = {"authentication_failed": 401, "billing_error": 401, "rate_limit": 429}
+_STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429, "server_error": 500}
 # Without these it would run the hooks and MCP servers that an implementer left in the worktree.
 _SEALED = "--setting-sources user --strict-mcp-config"
 
@@ -68,7 +68,10 @@ class ClaudeReader(Reader):
             # A login or a key helper gets one retry, in which its token can be renewed.
             case {"error_status": 401, "attempt": number} if self._has_fixed_key or number != 1:
                 self.failed("the service answered 401", 401)
-            case {"error_status": 429 | 529 as status, "retry_delay_ms": int(delay) | float(delay)}:
+            case {
+                "error_status": 429 | 500 | 502 | 503 | 504 | 529 as status,
+                "retry_delay_ms": int(delay) | float(delay),
+            }:
                 self.retrying(f"the service answered {status}; trying again in {duration(delay / 1000)}", delay / 1000)
 
     def _result(self, event: ClientEvent) -> None:

@@ -42,6 +42,8 @@ class GeminiReader(Reader):
         code = finished.exit_code
         if code in (_NO_LOGIN, 401 % 256) or (code == 400 % 256 and "API key" in self.failure):
             return Trouble("key", self.failure)
+        if code in (status % 256 for status in (500, 502, 503, 504)):
+            return Trouble("outage", self.failure)
         return Trouble("rate-limit", self.failure) if code == 429 % 256 else super().trouble(finished)
 
     def _written(self, event: ClientEvent) -> None:

@@ -3,27 +3,15 @@
 Requirements are in the plan, beside it, or in its spec.
 """
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from orchestrator.plan.lint.subject import LintSubject
-from orchestrator.plan.markdown import Block, read_document
+from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.problems import Problem
+from orchestrator.plan.requirements import ABOUT, Requirement, cited_in, defined_in, lineage
 from orchestrator.text import listing, pattern, sha256
 
-_NUMBER = r"\d{1,4}(?:\.\d{1,4}){0,3}"
-_WORD = r"(?:Requirements?|Reqs?\.?|要件|需求|要求)"
-_PREFIX = r"(?:N?FR|REQ|R)"
-_LETTERED = pattern(rf"[*_\[]*+(({_PREFIX})-?({_NUMBER}))[*_\]]*+(?:\s?[:：.)(—–-]|(?<=[*\]]) |$)")
-_HEADED = pattern(rf"(?i)[*_]*+({_WORD} ?()({_NUMBER}))(?!\d)")
-_ABOUT = pattern(rf"(?i)(?<![a-z]){_WORD}(?![a-z])")
-_CRITERION = pattern(r" ?(\d{1,3})[.)] ")
-_RANGE = rf"(?:\s?(?:[–~〜-]|\.\.\.?|to|through)\s?(?:{_PREFIX}-?)?({_NUMBER}))?"
-_NAMED = pattern(rf"(?<![A-Za-z0-9])({_PREFIX})-?({_NUMBER}){_RANGE}((?:/{_NUMBER})*+)")
-_FIELD = pattern(rf"(?i){_WORD}[*_\s:：]*+((?:\d|all\b)[^_*\n]{{0,400}}+)")
-_LISTED = pattern(rf"({_NUMBER}){_RANGE}")
-_LONGEST_RANGE = 200
 _DEEPEST_HEADING = 6
 _BESIDE = "requirements.md"
 
@@ -37,13 +25,6 @@ _HEX = pattern(r"(?<![\w./-])(?!\d{8}\b)([0-9a-fA-F]{8,64})(?![\w/-])")
 _OF_GIT = pattern(r"(?i)\b(?:commit|git|rev|blob)\b|\b[0-9a-f]{40}\b")
 
 
-class _Requirement(NamedTuple):
-    name: str
-    key: str
-    """`R1`, `REQ-001` and `Requirement 1` are all `1`. `FR-001` is `FR1`."""
-    line: int
-
-
 class _Spec(NamedTuple):
     path: str
     digest: str | None
@@ -52,22 +33,22 @@ class _Spec(NamedTuple):
 
 def uncovered_requirements(subject: LintSubject) -> Iterator[Problem]:
     tasks = subject.plan.tasks
-    own = _defined(_own_section(subject), subject.document.lines)
+    own = defined_in(_own_section(subject), subject.document.lines)
     texts = (text for task in tasks for text in (task.title, task.text, *(parent.text for parent in task.parents)))
-    yield from _uncovered(list(own), _cited("\n".join(texts)), "", is_expected=True)
+    yield from _uncovered(list(own), cited_in("\n".join(texts)), "", is_expected=True)
 
     found = [subject.around.read(name, beside=True) for name in (_BESIDE, "spec.md")]
-    files = dict(filter(None, [*found, *(subject.around.read(spec.path) for spec in _specs(subject))]))
+    files = dict(filter(None, [*found, *(subject.around.read(spec.path) for spec in _specs(subject.document))]))
     # A table of coverage, or a line under a phase's heading, counts too.
-    cited = _cited("\n".join(subject.document.lines)) if files else set()
+    cited = cited_in("\n".join(subject.document.lines)) if files else set()
     for name, data in files.items():
         document = read_document(data.decode(errors="replace").encode(), name)
-        defined = list(_defined(document.blocks, document.lines))
+        defined = list(defined_in(document.blocks, document.lines))
         yield from _uncovered(defined, cited, name, is_expected=name.endswith(_BESIDE))
 
 
 def changed_specs(subject: LintSubject) -> Iterator[Problem]:
-    for path, digest, line in _specs(subject):
+    for path, digest, line in _specs(subject.document):
         if digest is None:
             continue
         if not (file := subject.around.read(path)):
@@ -91,16 +72,16 @@ def _own_section(subject: LintSubject) -> Iterator[Block]:
     for block, task in subject.blocks():
         if 0 < block.level <= level:
             level = 0
-        if not (level or task) and _ABOUT.search(block.text if block.level else "" if block.value else block.label):
+        if not (level or task) and ABOUT.search(block.text if block.level else "" if block.value else block.label):
             level = block.level or _DEEPEST_HEADING
         if level and not task:
             yield block
 
 
-def _uncovered(defined: list[_Requirement], cited: set[str], file: str, *, is_expected: bool) -> Iterator[Problem]:
+def _uncovered(defined: list[Requirement], cited: set[str], file: str, *, is_expected: bool) -> Iterator[Problem]:
     """Most plans do not trace a spec's requirements at all, and are not asked to."""
-    touched = {above for key in cited for above in _lineage(key)}
-    missing = {each.key: each for each in defined if each.key not in touched and cited.isdisjoint(_lineage(each.key))}
+    touched = {above for key in cited for above in lineage(key)}
+    missing = {each.key: each for each in defined if each.key not in touched and cited.isdisjoint(lineage(each.key))}
     outermost = [each for key, each in missing.items() if key.rpartition(".")[0] not in missing]
     hint = "Add a task for it, or name it in the task that covers it, as in `Requirements: R1`."
     if not outermost or "all" in cited:
@@ -113,54 +94,16 @@ def _uncovered(defined: list[_Requirement], cited: set[str], file: str, *, is_ex
         yield Problem("uncovered-requirement", outermost[0].line, message, hint, file=file)
 
 
-def _defined(blocks: Iterable[Block], lines: list[str]) -> Iterator[_Requirement]:
-    """Kiro numbers the acceptance criteria under `Requirement 2`, and its tasks call them 2.1 and 2.2."""
-    above, level = "", 0
-    for block in (block for block in blocks if block.language is None):
-        if 0 < block.level <= level:
-            above = ""
-        if match := _LETTERED.match(block.text) or (block.level and _HEADED.match(block.text)):
-            yield _Requirement(match[1], _key(match[2], match[3]), block.line)
-            above, level = (match[3], block.level) if not match[2] else (above, level)
-        elif above and (criterion := _CRITERION.match(lines[block.line - 1])):
-            number = f"{above}.{criterion[1]}"
-            yield _Requirement(f"requirement {number}", _key("", number), block.line)
+def specs_named(plan: bytes) -> list[str]:
+    return [spec.path for spec in _specs(read_document(plan, "the plan"))] if b"spec" in plan.lower() else []
 
 
-def _cited(text: str) -> set[str]:
-    cited: set[str] = set()
-    for prefix, first, last, more in _NAMED.findall(text):
-        cited.update(_key(prefix, number) for number in [*_through(first, last), *more.split("/")[1:]])
-    for value in _FIELD.findall(text):
-        if value[0] in "aA":
-            cited.add("all")
-        cited.update(_key("", number) for ends in _LISTED.findall(value) for number in _through(*ends))
-    return cited
-
-
-def _through(first: str, last: str) -> list[str]:
-    stem, dot, start = first.rpartition(".")
-    if last and last.rpartition(".")[0] in (stem, ""):
-        numbers = range(int(start), int(last.rpartition(".")[2]) + 1)[:_LONGEST_RANGE]
-        return [first, *(f"{stem}{dot}{number}" for number in numbers)]
-    return [first, last] if last else [first]
-
-
-def _key(prefix: str, number: str) -> str:
-    return (prefix if prefix.endswith("FR") else "") + re.sub(r"(?<!\d)0+(?=\d)", "", number)
-
-
-def _lineage(key: str) -> list[str]:
-    parts = key.split(".")
-    return [".".join(parts[: length + 1]) for length in range(len(parts))]
-
-
-def _specs(subject: LintSubject) -> Iterator[_Spec]:
-    front = subject.document.front
+def _specs(document: Document) -> Iterator[_Spec]:
+    front = document.front
     if key := _IN_FRONT.search(front):
         for entry in _NEXT_IN_LIST.split(key[0]):
             yield from _spec(entry, front.count("\n", 0, key.start()) + 2)
-    for block in subject.document.blocks:
+    for block in document.blocks:
         if block.label == "spec":
             yield from _spec(block.value, block.line)
 

@@ -19,12 +19,10 @@ from orchestrator.repo.worktrees.sources import FOLDER, NODE_MODULES, Sign, Sour
 
 
 class Dependencies:
-    def __init__(
-        self, git: Git, folder: Path, sources: Sources, setup: Setup | None, take_back: Callable[[], None]
-    ) -> None:
+    def __init__(self, git: Git, folder: Path, sources: Sources, take_back: Callable[[], None]) -> None:
         """`take_back` undoes what `setup` has done to git's settings, which no later lease would have."""
         self._take_back = take_back
-        self._git, self._folder, self._sources, self._setup = git, folder, sources, setup
+        self._git, self._folder, self._sources = git, folder, sources
         self._note, self._spare = folder.with_suffix(".stock"), folder.with_suffix(".spare")
         self._trees = {"": git}
         self._key, self._files = "", dict[str, Sign]()
@@ -42,24 +40,24 @@ class Dependencies:
             f.name == NODE_MODULES or f"{f}/{VENV_MARKER}" in self._files for f in folders
         )
 
-    def provide(self, *, afresh: bool) -> None:
+    def provide(self, setup: Setup | None, *, afresh: bool) -> None:
         self._trees = {"": self._git, **dict(fill_submodules(self._git, self._folder, self._sources.checkout))}
-        if not (self._setup or self._sources.files or self._sources.outside or self._files or len(self._trees) > 1):
+        if not (setup or self._sources.files or self._sources.outside or self._files or len(self._trees) > 1):
             return
-        key = self._sources.digest + (self._setup.digest(self._git) if self._setup else "")
+        key = self._sources.digest + (setup.digest(self._git) if setup else "")
         if afresh or key != self._key or not self._mend():
-            self._renew(key)
+            self._renew(key, setup)
 
-    def _renew(self, key: str) -> None:
+    def _renew(self, key: str, setup: Setup | None) -> None:
         self._keep("", {})
         remove(self._spare)
         self._sweep()
         self._copy_in(self._sources.checkout, self._sources.files, self._folder)
         if self._sources.outside:
             make_layer(self._sources.outside, self._folder / LAYER)
-        self._keep("" if self._setup else key, self._found())
-        if self._setup:
-            self._set_up(self._setup)
+        self._keep("" if setup else key, self._found())
+        if setup:
+            self._set_up(setup)
             found = self._found()
             made = {path: sign for path, sign in found.items() if sign == FOLDER or sign != self._files.get(path)}
             self._spare.mkdir()

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from orchestrator.repo.git import Setting
 from orchestrator.repo.repository import Repository
-from orchestrator.repo.worktrees.sources import remove
+from orchestrator.repo.worktrees.sources import litter_patterns, remove
 
 # The last two hold what the filters of git-crypt and transcrypt need.
-_COPIED = ("info/exclude", "info/attributes", "info/grafts", "shallow", "git-crypt", "crypt")
+_COPIED = ("info/attributes", "info/grafts", "shallow", "git-crypt", "crypt")
 _KEPT = {
     ".": ("index", "HEAD", "config", "refs", "info", "objects"),
     "refs": (),
@@ -80,6 +80,10 @@ class GitFolder:
         _put(self.path / "config", os.fsencode("".join(_spelled(key, value) for key, value in self._settings())))
         for name in _COPIED:
             _copy(self._repo.common_dir / name, self.path / name)
+        own = self._repo.common_dir / "info/exclude"
+        litter = "".join(f"{pattern}\n" for pattern in litter_patterns(self._repo))
+        (self.path / "info").mkdir(exist_ok=True)
+        _put(self.path / "info/exclude", litter.encode() + (own.read_bytes() if own.is_file() else b""))
 
     def _settings(self) -> Iterator[Setting]:
         """As the checkout has them. An `include` would not do: `includeIf` asks where the git folder is."""

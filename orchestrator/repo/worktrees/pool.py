@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,7 @@ from orchestrator.repo.disks import is_deletion, was_deleted
 from orchestrator.repo.folders import OWNER, owner_of, pool_folder
 from orchestrator.repo.git import Git, GitError
 from orchestrator.repo.repository import Repository
+from orchestrator.repo.worktrees.inferred import Installs
 from orchestrator.repo.worktrees.receipts import CallUnderWay
 from orchestrator.repo.worktrees.setup import Setup
 from orchestrator.repo.worktrees.sources import Sources, remove
@@ -27,12 +28,20 @@ _IDLE_SECONDS = 14 * 24 * 3600
 
 
 class Pool:
-    def __init__(self, repo: Repository, launcher: Launcher, setup: Setup | None = None) -> None:
-        self.sources = Sources(repo.root, has_setup=setup is not None)
+    def __init__(self, repo: Repository, launcher: Launcher, setup: Setup) -> None:
         self._repo = repo
         self._launcher = launcher
-        self._setup = setup
         self._folder = pool_folder(repo.root)
+        self.use(setup)
+
+    def use(self, setup: Setup, since: str = "HEAD") -> None:
+        """For the worktrees that are leased from now on. With no command, a set-up is inferred."""
+        self.sources = Sources(self._repo.root, has_setup=bool(setup.command))
+        self.installs = Installs(self._repo, self.sources, setup)
+        self.installs.since = since
+        self._setup_for: Callable[[str], Setup | None] = (
+            (lambda tree: setup) if setup.command else self.installs.setup_for
+        )
 
     @contextmanager
     def lease(self, commit: str, *, tree: str = "", bare: bool = False) -> Iterator[Worktree]:
@@ -111,14 +120,14 @@ class Pool:
             remove(slot)
             remove(slot.with_suffix(".stock"))
             slot.mkdir()
-        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup)
+        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup_for)
         worktree.reset(commit, tree)
         return worktree
 
     def _as_it_was_left(self, slot: Path) -> Worktree | None:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
         is_there = slot.is_dir() and not slot.is_symlink()
-        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup) if is_there else None
+        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup_for) if is_there else None
         CallUnderWay(slot).rescue(worktree)
         return worktree
 

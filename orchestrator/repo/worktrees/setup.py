@@ -7,7 +7,7 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,11 +34,12 @@ _SHOWN_LINES = 20
 class SetupFailed(Paused):
     """It pauses the run, unless the caller can show that a task's change is the cause."""
 
-    def __init__(self, summary: str, output: str, hint: str) -> None:
+    def __init__(self, summary: str, output: str, hint: str, exit_code: int = 1) -> None:
         shown = "\n".join(output.split("\n")[-_SHOWN_LINES:])
         super().__init__("setup-failed", f"set-up fault: {summary}\n{shown}".rstrip(), hint=hint)
         self.summary = summary
         self.output = output
+        self.exit_code = exit_code
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,23 @@ class Setup:
         inputs = [entry for entry in entries if (path := entry.partition("\t")[2]) in words or is_lock_file(path)]
         return sha256(ascii([self.command, inputs]).encode())
 
+    def known_fault(self) -> SetupFailed | None:
+        """One that the work may go on without. A command that the user gave has to succeed."""
+        return None
+
     def run(self, folder: Path) -> None:
         self.announce(f"setting up worktree {folder.name}: `{self.command}`")
+        hint = "Correct `setup` in phasegate.yaml, or what it needs. To try it: phasegate doctor"
+        self.execute(self.command, folder, "the setup command", hint)
+
+    def execute(self, script: str, folder: Path, name: str, hint: str, env: Mapping[str, str] = {}) -> None:
         make_local(self.local)
         transcript = self.local / "transcripts" / f"setup-{folder.name}.txt"
-        finished = self.launcher.run("setup", self.command, folder, Streams(transcript))
+        finished = self.launcher.run("setup", script, folder, Streams(transcript), env)
         if finished.exit_code or finished.expired:
-            how = f"was stopped {finished.expired}" if finished.expired else f"failed with exit {finished.exit_code}"
-            hint = "Correct `setup` in phasegate.yaml, or what it needs. To try it: phasegate doctor"
-            raise SetupFailed(f"the setup command {how}", self.launcher.secrets.tail(transcript, folder), hint)
+            raise SetupFailed(
+                f"{name} {finished.failure}", self.launcher.secrets.tail(transcript, folder), hint, finished.exit_code
+            )
 
 
 def is_lock_file(path: str) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from orchestrator.process.environment import VENV_MARKER, outside_venv
 from orchestrator.repo.git import Git, split
+from orchestrator.repo.repository import Repository
 from orchestrator.settings import LOCAL
 from orchestrator.text import sha256
 
@@ -24,6 +25,11 @@ _ENV_FILE = re.compile(r"\.env(rc|\..+)?|.+\.env|\.dev\.vars|\.npmrc")
 _SAMPLE = re.compile(r"example|sample|template|dist", re.IGNORECASE)
 _NAMES_ITS_PLACE = re.compile(
     r"(^|/)(\.?bin/[^/]+|pyvenv\.cfg|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json)$"
+)
+_LITTER = (
+    *("node_modules/", ".pnpm-store/", ".venv/", "/venv/", "__pycache__/", "*.egg-info/", ".tox/", ".nox/"),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage", ".DS_Store"),
+    *("/target/debug/", "/target/release/", "/target/CACHEDIR.TAG", "/target/.rustc_info.json"),
 )
 _LARGEST_SCRIPT = 1 << 20
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*t?")
@@ -198,3 +204,9 @@ def _relocate(file: Path, source: Path, target: Path) -> None:
     if b"\0" not in data and (moved := re.sub(place, lambda _: os.fsencode(target), data)) != data:
         file.chmod(file.stat().st_mode | stat.S_IWUSR)
         file.write_bytes(moved)
+
+
+def litter_patterns(repo: Repository) -> list[str]:
+    """What installers and test runners leave, as .gitignore would spell it. A project may commit one on purpose."""
+    tracked = repo.objects.tree("HEAD:")
+    return [pattern for pattern in _LITTER if pattern.strip("/") not in tracked]

@@ -4,20 +4,20 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import Paused
 from orchestrator.journal.evidence import Change
-from orchestrator.process.launcher import Launcher
+from orchestrator.process.launcher import STOPPED, Launcher
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.merging import NO_FOLDER_MOVES
 from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
-from orchestrator.repo.worktrees.setup import Setup, submodule_paths
+from orchestrator.repo.worktrees.setup import Setup, SetupFailed, submodule_paths
 from orchestrator.repo.worktrees.sources import Sources
 from orchestrator.text import one_line
 
@@ -37,18 +37,25 @@ class _Staged(NamedTuple):
 
 
 class HookRefused(Paused):
-    def __init__(self, subject: str, output: str) -> None:
-        hint = (
-            "Satisfy the hook, then run again. It runs in a worktree, with a detached HEAD; the branch is "
-            "in $PHASEGATE_BRANCH. If it objects to the message, set `commits:` in phasegate.yaml."
-        )
-        super().__init__("hook-refused", f"a git hook refused the commit {subject!r}:\n{output}", hint=hint)
-        self.output = output
+    def __init__(self, subject: str, output: str, *, is_of_message: bool) -> None:
+        where = "Hooks run in a worktree, with a detached HEAD; the branch is in $PHASEGATE_BRANCH."
+        if is_of_message:
+            remedy = "Set the subjects under `commits:` in phasegate.yaml, or correct the task's `Commit:` line"
+        else:
+            remedy = "Satisfy the hook"
+        message = f"a git hook refused the {'message' if is_of_message else 'commit'} {subject!r}:\n{output}"
+        super().__init__("hook-refused", message, hint=f"{remedy}, then run again. Finished work is kept. {where}")
+        self.output, self.is_of_message = output, is_of_message
 
 
 class Worktree:
     def __init__(
-        self, repo: Repository, launcher: Launcher, folder: Path, sources: Sources, setup: Setup | None
+        self,
+        repo: Repository,
+        launcher: Launcher,
+        folder: Path,
+        sources: Sources,
+        setup_for: Callable[[str], Setup | None],
     ) -> None:
         self.folder = folder
         self.repo = repo
@@ -57,7 +64,10 @@ class Worktree:
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=self._git_folder.path, config=repo.git.config)
         self._start = ""
-        self._dependencies = Dependencies(self._git, folder, sources, setup, self._take_back)
+        self._dependencies = Dependencies(self._git, folder, sources, self._take_back)
+        self._setup_for = setup_for
+        self.setup_fault: SetupFailed | None = None
+        """Why an inferred set-up was done without, when the worktree was last provided for."""
         self._known: _Staged | None = None
 
     def reset(self, commit: str, tree: str = "") -> None:
@@ -86,7 +96,15 @@ class Worktree:
     def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
         self._git_folder.add_hooks_and_refs()
-        self._dependencies.provide(afresh=afresh)
+        if not (setup := self._setup_for(self.tree())) or not setup.known_fault():
+            try:
+                self._dependencies.provide(setup, afresh=afresh)
+            except SetupFailed:
+                if not (setup and setup.known_fault()):
+                    raise
+        self.setup_fault = setup.known_fault() if setup else None
+        if self.setup_fault:
+            self._dependencies.provide(None, afresh=False)
 
     def apply(self, commit: str) -> list[str]:
         """Stage the change that `commit` made. Returns the paths that conflict, which keep their present content."""
@@ -276,7 +294,10 @@ class Worktree:
         # Told where its folder is, git would pass that on, and a hook's `git init` elsewhere would act on this one.
         by_hand, env = Git(self.folder, config=self._git.config), {"PHASEGATE_BRANCH": branch}
         command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+        # Git writes this once the hook that looks at the files has let the commit through.
+        draft = self._git_folder.path / "COMMIT_EDITMSG"
         for _ in range(_HOOK_ROUNDS):
+            draft.unlink(missing_ok=True)
             if not (result := by_hand.as_user(self._launcher, *command, stdin=message, env=env)).code:
                 return
             # Git exits 1 for a hook's refusal, and dies for its own troubles, such as a signer that fails.
@@ -291,7 +312,11 @@ class Worktree:
                 break
             self._git.run("add", "--update")
         printed = (result.out + result.err).strip() or "(the hook printed nothing)"
-        raise HookRefused(message.partition("\n")[0], self._launcher.secrets.excerpt(printed, self.folder))
+        raise HookRefused(
+            message.partition("\n")[0],
+            self._launcher.secrets.excerpt(printed, self.folder),
+            is_of_message=draft.exists() and STOPPED not in result.err,
+        )
 
     def _take_back(self) -> None:
         """Call it once another program has run here, before our git does."""
