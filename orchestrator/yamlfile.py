@@ -44,10 +44,13 @@ class YamlFile:
         return msgspec.convert(self._value(root, inspect.type_info(kind), ()), kind)
 
     def error(self, keys: Keys, problem: str, hint: str) -> InputError:
-        """An error on the line of `keys`, or of their nearest parent that the file spells out."""
+        return InputError(self._code, f"{self._name}:{self.line_of(keys)}: {problem}", hint=hint)
+
+    def line_of(self, keys: Keys) -> int:
+        """That of `keys`, or of their nearest parent that the file spells out."""
         while keys not in self._lines:
             keys = keys[:-1]
-        return InputError(self._code, f"{self._name}:{self._lines[keys]}: {problem}", hint=hint)
+        return self._lines[keys]
 
     def _value(self, node: Node, kind: inspect.Type, keys: Keys) -> Any:
         match kind:

@@ -66,6 +66,15 @@ check_option = click.option(
 )
 
 
+tasks_option = click.option(
+    "--tasks",
+    "heading",
+    default="",
+    metavar="HEADING",
+    help="In a plan with several lists, the heading above its tasks, or `boxes`. Stays with the item.",
+)
+
+
 def new_item_options(command: Command) -> Command:
     """For the first task of a plan, which starts its item."""
     for option in (

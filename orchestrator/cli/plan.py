@@ -9,12 +9,20 @@ from typing import Any
 import click
 
 from orchestrator.cli.boundary import Exit
-from orchestrator.cli.options import as_option, complete_target, json_option, new_item_options, target_argument
+from orchestrator.cli.options import (
+    as_option,
+    complete_target,
+    json_option,
+    new_item_options,
+    target_argument,
+    tasks_option,
+)
 from orchestrator.cli.output import Output
 from orchestrator.commands.next import Upcoming, upcoming
 from orchestrator.commands.show import TaskOutline, outline
 from orchestrator.items.project import Project
 from orchestrator.plan.imports.detect import TOOLS
+from orchestrator.plan.model import HowToRead
 from orchestrator.plan.problems import SEVERITIES
 from orchestrator.status.survey import survey
 from orchestrator.text import count, listing, one_line
@@ -29,16 +37,18 @@ _PATH = click.Path(path_type=Path, readable=False)
     "--tier", type=click.IntRange(1, 5), metavar="N", help="Its risk tier. At 5, a person reviews each document."
 )
 @click.option("--goal", default="", metavar="TEXT", help="What is true when the work is done.")
+@click.option("--from", "source", type=_PATH, metavar="FILE", help="Have an agent draft the tasks from this file.")
 @click.option("--agent", metavar="NAME", help="Have this agent draft the tasks, until `lint` is clean.")
 @click.option("--agent-cmd", "agent_command", metavar="COMMAND", help="The same, with a shell command as the agent.")
 @json_option
-def new_command(name: str, goal: str, tier: int | None, out: Output, **given: Any) -> int:
+def new_command(name: str, goal: str, tier: int | None, source: Path | None, out: Output, **given: Any) -> int:
     """Write a new plan from the template, or have an agent draft one.
 
     \b
     Examples:
       phasegate new rate-limit
       phasegate new 'Rate-limit the login route' --agent claude
+      phasegate new rate-limit --from notes/design.txt
       phasegate new rate-limit --workflow spec --goal 'Five failed logins in a minute get a 429.'
     """
     from orchestrator.cli.run import agrees_to_plan, run_drafted, with_agents
@@ -47,8 +57,8 @@ def new_command(name: str, goal: str, tier: int | None, out: Output, **given: An
     from orchestrator.status.status import status_of
 
     options = Options(**given)
-    item = new(project := Project(Path.cwd()), name, goal, options, out.say, tier)
-    path, is_drafted = str(project.root / item.plan_path), bool(options.agent or options.agent_command)
+    item = new(project := Project(Path.cwd()), name, goal, options, out.say, tier, source)
+    path, is_drafted = str(project.root / item.plan_path), bool(options.agent or options.agent_command or source)
     if is_drafted and sys.stdin.isatty() and not out.is_json and agrees_to_plan(out, project, path, options):
         return run_drafted(out, project, path, options)
     advice = "Read it before you run it." if is_drafted else "Put your tasks in it."
@@ -126,8 +136,9 @@ def import_command(source: Path, output: Path | None, tag: str | None, out: Outp
 @click.command("show")
 @target_argument
 @click.option("--infer-parallel", is_flag=True, help="Also free the tasks that share no file and consume nothing.")
+@tasks_option
 @json_option
-def show_command(target: str | None, infer_parallel: bool, out: Output) -> None:
+def show_command(target: str | None, infer_parallel: bool, heading: str, out: Output) -> None:
     """Show a plan as phasegate reads it, and why each task waits. Runs nothing.
 
     \b
@@ -135,9 +146,13 @@ def show_command(target: str | None, infer_parallel: bool, out: Output) -> None:
       phasegate show docs/plans/login.md
       phasegate show specs/001-login/tasks.md --infer-parallel
     """
-    if out.as_json(plan := outline(Path.cwd(), target, infer_parallel=infer_parallel)):
+    if out.as_json(plan := outline(Path.cwd(), target, infer_parallel=infer_parallel, how=HowToRead(heading=heading))):
         return
     out.line((plan.title, "bold"), (f"  ({plan.dialect} plan, {count(len(plan.tasks), 'task')})", "dim"))
+    if plan.read_as:
+        out.line(f"Read as the tasks: {plan.read_as}")
+    for other in plan.left_out:
+        out.line((f"Left out: {other}", "yellow"))
     if plan.goal:
         out.line(f"Goal: {plan.goal}")
     for check in plan.checks:
@@ -160,6 +175,7 @@ def _show_task(out: Output, task: TaskOutline) -> None:
         ("files", ", ".join(task.files)),
         *(("check", check) for check in task.checks),
         *(("manual", step) for step in task.manual),
+        ("manual", task.by_person and f"for a person to {task.by_person}"),
         ("commit", (task.commit or "").partition("\n")[0]),
     ]
     for label, value in facts:

@@ -15,6 +15,7 @@ from orchestrator.cli.options import (
     json_option,
     new_item_options,
     target_argument,
+    tasks_option,
     with_chosen_base,
 )
 from orchestrator.cli.output import Output
@@ -25,7 +26,7 @@ from orchestrator.items.new import item_to_look_at
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
-from orchestrator.plan.ticks import digest
+from orchestrator.plan.model import HowToRead
 from orchestrator.status.overview import row_of
 from orchestrator.text import count, listing
 
@@ -61,6 +62,7 @@ _POSITIVE = click.IntRange(min=1)
 )
 @click.option("--no-agent", is_flag=True, help="Call no agent; check the tasks that were ticked by hand.")
 @new_item_options
+@tasks_option
 @click.option(
     "--switch/--no-switch",
     default=None,
@@ -88,7 +90,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--no-wait", is_flag=True, help="With --remote: exit 4 when there is nothing to claim.")
 @click.option("--dry-run", is_flag=True, help="List the order and every command, and run nothing.")
 @json_option
-def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **given: Any) -> int:
+def run_command(target: str | None, every: bool, dry_run: bool, heading: str, out: Output, **given: Any) -> int:
     """Take a plan as far as it can go. Always safe to repeat.
 
     TARGET is a plan's path or an item's id.
@@ -107,7 +109,9 @@ def run_command(target: str | None, every: bool, dry_run: bool, out: Output, **g
         raise click.UsageError("--lane and --no-wait go with --remote")
     if every and (target or options.task or options.base):
         raise click.UsageError("--all takes every item, so it goes with no TARGET, no --task and no --base")
-    project = Project(Path.cwd())
+    if every and heading:
+        raise click.UsageError("--tasks is about one plan, so it does not go with --all")
+    project = Project(Path.cwd(), how_to_read=HowToRead(heading=heading))
     try:
         if not dry_run:
             return EXITS[_run_all(out, project, options) if every else _run_one(out, project, target, options)]
@@ -129,7 +133,7 @@ def _run_one(out: Output, project: Project, target: str | None, options: Options
             ending = run_item(project, target, options, listener)
         if not ending.draft or not agrees_to_plan(out, project, target, options):
             break
-        options = replace(options, seen_plan=digest(ending.draft))
+        options = replace(options, seen_plan=item_to_look_at(project, target).digest(ending.draft))
     if out.step:
         from orchestrator.ci.results import tell_ending
 
@@ -206,7 +210,9 @@ def _show_preview(out: Output, plan: Preview) -> None:
         for check_command in task.checks:
             also = "  (and without the change, where it must fail)" if check_command in task.falsifiers else ""
             out.line(f"  $ {check_command}", (also, "dim"))
-        if not task.checks:
+        if task.by_person:
+            out.line((f"  for a person to {task.by_person}: no agent takes it", "yellow"))
+        elif not task.checks:
             out.line(("  no check: it would land flagged", "yellow"))
         out.line(f"  commit: {task.commit}")
     _show_ending(out, plan)

@@ -17,6 +17,7 @@ from orchestrator.cli.options import (
     json_option,
     new_item_options,
     task_argument,
+    tasks_option,
     with_chosen_base,
 )
 from orchestrator.cli.output import Output, Terminal
@@ -27,6 +28,7 @@ from orchestrator.items.claims import running_tasks
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
+from orchestrator.plan.model import HowToRead
 from orchestrator.progress import Progress, Update
 from orchestrator.status.status import status_of
 from orchestrator.text import count, listing, one_line, printable
@@ -40,6 +42,7 @@ _LISTS = ("files", "new", "unnamed")
 @click.option("--release", "releasing", is_flag=True, help="Give the task back. Your files stay as they are.")
 @item_option
 @new_item_options
+@tasks_option
 @json_option
 def start_command(task: str, by: str, releasing: bool, target: str | None, out: Output, **given: Any) -> None:
     """Claim a task to do in this checkout, and print its brief.
@@ -55,9 +58,9 @@ def start_command(task: str, by: str, releasing: bool, target: str | None, out: 
         take_and_brief(out, target, task, by, **given)
 
 
-def take_and_brief(out: Output, target: str | None, task: str | None, by: str, **given: Any) -> None:
+def take_and_brief(out: Output, target: str | None, task: str | None, by: str, heading: str = "", **given: Any) -> None:
     """Only the brief goes to stdout, so that it can be piped to an agent."""
-    project = Project(Path.cwd())
+    project = Project(Path.cwd(), how_to_read=HowToRead(heading=heading))
     options = with_chosen_base(project, target, Options(**given))
     taken = take(project, target, task, by, options, Terminal(stderr=True).say)
     if not out.as_json(taken):

@@ -51,7 +51,7 @@ def _write(file: PlanFile, name: str, new: NewTask) -> Task:
 def _commit(tx: Transaction, new: NewTask) -> Task:
     item = tx.item
     saved = saved_file(item, item.plan_path)
-    data, task = append_task(saved or item.plan_data, item.plan_path, new)
+    data, task = append_task(saved or item.plan_data, item.plan_path, new, item.how_to_read)
     edits = Edits(handed={item.plan_path: saved} if saved else {})
     tx.commit(f"add task {task.id}", with_current_rules(item.with_plan(data), NO_OPTIONS), edits)
     return tx.item.board.task(task.id)

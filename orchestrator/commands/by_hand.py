@@ -160,6 +160,8 @@ class OwnWork:
         dirty = [path for path in self._dirty if not litter.match_file(path) or self._item.read(path) is not None]
         if everything:
             return dirty
+        if not self._claim and self._task.by_person:
+            return []
         if not self._claim:
             changed = f"Changed now: {listing(self._dirty)}." if self._dirty else "Nothing is uncommitted."
             message = f"task {self._task.id} was not started, so it is not known which changes are its work"

@@ -16,6 +16,7 @@ from orchestrator.items.target import place_named, place_of, plan_in, plans_in_w
 from orchestrator.plan.imports.detect import format_at
 from orchestrator.plan.imports.reader import flaws, read_unchecked
 from orchestrator.plan.lint import lint_plan
+from orchestrator.plan.model import LATEST, HowToRead
 from orchestrator.plan.problems import SEVERITIES, Problem, Severity
 from orchestrator.text import printable, read_file
 
@@ -43,6 +44,7 @@ class _Linted(Struct, frozen=True):
     path: Path
     data: bytes | None = None
     """Given where the checkout does not have the plan."""
+    how: HowToRead = LATEST
 
 
 def lint(folder: Path, targets: Sequence[str], ignored: Collection[str] = ()) -> LintReport:
@@ -66,7 +68,9 @@ def _named(project: Project | None, target: str) -> _Linted:
     """A plan that cannot be read has no item to load, so it is looked for by its path and its name alone."""
     path = plan_in(Path(target))
     if path.is_file() or format_at(path):
-        return _Linted(path)
+        started = (place.started for place in (Store(project).active() if project else ()))
+        own = (each.how_to_read for each in started if project and each.plan == project.relative(path))
+        return _Linted(path, how=next(own, LATEST))
     if project:
         store = Store(project)
         if place := place_named(store, target):
@@ -90,9 +94,9 @@ def _active(project: Project | None) -> list[_Linted]:
 def _of_item(store: Store, place: ItemRef) -> _Linted:
     root = store.project.root
     if place.here and not place.archived and (root / place.started.plan).is_file():
-        return _Linted(Path(os.path.relpath(root / place.started.plan)))
+        return _Linted(Path(os.path.relpath(root / place.started.plan)), how=place.started.how_to_read)
     item = store.load(place)
-    return _Linted(Path(os.path.relpath(root / item.plan_path)), item.plan_data)
+    return _Linted(Path(os.path.relpath(root / item.plan_path)), item.plan_data, item.how_to_read)
 
 
 def _reports(plan: _Linted, project: Project | None) -> Iterator[LintProblem]:
@@ -114,7 +118,9 @@ def _reports(plan: _Linted, project: Project | None) -> Iterator[LintProblem]:
 def _problems(plan: _Linted, project: Project | None) -> list[Problem]:
     if format_at(plan.path):
         return list(flaws(read_unchecked(plan.path)))
-    return lint_plan(plan.data or read_file(plan.path, "plan"), str(plan.path), _ProjectFiles(plan.path, project))
+    return lint_plan(
+        plan.data or read_file(plan.path, "plan"), str(plan.path), _ProjectFiles(plan.path, project), plan.how
+    )
 
 
 def _shown(path: str) -> str:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from orchestrator.agents.calling import Caller
-from orchestrator.agents.choosing import agents_for, remarks_on, require_installed
+from orchestrator.agents.choosing import agents_for, remarks_on, require_installed, with_installed_agent
 from orchestrator.commands.lint import _ProjectFiles
 from orchestrator.commands.run import run_item
 from orchestrator.errors import Failed, InputError, Waiting
@@ -22,19 +22,30 @@ from orchestrator.plan.lint import lint_plan
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.folders import make_local
-from orchestrator.text import one_line
+from orchestrator.text import decode, one_line, read_file
 
 _WORDS_IN_A_NAME = 6
 
 
-def new(project: Project, name: str, goal: str, options: Options, say: Listener, tier: int | None = None) -> Item:
+def new(
+    project: Project,
+    name: str,
+    goal: str,
+    options: Options,
+    say: Listener,
+    tier: int | None = None,
+    source: Path | None = None,
+) -> Item:
     """With an agent, a `name` of several words is the goal, and the agent drafts the tasks."""
     project.require_person("new")
     workflow = project.workflow(options.workflow or project.settings.workflow)
-    is_drafted = bool(options.agent or options.agent_command)
+    is_drafted = bool(options.agent or options.agent_command or source)
+    notes = _read_notes(source) if source else ""
     if is_drafted and workflow.writes_plan:
         message = f"on the {workflow.name} workflow, an agent writes the documents during the run"
-        raise InputError("usage", message, hint="Leave the agent out here, and give it to `phasegate run`.")
+        raise InputError(
+            "usage", message, hint="Leave the agent and --from out here, and give the agent to `phasegate run`."
+        )
     project.require_committable() if workflow.writes_plan or is_drafted else project.head()
     title = one_line(name.rpartition("/")[2])
     if is_drafted and " " in name.strip():
@@ -49,7 +60,7 @@ def new(project: Project, name: str, goal: str, options: Options, say: Listener,
     item = new_item(project, file, options)
     if pinned:
         require_allowed_workflow(item)
-    data, problem, question = _draft(item, options, say) if is_drafted else AgentDraft(data, None)
+    data, problem, question = _draft(item, options, say, notes) if is_drafted else AgentDraft(data, None)
     if question:
         hint = "Nothing was written. Run the same command again, with your answer in --goal."
         raise Waiting("question", f"the agent asks: {question}", hint=hint)
@@ -64,7 +75,18 @@ def new(project: Project, name: str, goal: str, options: Options, say: Listener,
     return resolve_started(project, item.id)
 
 
-def _draft(item: Item, options: Options, say: Listener) -> AgentDraft:
+def _read_notes(source: Path) -> str:
+    hint = "Give a text file that describes the work."
+    try:
+        text = decode(read_file(source, "document"), str(source))
+    except OSError as error:
+        raise InputError("missing-plan", f"{source}: {error.strerror}", hint=hint) from None
+    if not text.strip():
+        raise InputError("bad-plan", f"{source} is empty", hint=hint)
+    return text
+
+
+def _draft(item: Item, options: Options, say: Listener, notes: str) -> AgentDraft:
     """The item does not start, since a person should read a plan before its commands run."""
     project, path = item.project, item.plan_path
 
@@ -72,13 +94,16 @@ def _draft(item: Item, options: Options, say: Listener) -> AgentDraft:
         problems = lint_plan(data, path, _ProjectFiles(project.root / path, project))
         return "\n".join(f"{path}:{each.line}: {each.message}. {each.hint}" for each in problems)
 
+    options = with_installed_agent(item, options)
     agents = agents_for(item, options)._replace(reviewers={})
+    if not agents.implementer:
+        raise InputError("usage", "--from needs an agent, and none is installed", hint="Give --agent or --agent-cmd.")
     require_installed(agents)
     for remark in remarks_on(agents, options):
         say(Progress("info", remark))
     space = Workspace(project, say, options)
     make_local(project.local)
-    written = have_written(Caller(space, agents), item, path, item.plan_data, fault_in)
+    written = have_written(Caller(space, agents), item, path, item.plan_data, fault_in, notes)
     space.pool.clear()
     say(Progress("info", f"spent: {total(item.spent())}"))
     return written

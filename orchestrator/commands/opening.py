@@ -144,6 +144,7 @@ def item_to_run(
     else:
         _require_same_workflow(found, options)
         _require_same_base(found, options)
+        _require_same_tasks(found)
         item = with_current_rules(with_saved_plan(found), options)
     require_real_folders(item)
     if options.until and options.until not in item.workflow.phases:
@@ -162,6 +163,14 @@ def _require_same_workflow(item: Item, options: Options) -> None:
     if options.workflow and item.project.workflow(options.workflow).name != item.workflow.name:
         message = f"{item.id} started on the {item.workflow.name!r} workflow, and keeps it"
         raise InputError("workflow-pinned", message, hint="Leave --workflow out.")
+
+
+def _require_same_tasks(item: Item) -> None:
+    if item.project.how_to_read.heading not in ("", item.how_to_read.heading):
+        hint = f"Leave --tasks out. To see them: phasegate show {item.target}"
+        raise InputError(
+            "tasks-pinned", f"{item.id} has started, and keeps the list that it took as its tasks", hint=hint
+        )
 
 
 def _require_same_base(item: Item, options: Options) -> None:

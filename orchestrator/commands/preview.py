@@ -11,11 +11,12 @@ from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
 from orchestrator.items.rules import remarks_on_folder
-from orchestrator.items.start import remarks_on_stack
+from orchestrator.items.start import remarks_on_reading, remarks_on_stack
 from orchestrator.items.target import PlanFile, resolve_in
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
+from orchestrator.plan.model import ByPerson
 from orchestrator.settings import FILE
 
 
@@ -28,6 +29,7 @@ class PlannedTask(Struct):
     checks: list[str]
     commit: str
     falsifiers: tuple[str, ...]
+    by_person: ByPerson
 
 
 class Preview(Struct):
@@ -65,7 +67,11 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
                 held.add(task.id)
             else:
                 checks, subject = item.board.checks_for(task), task_message(item, task).partition("\n")[0]
-                planned.append(PlannedTask(task.id, task.title, number, task.after, checks, subject, task.falsifiers))
+                planned.append(
+                    PlannedTask(
+                        task.id, task.title, number, task.after, checks, subject, task.falsifiers, task.by_person
+                    )
+                )
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     if options.until:
         phases = [name for name in phases if name not in item.workflow.path(options.until)]
@@ -83,6 +89,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         reviewers={name: each.command_for("reviewer") if each else None for name, each in reviewers.items()},
         remarks=[
             *(() if item.is_started else remarks_on_stack(item, earlier)),
+            *remarks_on_reading(item.plan),
             *remarks_on_folder(item),
             *remarks_on(agents, options),
             *(why_missing(each) for each in agents.clients if not each.is_installed),

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from orchestrator.items.target import PlanFile, find_any, item_name
-from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.model import LATEST, ByPerson, HowToRead, Plan, Task
 
 
 class TaskOutline(Struct):
@@ -25,6 +25,7 @@ class TaskOutline(Struct):
     optional: bool
     why: dict[str, str]
     """The reason for each task in `after`."""
+    by_person: ByPerson
 
 
 class Outline(Struct):
@@ -35,10 +36,12 @@ class Outline(Struct):
     constraints: tuple[str, ...]
     checks: tuple[str, ...]
     tasks: list[TaskOutline]
+    read_as: str
+    left_out: tuple[str, ...]
 
 
-def outline(folder: Path, target: str | None, *, infer_parallel: bool = False) -> Outline:
-    found, project = find_any(folder, target)
+def outline(folder: Path, target: str | None, *, infer_parallel: bool = False, how: HowToRead = LATEST) -> Outline:
+    found, project = find_any(folder, target, how=how)
     plan = found.plan
     if infer_parallel:
         from orchestrator.plan import parallel
@@ -66,9 +69,12 @@ def task_outline(task: Task, *, done: bool) -> TaskOutline:
         task.group,
         task.optional,
         task.why(),
+        task.by_person,
     )
 
 
 def _outline(item: str, plan: Plan, landed: set[str]) -> Outline:
     tasks = [task_outline(task, done=task.done or task.id in landed) for task in plan.tasks]
-    return Outline(item, plan.title, plan.dialect, plan.goal, plan.constraints, plan.checks, tasks)
+    return Outline(
+        item, plan.title, plan.dialect, plan.goal, plan.constraints, plan.checks, tasks, plan.read_as, plan.left_out
+    )

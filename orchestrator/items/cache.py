@@ -13,7 +13,7 @@ import msgspec
 
 from orchestrator import settings
 from orchestrator.plan import model
-from orchestrator.plan.model import Plan
+from orchestrator.plan.model import HowToRead, Plan
 from orchestrator.repo.folders import cache_folder
 from orchestrator.text import read_file
 
@@ -27,16 +27,17 @@ class Cache(NamedTuple):
     is_on: bool = False
     """It is always empty when it is off, damaged or read-only."""
 
-    def read_plan(self, data: bytes, name: str, *, may_be_empty: bool = False) -> Plan:
+    def read_plan(self, data: bytes, name: str, how: HowToRead, *, may_be_empty: bool = False) -> Plan:
         """The reader's answer. An earlier one will do, if only ticks have changed since."""
         # With the length in the label, the committed plan and an edit that was saved are both kept.
-        label, cache = f"{Path.cwd()} {name} {may_be_empty} {len(data)}", Cache(self.is_on and len(data) >= _LARGE_PLAN)
+        label = f"{Path.cwd()} {name} {how} {may_be_empty} {len(data)}"
+        cache = Cache(self.is_on and len(data) >= _LARGE_PLAN)
         memo = Memo(cache, label, tuple[bytes, Plan], made_by=model.__file__)
         if (kept := memo.read()) and (plan := kept[1].reticked(kept[0], data)):
             return plan
         from orchestrator.plan import reader
 
-        plan = reader.read_plan(data, name, may_be_empty=may_be_empty)
+        plan = reader.read_plan(data, name, may_be_empty=may_be_empty, how=how)
         memo.write((data, plan))
         return plan
 
@@ -85,5 +86,5 @@ class Memo(Generic[T]):
     def _key(self) -> bytes:
         # This changes with an upgrade, and with an edit to a checkout.
         with os.scandir(self._code) as files:
-            version = max(file.stat().st_ctime_ns for file in files if file.name.endswith(".py"))
+            version = max(file.stat().st_ctime_ns for file in files if file.name != "__pycache__")
         return msgspec.msgpack.encode([self._label, version, self._given])

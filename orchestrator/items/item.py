@@ -20,7 +20,7 @@ from orchestrator.journal.board import Board, task_command
 from orchestrator.journal.evidence import Flag, Spend
 from orchestrator.journal.records import AnyEvent, Baselined, Checked, Landed, Record, Synced
 from orchestrator.journal.state import State, fold
-from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.model import HowToRead, Plan, Task
 from orchestrator.repo.folders import make_local
 from orchestrator.text import FileKind, read_file, require_size
 from orchestrator.workflow.model import PLAN_FILE, Phase, Workflow
@@ -76,6 +76,10 @@ class Item:
     @property
     def workflow(self) -> Workflow:
         return self.state.started.workflow
+
+    @property
+    def how_to_read(self) -> HowToRead:
+        return self.state.started.how_to_read
 
     @property
     def phase(self) -> Phase:
@@ -149,9 +153,12 @@ class Item:
 
     def digest_of(self, phase: str) -> str:
         """Of the phase's document."""
+        return self.digest(self.read_document(self.document(phase)))
+
+    def digest(self, document: bytes) -> str:
         from orchestrator.plan.ticks import digest
 
-        return digest(self.read_document(self.document(phase)))
+        return digest(document, self.how_to_read)
 
     def name_of(self, path: str) -> str:
         """A document's name in the item's folder. A plan that joins the folder takes no other file's name."""
@@ -192,7 +199,9 @@ class Item:
     def with_plan(self, data: bytes) -> "Item":
         if data == self.plan_data:
             return self
-        plan = self.project.cache.read_plan(data, self.plan_path, may_be_empty=self.workflow.writes_plan)
+        plan = self.project.cache.read_plan(
+            data, self.plan_path, self.how_to_read, may_be_empty=self.workflow.writes_plan
+        )
         return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data).reordered()
 
     def reordered(self) -> "Item":
@@ -206,7 +215,7 @@ class Item:
     def with_ticked(self, task: Task) -> "Item":
         from orchestrator.plan.ticks import tick
 
-        return replace(self, plan_data=tick(self.plan_data, task))
+        return replace(self, plan_data=tick(self.plan_data, task, self.how_to_read))
 
 
 def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
@@ -218,7 +227,9 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
-    plan = project.cache.read_plan(data, path, may_be_empty=state.started.workflow.writes_plan)
+    plan = project.cache.read_plan(
+        data, path, state.started.how_to_read, may_be_empty=state.started.workflow.writes_plan
+    )
     return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
 
 

@@ -65,6 +65,8 @@ def new_item(project: Project, file: PlanFile, options: Options, start_point: St
         stacked=stacked,
         lane=file.plan.front.lane,
         grade=file.plan.front.grade,
+        reading=project.how_to_read.version,
+        tasks_under=project.how_to_read.heading,
     )
     if not file.plan.tasks and not started.workflow.writes_plan:
         raise InputError("bad-plan", f"{file.path}:1: the plan has no tasks", hint="Add one: phasegate add TITLE")

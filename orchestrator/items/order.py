@@ -79,7 +79,9 @@ class ItemOrder:
         if entry not in self._opened:
             place = entry.place
             self._opened[entry] = (
-                with_saved_plan(self.store.load(place)) if place else open_plan(entry.plan, self.project.cache)
+                with_saved_plan(self.store.load(place))
+                if place
+                else open_plan(entry.plan, self.project.cache, self.project.how_to_read)
             )
         return self._opened[entry]
 

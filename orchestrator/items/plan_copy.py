@@ -2,7 +2,6 @@
 
 from orchestrator.items.item import Item
 from orchestrator.journal.records import Planned
-from orchestrator.plan.ticks import digest
 from orchestrator.text import read_file
 
 
@@ -13,9 +12,9 @@ def uncommitted_plan(item: Item) -> bytes | None:
     if (repo.branch() == item.branch and not item.state.completed) or not file.is_file() or file.resolve() != file:
         return None
     data = read_file(file, "plan", path)
-    return None if digest(data) == digest(repo.objects.blob(f"HEAD:{path}") or b"") else data
+    return None if item.digest(data) == item.digest(repo.objects.blob(f"HEAD:{path}") or b"") else data
 
 
 def has_taken(item: Item, plan: bytes) -> bool:
     """Whether the item's plan has ever said just this."""
-    return any(planned.digest == digest(plan) for planned in item.state.events(Planned))
+    return any(planned.digest == item.digest(plan) for planned in item.state.events(Planned))

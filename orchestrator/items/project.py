@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from orchestrator.errors import InputError, suggest
 from orchestrator.items.cache import NO_CACHE, Cache
+from orchestrator.plan.model import LATEST, HowToRead
 from orchestrator.repo.folders import owner_of
 from orchestrator.repo.repository import Repository
 from orchestrator.resources import shipped
@@ -25,7 +26,9 @@ BRANCH_PREFIX = "phasegate/"
 
 
 class Project:
-    def __init__(self, folder: Path, cache: Cache = NO_CACHE) -> None:
+    def __init__(self, folder: Path, cache: Cache = NO_CACHE, how_to_read: HowToRead = LATEST) -> None:
+        """`how_to_read` is for a plan that has no item yet."""
+        self.how_to_read = how_to_read
         self.cache = cache
         self.repo = Repository(folder)
         owner = owner_of(self.repo.root.parent)

@@ -15,7 +15,6 @@ from orchestrator.items.options import Options
 from orchestrator.journal.evidence import Flag, ProjectCheck
 from orchestrator.journal.records import Planned
 from orchestrator.plan.files import doubtful_folder
-from orchestrator.plan.ticks import digest
 from orchestrator.process.secrets import Secrets
 from orchestrator.repo.repository import Repository
 from orchestrator.runners import detect_check, is_same_suite
@@ -34,7 +33,7 @@ def with_current_rules(item: Item, options: Options) -> Item:
     # An edit can raise the tier of a started item, and never lower it.
     tier = max(old.tier, item.plan.front.tier or item.workflow.default_tier, item.project.settings.require.tier)
     new = Planned(
-        digest=digest(item.plan_data),
+        digest=item.digest(item.plan_data),
         project_checks=_project_checks(item, options.checks),
         task_checks=task_checks,
         tier=tier,

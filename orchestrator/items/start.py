@@ -19,7 +19,6 @@ from orchestrator.items.target import PlanFile
 from orchestrator.items.transaction import Edits, Transaction, retry
 from orchestrator.items.workspace import Workspace
 from orchestrator.plan.model import Plan
-from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.refs import delete_refs
@@ -42,6 +41,8 @@ def start(item: Item, file: PlanFile, space: Workspace) -> Transaction:
     elif here != item.branch:
         tx.say(Progress("info", f"work lands on the new branch {item.branch}, and your checkout stays on {here}"))
     tx.say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
+    for remark in remarks_on_reading(item.plan) if item.plan.left_out else ():
+        tx.say(Progress("info", remark))
     if not in_place:
         copied = f"git does not track {file.path}, so the item has a copy: edit {started.plan} from now on"
         tx.say(Progress("info", copied))
@@ -142,6 +143,13 @@ def remarks_on_stack(item: Item, earlier: Sequence[ItemRef]) -> Iterator[str]:
         yield text if earlier else f"{text}. To move it off: {command}"
 
 
+def remarks_on_reading(plan: Plan) -> Iterator[str]:
+    if plan.read_as:
+        yield f"read as the tasks: {plan.read_as}"
+    if plan.left_out:
+        yield f"left out: {listing(plan.left_out, 6)}"
+
+
 def warn_of_missing(store: Store, item: Item, earlier: Sequence[ItemRef], say: Listener) -> None:
     """An `after:` that was added after the start, or an item that was reopened, cannot move where this one began."""
     for place in earlier:
@@ -171,7 +179,7 @@ def require_plain_plan(item: Item) -> None:
         return
     blob = repo.git.run("hash-object", "-w", f"--path={path}", "--stdin", stdin=os.fsdecode(item.plan_data))
     try:
-        is_same = _work(read_plan(repo.objects.blob(blob) or b"", path, may_be_empty=True)) == _work(item.plan)
+        is_same = _work(item.with_plan(repo.objects.blob(blob) or b"").plan) == _work(item.plan)
     except InputError:
         is_same = False
     if not is_same:

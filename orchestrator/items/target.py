@@ -14,7 +14,7 @@ from orchestrator.items.cache import NO_CACHE, Cache
 from orchestrator.items.project import Project
 from orchestrator.items.store import ItemRef, Store, Wanted
 from orchestrator.plan.imports.detect import TOOLS, Format, format_at
-from orchestrator.plan.model import Plan
+from orchestrator.plan.model import LATEST, HowToRead, Plan
 from orchestrator.text import listing, read_file, sha256
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def resolve_in(store: Store, target: str | None) -> "Item | PlanFile":
         known += [f"{target}.md"] if Path(f"{target}.md").is_file() else []
         hint = suggest(target, known) if known else "Give the path of a Markdown plan."
         raise InputError("unknown-item", f"there is no plan or item called {target!r}", hint=hint)
-    return open_plan(path, project.cache)
+    return open_plan(path, project.cache, project.how_to_read)
 
 
 def resolve_started(project: Project, target: str | None, flags: str = "") -> "Item":
@@ -104,7 +104,7 @@ def place_of(store: Store, path: Path) -> ItemRef | None:
     project = store.project
     source, folder = source_of(path, project), project.relative(path.parent) or ""
     in_folder = folder.startswith(f"{project.work}/")
-    names = [item_name(path, project), *([path.resolve().parent.name] if in_folder else [])]
+    names = [item_name(path, project), _as_id(path.stem), *([path.resolve().parent.name] if in_folder else [])]
     for place in sorted(store.places(namesakes(*names)), key=_preference):
         if place.folder == folder:
             return place
@@ -126,7 +126,8 @@ def _only_item(store: Store) -> "Item | PlanFile":
         or store.all
     )
     if len(found) == 1:
-        return open_plan(found[0], store.project.cache) if isinstance(found[0], Path) else store.load(found[0])
+        only, project = found[0], store.project
+        return open_plan(only, project.cache, project.how_to_read) if isinstance(only, Path) else store.load(only)
     if found:
         names = listing([each.parent.name if isinstance(each, Path) else each.started.item for each in found])
         hint = "Name the one that you mean. `phasegate status` lists them."
@@ -142,14 +143,14 @@ def _is_same_plan(store: Store, place: ItemRef, path: Path) -> bool:
     if place.here and started.source == started.plan and not stays_in_place(started.plan):
         return _was_kept(store.load(place), path)
     from orchestrator.journal.records import Planned
-    from orchestrator.plan.ticks import digest
 
-    versions = {planned.digest for planned in store.load(place).state.events(Planned)}
+    item, data = store.load(place), read_file(path, "plan")
+    versions = {planned.digest for planned in item.state.events(Planned)}
     # The base branch keeps the draft that was last committed there, which the item may never have run.
     if draft := store.project.repo.objects.blob(f"{started.base}:{started.plan}"):
-        versions.add(digest(draft))
-    return digest(read_file(path, "plan")) in versions or (
-        not place.archived and open_plan(path).plan.title == started.title
+        versions.add(item.digest(draft))
+    return item.digest(data) in versions or (
+        not place.archived and open_plan(path, how=item.how_to_read).plan.title == started.title
     )
 
 
@@ -167,7 +168,7 @@ def _preference(place: ItemRef) -> tuple[bool, bool, int]:
     return place.archived, not place.here, -int(number[1]) if number else 0
 
 
-def open_plan(path: Path, cache: Cache = NO_CACHE) -> PlanFile:
+def open_plan(path: Path, cache: Cache = NO_CACHE, how: HowToRead = LATEST) -> PlanFile:
     if kind := format_at(path):
         raise NotImported(path, kind)
     try:
@@ -176,9 +177,9 @@ def open_plan(path: Path, cache: Cache = NO_CACHE) -> PlanFile:
         raise InputError(
             "missing-plan", f"{path}: {error.strerror}", hint="Give the path of a Markdown plan."
         ) from None
-    plan = cache.read_plan(data, str(path), may_be_empty=True)
+    plan = cache.read_plan(data, str(path), how, may_be_empty=True)
     # A workflow can write the tasks itself. Any other plan with none is read again, to be refused.
-    return PlanFile(path, data, plan if plan.tasks or plan.front.workflow else cache.read_plan(data, str(path)))
+    return PlanFile(path, data, plan if plan.tasks or plan.front.workflow else cache.read_plan(data, str(path), how))
 
 
 def plan_in(path: Path) -> Path:
@@ -190,8 +191,13 @@ def item_name(path: Path, project: Project | None) -> str:
     """The id that a plan's path gives, made safe as a folder and as part of a ref."""
     path = path.resolve()
     # The repository's own folder is named differently in each clone.
-    by_folder = path.name in (OWN_NAME, SPEC_NAME) and not (project and path.parent == project.root)
-    name = re.sub(r"[^\w+,.-]+|\.{2,}", "-", path.parent.name if by_folder else path.stem)[:_LONGEST_ID]
+    is_generic = path.name in (OWN_NAME, SPEC_NAME) or (path.name == "plan.md" and path.with_name("spec.md").is_file())
+    by_folder = is_generic and not (project and path.parent == project.root)
+    return _as_id(path.parent.name if by_folder else path.stem.removesuffix(".plan"))
+
+
+def _as_id(name: str) -> str:
+    name = re.sub(r"[^\w+,.-]+|\.{2,}", "-", name)[:_LONGEST_ID]
     return re.sub(r"\.lock$", "-lock", name.strip(".-")) or "plan"
 
 
@@ -205,22 +211,26 @@ def source_of(path: Path, project: Project) -> str:
     return project.relative(path) or f"outside:{sha256(os.fsencode(path.resolve()))[:12]}"
 
 
-def find_any(folder: Path, target: str | None, cache: Cache = NO_CACHE) -> "tuple[Item | PlanFile, Project | None]":
+def find_any(
+    folder: Path, target: str | None, cache: Cache = NO_CACHE, how: HowToRead = LATEST
+) -> "tuple[Item | PlanFile, Project | None]":
     """As `find_plan`, for commands that only look. They read another tool's tasks too."""
     try:
-        return find_plan(folder, target, cache)
+        return find_plan(folder, target, cache, how)
     except NotImported as other:
         from orchestrator.plan.imports.reader import open_source
 
         return PlanFile(other.path, b"", open_source(other.path)), None
 
 
-def find_plan(folder: Path, target: str | None, cache: Cache = NO_CACHE) -> "tuple[Item | PlanFile, Project | None]":
+def find_plan(
+    folder: Path, target: str | None, cache: Cache = NO_CACHE, how: HowToRead = LATEST
+) -> "tuple[Item | PlanFile, Project | None]":
     try:
-        project = Project(folder, cache)
+        project = Project(folder, cache, how)
     except InputError as error:
         if target and error.code in ("no-repository", "no-git"):
-            return open_plan(plan_in(Path(target)), cache), None
+            return open_plan(plan_in(Path(target)), cache, how), None
         raise
     found = resolve(project, target)
     if isinstance(found, PlanFile):

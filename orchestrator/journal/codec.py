@@ -112,7 +112,7 @@ def additions(
     records: Sequence[Record], new: int, read: Callable[[str], bytes | None], *, is_complete: bool
 ) -> dict[str, bytes | None]:
     """By name, the files that change when a journal gains the last `new` of `records`."""
-    uid, lines, blanks = records[0].id, [], []
+    uid, lines, blanks = records[0].id, list[bytes](), []
     for index in range(len(records) - new, len(records)):
         line = pack(record := records[index], records[:index])
         if isinstance(opened := record.event, Opened):

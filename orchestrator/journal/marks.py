@@ -76,7 +76,7 @@ class Numbering:
 
     def find_landed(self, old_id: str, mark: Mark | None) -> str:
         """As `find`, but what was proved of a task says nothing of it once it is reworded."""
-        if mark and (task := self._task(old_id, mark)) and task.boxes:
+        if mark and (task := self._task(old_id, mark)) and (task.boxes or task.status_field):
             # Under another id, only its ticks tell it from a copy that is still to do.
             return task.id if _bears(task, mark) and (task.done or task.id == old_id) else _gone(old_id, mark)
         return self.find(old_id, mark)

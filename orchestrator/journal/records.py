@@ -19,6 +19,7 @@ from orchestrator.journal.evidence import (
     Subject,
     Verdict,
 )
+from orchestrator.plan.model import HowToRead
 from orchestrator.workflow.model import Workflow
 
 PERSON = "person"
@@ -52,6 +53,12 @@ class Started(Event, frozen=True):
     grade: str = ""
     ticked_words: tuple[str, ...] = ()
     """A digest of the text of each task in `ticked`."""
+    reading: int = 1
+    tasks_under: str = ""
+
+    @property
+    def how_to_read(self) -> HowToRead:
+        return HowToRead(self.reading, self.tasks_under)
 
 
 class Planned(Event, frozen=True):

@@ -5,6 +5,8 @@ import time
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from msgspec import structs
+
 from orchestrator.checks.runner import checking, excusing
 from orchestrator.errors import Failed
 from orchestrator.items.change import own_change
@@ -17,19 +19,44 @@ from orchestrator.journal.records import Completed
 from orchestrator.text import first_free
 
 _RELATIVE_LINK = re.compile(rb"\](?:\(|: )(?!\w+:|[#/])")
+_OF_TOOLS = ("cursor", "gsd", "ralph")
+_SPECS = ("spec.md", "requirements.md", "prd.md", "PRD.md", "metadata.json")
+_WELL_KNOWN = re.compile(
+    r"""(?:^|/) (?: (?i:to-?dos?|roadmap|backlog|@?fix_plan|tasks-[^/]*|[^/]*\.story)\.md$ | IMPLEMENTATION_PLAN\.md$
+    | \.(?:cursor|planning|ralph|agent-os|agent)/ | conductor/tracks/ | stories/ | _bmad-output/ )""",
+    re.VERBOSE,
+)
 
 
 def archive(tx: Transaction) -> None:
-    item = tx.item
+    item = _with_confirmed(tx.item)
     inside, name = item.plan_path.startswith(f"{item.folder}/"), item.name_of(item.plan_path)
     done = replace(item.after(Completed(item.code(), name, own_change(item).files)), folder=_free_folder(item))
     files: dict[str, bytes | None] = {f"{done.folder}/{COMPLETE_LOG}": complete_log(done, tx.commits)}
-    if leaves := not (inside or stays_in_place(item.plan_path) or tx.space.options.keep_plan):
-        files[item.plan_path] = None
+    leaves = not (inside or _is_looked_for(item) or tx.space.options.keep_plan)
+    if not inside:
+        files[item.plan_path] = None if leaves else item.plan_data
     candidate = tx.prepare_chore("complete and archive", done, Edits(files, moves={item.folder: done.folder}))
     if item.project_checks and (_RELATIVE_LINK.search(item.plan_data) or ((inside or leaves) and _is_named(item))):
         _require_checks_hold(tx.space, item, candidate.item.tip, can_stay=leaves)
     tx.publish(candidate)
+
+
+def _with_confirmed(item: Item) -> Item:
+    """With the marks of the manual steps that a person has confirmed in the review."""
+    confirmed = {flag.task for flag in item.state.cleared if flag.kind == "manual"} & item.state.landed.keys()
+    for task in item.plan.tasks:
+        if task.id in confirmed and (task.by_person or task.manual_boxes):
+            item = item.with_ticked(structs.replace(task, boxes=(*task.boxes, *task.manual_boxes)))
+    return item
+
+
+def _is_looked_for(item: Item) -> bool:
+    """Whether another tool, or a person, expects the plan where it is."""
+    plan, objects = PurePosixPath(item.plan_path), item.project.repo.objects
+    if stays_in_place(item.plan_path) or item.plan.dialect in _OF_TOOLS or _WELL_KNOWN.search(item.plan_path):
+        return True
+    return bool(plan.parent.name) and any(objects.id(f"{item.tip}:{plan.with_name(name)}") for name in _SPECS)
 
 
 def _require_checks_hold(space: Workspace, item: Item, commit: str, *, can_stay: bool) -> None:

@@ -12,7 +12,6 @@ from orchestrator.items.rules import with_current_rules
 from orchestrator.items.transaction import Edits, Transaction
 from orchestrator.journal.records import PERSON, PLANNER, Blocked, Decided, Landed, Noted, Wrote
 from orchestrator.phases.next_step import planners_question
-from orchestrator.plan.ticks import digest
 from orchestrator.progress import Progress
 from orchestrator.repo.history import History
 from orchestrator.review.documents import template_for, why_unwritten
@@ -64,14 +63,14 @@ def _by_agent(tx: Transaction, caller: Caller, path: str) -> None:
         raise Failed("unwritten", message, hint=f"Write it yourself, then: phasegate run {item.target}")
     if path == item.plan_path:
         item = with_current_rules(item.with_plan(data), tx.space.options)
-    wrote = Wrote(name, item.phase.file, digest(data), PLANNER)
+    wrote = Wrote(name, item.phase.file, item.digest(data), PLANNER)
     tx.commit(f"write {item.phase.file}", item.after(wrote), Edits({path: data}))
 
 
 def have_written(
-    caller: Caller, item: Item, path: str, data: bytes, fault_in: Callable[[bytes], str | None]
+    caller: Caller, item: Item, path: str, data: bytes, fault_in: Callable[[bytes], str | None], source: str = ""
 ) -> AgentDraft:
-    """`data` is what the agent starts from. It may change nothing else."""
+    """`data` is what the agent starts from, and `source` the text that it draws on. It may change nothing else."""
     space, agent, name, problem = caller.space, caller.agents.implementer, item.state.phase, None
     assert agent
     transcripts = [item.transcript(name, f"attempt-{number + 1}") for number in range(space.limits.attempts)]
@@ -81,7 +80,13 @@ def have_written(
             require_budget(item)
             space.say(Progress("info", f"the agent is writing {path}"))
             call = Call(
-                item.id, "planner", name, number, _planner_brief(item, path, problem), worktree.folder, transcript
+                item.id,
+                "planner",
+                name,
+                number,
+                _planner_brief(item, path, problem, source),
+                worktree.folder,
+                transcript,
             )
             about = item.wording(), len(item.state.reviews), item.code(), call.brief, data
             reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about)
@@ -110,7 +115,7 @@ def have_written(
     return AgentDraft(data, problem)
 
 
-def _planner_brief(item: Item, path: str, problem: str | None) -> str:
+def _planner_brief(item: Item, path: str, problem: str | None, source: str) -> str:
     name = item.state.phase
     return item.project.templates.prompt(
         "planner.md",
@@ -123,6 +128,7 @@ def _planner_brief(item: Item, path: str, problem: str | None) -> str:
         landed=list(item.state.landed),
         rejection=item.state.owed.get(name),
         problem=problem,
+        source=source,
         notes=[note for note in item.state.events(Noted) if note.kind == "decision" or note.by == PLANNER],
     )
 

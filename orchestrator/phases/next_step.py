@@ -125,7 +125,10 @@ def _tasks(item: Facts) -> Step:
     state, board = item.state, item.board
     for task, by in item.claims.items():
         return Step("tasks", f"{by} is working on task {task}", task_command("done", task, item.target), "waiting")
-    if ready := board.ready():
+    if (ready := board.ready()) and all(task.by_person == "do" and not task.done for task in ready):
+        reason = f"task {ready[0].id} is for a person to do: {ready[0].title}"
+        return Step("tasks", reason, task_command("done", ready[0].id, item.target), "waiting")
+    if ready:
         return Step("tasks", f"{count(len(ready), 'task')} can start", _run(item))
     if blocked := {task.id: state.blocked[task.id] for task in board.open() if task.id in state.blocked}:
         return _blocked(item, blocked)

@@ -10,7 +10,7 @@ from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.files import path_in, run_in
 from orchestrator.plan.ids import without_tags
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import Plan, Task
+from orchestrator.plan.model import LATEST, HowToRead, Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan
 
 _AFTER = {
@@ -31,14 +31,16 @@ class NewTask(NamedTuple):
     files: Sequence[str] = ()
 
 
-def append_task(data: bytes, name: str, new: NewTask) -> tuple[bytes, Task]:
+def append_task(data: bytes, name: str, new: NewTask, how: HowToRead = LATEST) -> tuple[bytes, Task]:
     """The plan with the task after its last one, and that task as it reads back. No other byte changes."""
-    plan, document = read_plan(data, name, may_be_empty=True), read_document(data, name)
+    plan, document = read_plan(data, name, may_be_empty=True, how=how), read_document(data, name)
+    if plan.read_as:
+        raise _refusal(name, f"its tasks are {plan.read_as}, which `add` cannot extend", "Add this one in an editor.")
     titled, entries = find_tasks(document)
     kept = () if [(task.title, task.text) for task in plan.tasks] == [_PLACEHOLDER] else plan.tasks
     if entries:
         written_ids = [entry.id for entry in entries]
-        outside = checkboxes.read_tasks(document, entries, name)[1]
+        outside = checkboxes.read_tasks(document, entries, name, how)[1]
         text = _list_item(document, entries, written_ids, new, plan.dialect)
     else:
         outside = headings.read_tasks(document, titled, name)[1]
@@ -48,7 +50,7 @@ def append_task(data: bytes, name: str, new: NewTask) -> tuple[bytes, Task]:
         result = _splice(data, plan.tasks[0].line - 1, end, text.lstrip("\n"))
     else:
         result = _splice(data, end, end, text)
-    return result, _read_back(result, name, kept, new)
+    return result, _read_back(result, name, kept, new, how)
 
 
 def _end(document: Document, outside: Sequence[Block], last_task: int) -> int:
@@ -145,12 +147,12 @@ def _span(text: str) -> str:
     return f"{marks} {text} {marks}" if "`" in text else f"`{text}`"
 
 
-def _read_back(data: bytes, name: str, kept: Sequence[Task], new: NewTask) -> Task:
+def _read_back(data: bytes, name: str, kept: Sequence[Task], new: NewTask, how: HowToRead) -> Task:
     def said(tasks: Sequence[Task]) -> list[object]:
         return [(task.id, task.title, task.done, task.stated, task.checks, task.files) for task in tasks]
 
     try:
-        plan = read_plan(data, name)
+        plan = read_plan(data, name, how=how)
     except InputError as error:
         raise _refusal(name, error.message.partition(": ")[2], error.hint) from None
     *others, task = plan.tasks

@@ -11,7 +11,7 @@ from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.fields import is_field, read_task, with_prose
 from orchestrator.plan.ids import GROUP, without_tags
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.model import MAX_TASKS, Draft, Parent, Task, too_large
+from orchestrator.plan.model import MAX_TASKS, Draft, HowToRead, Parent, Task, too_large
 from orchestrator.plan.prerequisites import joined
 from orchestrator.text import pattern
 
@@ -34,7 +34,9 @@ class _Nested(Struct, gc=False):
     """Whether its children hold the work. If they are all optional, it holds the work itself."""
 
 
-def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple[list[Draft], list[Block]]:
+def read_tasks(
+    document: Document, entries: Sequence[Entry], name: str, how: HowToRead
+) -> tuple[list[Draft], list[Block]]:
     """The tasks, and the blocks that belong to none of them."""
     _qualify_restarts(entries)
     blocks = document.blocks
@@ -49,7 +51,7 @@ def read_tasks(document: Document, entries: Sequence[Entry], name: str) -> tuple
         if entry.headings is not headings:
             headings = entry.headings
             phase, section = _groups(headings)
-        parent = _parent(entry, latest)
+        parent = _parent(entry, latest, how)
         ancestors = (*parent.ancestors, parent) if parent else ()
         group = phase or (_name(ancestors[0]) if ancestors else section)
         node = latest[entry.id] = _Nested(entry, _draft(document, entry, end, group), ancestors)
@@ -157,9 +159,14 @@ def _groups(headings: Sequence[Block]) -> tuple[str, str]:
     return phases[0] if phases else "", "" if _ALL_TASKS.match(section) else section
 
 
-def _parent(entry: Entry, latest: dict[str, _Nested]) -> _Nested | None:
+def _parent(entry: Entry, latest: dict[str, _Nested], how: HowToRead) -> _Nested | None:
     """Children are often not indented, so their numbers come first."""
-    parent = latest.get(entry.id.rpartition(".")[0])
+    stem = entry.id.rpartition(".")[0]
+    parent = latest.get(stem)
+    if not parent and how.version > 1 and (zero := latest.get(f"{stem}.0")):
+        # Under a heading that is numbered 1, `1.0` may be only the first of its list.
+        is_first = not entry.under and entry.caption and _NUMBERED_HEADING.match(entry.caption.text)
+        parent = None if is_first else zero
     if parent and parent.entry.family != UNNUMBERED:
         return parent
     outer = entry.under

@@ -65,6 +65,12 @@ _RUN_JOINER = pattern(r"(?:[\s,;+&]|and\b|then\b)*+")
 _QUALIFIED = pattern(r"\s*+\(?(?:in|from|inside|under|on|with|against)\b")
 _TEST_LABELS = ("test", "tests", "verify", "verification", "validation")
 _RED = pattern(r"\b(?:red\b(?!\W{1,4}green)|fail)", re.IGNORECASE)
+_BY_EYE = pattern(r"\b(?:manual(?:ly)?|by hand|visual(?:ly)?|browser|click|tap|simulator|on a device)\b", re.IGNORECASE)
+_PACKAGE_GROUP = pattern(r" --(?:extra|group|with) \S++")
+_STANDS_ALONE = pattern(r"test|lint|check|build|\btsc\b|\bvet\b|clippy|mypy|\b(?:ba)?sh -n ")
+_SAYS_IT_PASSES = pattern(
+    r"(?<! ) (?:[—–-] )?(?:all |still )?(?:pass(?:es)?|succeeds|compiles|exits|shows|returns)\b.*"
+)
 
 _BEFORE_CHECK = pattern(r"(?i)\b(?:(?:caught|killed) by|check)\W*$")
 _BEFORE_FILE = pattern(r"(?i)\bin\W*$")
@@ -143,6 +149,37 @@ def tests_named(title: str, blocks: Sequence[Block]) -> list[str]:
             if is_fit and not (publishes(command) or _QUALIFIED.match(remark) or _RED.search(f"{title} {remark}")):
                 found.append(command)
     return found
+
+
+def read_verification(blocks: Iterable[Block]) -> Checks:
+    """What a passage on how to verify the work can be held to. Its other lines are only read by the agent."""
+    checks = Checks()
+    for block in blocks:
+        commands = _fenced(block, announced=True) if block.language is not None else _to_verify(block)
+        if any(needs_a_person(_PACKAGE_GROUP.sub("", command)) for command in commands):
+            checks.manual.append(block.text if block.language is None else f"Run `{'; '.join(commands)}`")
+        elif fit := [command for command in commands if proves_something(command) and not publishes(command)]:
+            checks.commands += fit if len(fit) == len(commands) or block.language is None else _known_suites(fit)
+        elif block.bullet and _BY_EYE.search(block.text):
+            checks.manual.append(block.text)
+    return checks
+
+
+def _known_suites(commands: list[str]) -> list[str]:
+    return [command for command in commands if _STANDS_ALONE.search(command)]
+
+
+def _to_verify(block: Block) -> list[str]:
+    """The commands that a line starts with, or introduces, unless it expects anything but success."""
+    parts = split_spans(block.text)
+    if block.level or len(parts) == 1:
+        command = _SAYS_IT_PASSES.sub("", block.text)
+        return [command] if not block.level and is_command(command) and _STANDS_ALONE.search(command) else []
+    end = next((n for n in range(2, len(parts), 2) if not _RUN_JOINER.fullmatch(parts[n])), len(parts) - 1)
+    remark = _NO_TROUBLE.sub("ok", " ".join(parts[end::2]))
+    is_introduced = _JOINER.fullmatch(parts[0]) or _INTRODUCTION.search(parts[0])
+    is_doubtful = _QUALIFIED.match(remark) or _MENTIONS_FAILURE.search(f"{parts[0]} {remark}") or _SILENT.search(remark)
+    return parts[1:end:2] if is_introduced and not is_doubtful and all(map(is_command, parts[1:end:2])) else []
 
 
 def _commands(entry: Block, falsifier: bool) -> list[str]:

@@ -69,6 +69,16 @@ class Document(Struct, frozen=True):
         """From that line up to the block at position `end`, which may be one past the last."""
         return self.lines[line - 1 : self.blocks[end].line - 1 if end < len(self.blocks) else None]
 
+    def text_of(self, some: Sequence[Block]) -> str:
+        """The lines of these blocks, with the quotes and blank lines that follow each."""
+        wanted = {block.line for block in some}
+        parts = (self.lines_from(each.line, end) for end, each in enumerate(self.blocks, 1) if each.line in wanted)
+        return "\n".join(line for part in parts for line in part).strip()
+
+    def fenced_lines(self) -> set[int]:
+        fences = (block for block in self.blocks if block.language is not None)
+        return {line for block in fences for line in range(block.line, block.line + block.text.count("\n") + 2)}
+
 
 class _Region(Struct, frozen=True):
     """Lines `start` to `end`, end excluded, with their markers. A comment has no language."""
@@ -91,8 +101,7 @@ class _Marker(Struct, frozen=True):
 
 def read_document(data: bytes, name: str) -> Document:
     lines = decode(data, name).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    bom = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
-    offsets = list(accumulate(map(len, data[bom:].splitlines(keepends=True)), initial=bom))
+    offsets = line_offsets(data)
     front, start = _front_matter(lines)
     body = [""] * start + lines[start:]
 
@@ -104,6 +113,12 @@ def read_document(data: bytes, name: str) -> Document:
         start = region.end
     blocks += _prose(body, offsets, start, len(body))
     return Document(lines, front, blocks)
+
+
+def line_offsets(data: bytes) -> list[int]:
+    """The byte at which each line starts, and lastly the length."""
+    bom = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
+    return list(accumulate(map(len, data[bom:].splitlines(keepends=True)), initial=bom))
 
 
 def split_spans(text: str) -> list[str]:

@@ -1,15 +1,21 @@
 """What every dialect of plan is read into."""
 
+import re
 from fnmatch import fnmatchcase
 from posixpath import normpath
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from orchestrator.errors import InputError
 
+if TYPE_CHECKING:
+    from orchestrator.plan.markdown import Block
+
 Held = Literal["running", "blocked", "skipped"]
+
+ByPerson = Literal["", "do", "confirm"]
 
 ORDER_LABELS = (
     "depends on",
@@ -28,6 +34,18 @@ MAX_TASKS = 20_000
 MAX_EDGES = 1_000_000
 
 EVERY_EARLIER_TASK = "*"
+
+
+class HowToRead(NamedTuple):
+    """An item keeps the one that it started with, so that an upgrade never changes its tasks."""
+
+    version: int = 2
+    """1 knows task headings and boxes alone."""
+    heading: str = ""
+    """The one that the user says the tasks are under."""
+
+
+LATEST = HowToRead()
 
 
 class FrontMatter(Struct, frozen=True):
@@ -83,6 +101,15 @@ class Reference(Struct, frozen=True, gc=False):
     """Whether a chart shows it."""
 
 
+class StatusField(Struct, frozen=True):
+    """The bytes where a format with no boxes says whether a task is done, and its two spellings."""
+
+    start: int
+    end: int
+    done: bytes
+    open: bytes
+
+
 class Task(Struct, frozen=True, gc=False, array_like=True):
     id: str
     title: str
@@ -121,6 +148,11 @@ class Task(Struct, frozen=True, gc=False, array_like=True):
     """What another tool's status says of a task that is neither done nor free to start."""
     reasons: tuple[tuple[str, str], ...] = ()
     """Why it waits for a task, where that is neither stated on it nor the order of the document."""
+    status_field: StatusField | None = None
+    by_person: ByPerson = ""
+    """No agent takes it. The run waits for what a person must do, and the review asks for what one must confirm."""
+    manual_boxes: tuple[int, ...] = ()
+    """Those of its manual steps. They are not among `boxes`."""
 
     def why(self) -> dict[str, str]:
         """The reason for each task in `after`."""
@@ -143,6 +175,11 @@ class Plan(Struct, frozen=True):
     """Validation steps that are not commands."""
     mutants: tuple[Mutant, ...] = ()
     front: FrontMatter = FrontMatter()
+    context: str = ""
+    """What it says outside its tasks, in a format whose tasks cannot be understood without that."""
+    read_as: str = ""
+    """Which part of the file the tasks are, where it has others that could be."""
+    left_out: tuple[str, ...] = ()
 
     @property
     def every_mutant(self) -> list[Mutant]:
@@ -175,6 +212,24 @@ class Draft(Struct, gc=False):
     """Whether its references add to the order of the document, and do not replace it."""
     beside: int | None = None
     """If it is marked as parallel, the line that starts its list. Neighbours that share it run together."""
+
+
+class FoundTasks(NamedTuple):
+    """What a format makes of a file."""
+
+    dialect: str
+    drafts: list[Draft]
+    outside: "list[Block]"
+    read_as: str = ""
+    left_out: tuple[str, ...] = ()
+    context: str = ""
+    title: str = ""
+    goal: str = ""
+
+
+def plain_id(text: str) -> str:
+    """Another tool's id, as one that a command line and a commit's trailer can hold."""
+    return re.sub(r"[^\w.-]+", "-", text).strip("-.")
 
 
 def bad_plan(name: str, line: int, problem: str, hint: str) -> InputError:

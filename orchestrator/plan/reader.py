@@ -1,30 +1,45 @@
 """From a plan's bytes to a `Plan`: its front matter, its tasks, and what it says outside them.
 
-The dialect says which tool's habits a plan shows. That is for people: every plan is read by the same rules.
+Task headings and boxes are read by the same rules, whichever tool wrote them. Other kinds of plan are in `formats`.
 """
 
 import re
+import shlex
 from collections.abc import Sequence
 from itertools import islice, takewhile
 from posixpath import normpath
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.checks import Checks
 from orchestrator.plan.entries import UNNUMBERED, Entry, numbered, read_entries, with_unnumbered
 from orchestrator.plan.fields import entries_under
 from orchestrator.plan.files import from_root, is_outside
+from orchestrator.plan.formats import read_format
 from orchestrator.plan.headings import STEP
 from orchestrator.plan.ids import TASK_WORD, read_ref, short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import MAX_TASKS, Draft, FrontMatter, Plan, bad_plan, too_large
+from orchestrator.plan.model import (
+    LATEST,
+    MAX_TASKS,
+    Draft,
+    FoundTasks,
+    FrontMatter,
+    HowToRead,
+    Plan,
+    bad_plan,
+    too_large,
+)
 from orchestrator.plan.order import put_in_order
+from orchestrator.plan.people import who_does
 from orchestrator.plan.problems import Problem
 from orchestrator.text import pattern, require_size
 
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
+_OUR_KEY = pattern(rf"(?m)^(?:{'|'.join(FrontMatter.__struct_fields__)}):")
 _RALPHEX_SECTIONS = {"implementation steps", "development approach"}
 
 
@@ -37,7 +52,14 @@ class _AsWritten(FrontMatter, frozen=True):
     roadmap: tuple[str, ...] | _Roadmap = ()  # type: ignore[assignment]
 
 
-def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, problems: list[Problem] | None = None) -> Plan:
+def read_plan(
+    data: bytes,
+    name: str,
+    *,
+    may_be_empty: bool = False,
+    problems: list[Problem] | None = None,
+    how: HowToRead = LATEST,
+) -> Plan:
     """`name` is only for messages, and for the title of a plan that has none. `problems` is as for `put_in_order`."""
     require_size(len(data), name, "plan")
     if extra := _one_task_too_many(data):
@@ -45,26 +67,44 @@ def read_plan(data: bytes, name: str, *, may_be_empty: bool = False, problems: l
     document = read_document(data, name)
     if b"<<<<<<<" in data or b">>>>>>>" in data:
         _refuse_conflict(document, name)
-    front = _read_front_matter(document.front, name)
-    drafts, outside, dialect = _read_tasks(document, name)
+    other = read_format(data, document, name) if how.version > 1 and not how.heading else None
+    # Another tool's front matter is often no valid YAML, which matters only if it speaks to us.
+    front = _read_front_matter(document.front if not other or _OUR_KEY.search(document.front) else "", name)
+    found = other or _read_tasks(document, name, how)
+    drafts, outside = found.drafts, found.outside
+    if len(drafts) > MAX_TASKS:
+        raise too_large(name, drafts[MAX_TASKS].task.line, f"{MAX_TASKS:,} tasks")
     if not drafts and not may_be_empty:
-        problem = "the plan has no tasks" if any(map(str.strip, document.lines)) else "the plan is empty"
-        raise bad_plan(name, 1, problem, "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`.")
+        raise _no_tasks(document, name)
+    for draft in drafts if how.version > 1 else ():
+        if by_person := who_does(draft.task):
+            draft.task = replace(draft.task, by_person=by_person)
     validation = _validation(outside)
-    title = next((block.text for block in document.blocks if block.level == 1), "")
+    title = found.title or next((block.text for block in document.blocks if block.level == 1), "")
     plan = Plan(
         title=title or name.rpartition("/")[2].removesuffix(".md"),
-        dialect=dialect,
+        dialect=found.dialect,
         tasks=put_in_order(drafts, outside, name, problems),
-        goal=_goal(outside),
+        goal=found.goal or _goal(outside),
         constraints=tuple(block.text for block in _section(outside, "global constraints", "constraints", "全局约束")),
         focus=tuple(block.text for block in _section(outside, "review focus")),
         checks=tuple(dict.fromkeys(validation.commands)),
         manual=tuple(validation.manual),
         mutants=tuple(validation.mutants),
         front=front,
+        context=found.context,
+        read_as=found.read_as,
+        left_out=found.left_out,
     )
     return from_root(plan) if front.folder else plan
+
+
+def _no_tasks(document: Document, name: str) -> InputError:
+    hint = "Write each task as `### Task 1: Title` or as `- [ ] 1. Title`."
+    if not any(map(str.strip, document.lines)):
+        return bad_plan(name, 1, "the plan is empty", hint)
+    drafting = f"Or have an agent draft a plan: phasegate new NAME --from {shlex.quote(name)}"
+    return bad_plan(name, 1, "the plan has no tasks", f"{hint} {drafting}")
 
 
 def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]:
@@ -91,12 +131,34 @@ def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool
     return bool(short_title(blocks[first].text)) or (first < titled[0].position and not titled[0].punctuated)
 
 
-def _read_tasks(document: Document, name: str) -> tuple[list[Draft], list[Block], str]:
+def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
     titled, entries = find_tasks(document)
-    if entries:
-        return *checkboxes.read_tasks(document, entries, name), _dialect_of_list(document, entries)
-    drafts, outside = headings.read_tasks(document, titled, name)
-    return drafts, outside, _dialect_of_headings(document, drafts, outside)
+    left_out: list[str] = []
+    if how.heading or (how.version > 1 and not titled and _may_be_other_lists(entries)):
+        from orchestrator.plan.formats.steps import choose
+
+        chosen, left_out = choose(document, entries, name, how.heading)
+        if isinstance(chosen, FoundTasks):
+            return chosen._replace(left_out=tuple(left_out))
+        entries = chosen
+    if not entries:
+        drafts, outside = headings.read_tasks(document, titled, name)
+        return FoundTasks(_dialect_of_headings(document, drafts, outside), drafts, outside)
+    drafts, outside = checkboxes.read_tasks(document, entries, name, how)
+    dialect = _dialect_of_list(document, entries)
+    is_described = how.version > 1 and dialect == "checklist" and any(not block.level for block in outside)
+    read_as = f"the boxes from line {entries[0].block.line}" if left_out else ""
+    return FoundTasks(dialect, drafts, outside, read_as, tuple(left_out), document.text_of(outside) * is_described)
+
+
+def _may_be_other_lists(entries: Sequence[Entry]) -> bool:
+    """Boxes with ids are the tasks, unless they only count the points of a checklist at the end."""
+    if not entries or all(entry.family == UNNUMBERED for entry in entries[:3]):
+        return True
+    last = entries[0].headings[-1].text.lower() if entries[0].headings else ""
+    return entries[0].caption is entries[-1].caption and any(
+        word in last for word in ("verif", "test", "valid", "criteri")
+    )
 
 
 def _one_task_too_many(data: bytes) -> re.Match[bytes] | None:
@@ -115,12 +177,7 @@ def _one_task_too_many(data: bytes) -> re.Match[bytes] | None:
 
 def _refuse_conflict(document: Document, name: str) -> None:
     """Markers inside a fence are left alone: a plan may show a conflict as an example."""
-    fenced = {
-        line
-        for block in document.blocks
-        if block.language is not None
-        for line in range(block.line, block.line + block.text.count("\n") + 2)
-    }
+    fenced = document.fenced_lines()
     for number, line in enumerate(document.lines, 1):
         if _CONFLICT.match(line) and number not in fenced:
             raise bad_plan(name, number, "the plan has merge conflict markers", "Resolve the conflict first.")

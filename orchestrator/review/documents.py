@@ -6,7 +6,6 @@ from string import digits
 
 from orchestrator.items.item import Item, saved_file
 from orchestrator.plan.reader import read_plan
-from orchestrator.plan.ticks import digest
 from orchestrator.review.blocks import Section, gist, parse
 from orchestrator.text import decode, listing, require_size
 from orchestrator.workflow.model import PLAN_FILE
@@ -36,12 +35,12 @@ def why_unwritten(item: Item, name: str, data: bytes | None = None) -> str | Non
     template = template_for(item, name)
     if lacking := unwritten(decode(data, path), template.decode(), phase.sections):
         return f"has nothing yet under {listing(lacking)}"
-    if phase.file == PLAN_FILE and not read_plan(data, path, may_be_empty=True).tasks:
+    if phase.file == PLAN_FILE and not read_plan(data, path, may_be_empty=True, how=item.how_to_read).tasks:
         return "has no tasks"
-    if digest(data) == digest(template):
+    if item.digest(data) == item.digest(template):
         return "is still its template"
     owed, written = item.state.owed.get(name), item.state.written.get(name)
-    if owed and owed.returns_to == name and written and written.digest == digest(data):
+    if owed and owed.returns_to == name and written and written.digest == item.digest(data):
         return f"has not changed since {owed.by} asked for changes"
     return None
 

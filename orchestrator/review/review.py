@@ -12,7 +12,6 @@ from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item, saved_file
 from orchestrator.journal.evidence import Box, Change, Finding, Flag, Subject
 from orchestrator.journal.records import CODE, PERSON, Decided, Opened
-from orchestrator.plan.ticks import digest
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import gist
 from orchestrator.review.gate import CODE_TIER, Gate
@@ -253,13 +252,13 @@ def _code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
     events = (record.event for record in reversed(item.state.records))
     if last := next((each for each in events if isinstance(each, Opened | Decided) and each.topic == CODE), None):
         files = as_judged(item.project.repo, files, last.subject.files)
-    documents = {item.name_of(path): digest(item.read_document(path)) for path in item.documents}
-    documents[item.name_of(item.plan_path)] = digest(item.plan_data)
+    documents = {item.name_of(path): item.digest(item.read_document(path)) for path in item.documents}
+    documents[item.name_of(item.plan_path)] = item.digest(item.plan_data)
     return Subject(stamp(files, "".join(documents.values())), files, documents)
 
 
 def _document_subject(item: Item, path: str) -> Subject:
-    text, blob = digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
+    text, blob = item.digest(item.read_document(path)), item.project.repo.objects.id(f"{item.tip}:{path}") or ""
     return Subject(text, (Change(path, "", blob, "", ""),), {item.name_of(path): text})
 
 

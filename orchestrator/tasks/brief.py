@@ -33,6 +33,7 @@ def task_brief(item: Item, task: Task, earlier: Sequence[Attempt] = (), lost: st
         item=item.id,
         title=item.plan.title,
         goal=item.plan.goal,
+        context=item.plan.context,
         constraints=item.plan.constraints,
         plan=item.plan_path,
         work=item.project.work,

@@ -93,7 +93,9 @@ def _prepare(
 ) -> Candidate:
     landed = tx.item.after(*records)
     for each in tx.item.board.members(task):
-        landed = landed.with_ticked(each)
+        # One that is still to be confirmed is ticked by the archive.
+        if records[0].attempts or each.by_person != "confirm":
+            landed = landed.with_ticked(each)
     worktree.ready_to_commit(tree, landed.tip)
     try:
         return tx.prepare(worktree, landed, task_message(tx.item, task), edits)
@@ -135,13 +137,15 @@ def _with_unlanded(item: Item, task: Task, landed: Landed, attempts: Sequence[At
 def _flags(
     item: Item, task: Task, is_attempted: bool, results: Sequence[CheckResult], files: Sequence[str]
 ) -> Iterator[Flag]:
-    if not results:
+    if task.by_person == "confirm" and not (is_attempted or task.done):
+        yield Flag("manual", f"manual step: {task.title}", task.id)
+    if not (results or task.by_person):
         yield Flag("no-check", "it has no check, so nothing shows that it works", task.id)
     is_proved = any(result.proves for result in results)
     for result in results:
         if result.is_hollow and (result.command in task.checks or not is_proved):
             yield Flag("no-tests", f"`{result.command}` ran no test, so it shows nothing", task.id)
-    if is_attempted and not files:
+    if is_attempted and not (files or task.by_person):
         yield Flag("no-change", "it changed nothing", task.id)
     if not is_attempted and (why := _why_untouched(item, task)):
         yield Flag("no-change", f"it was ticked by hand, and {why}", task.id)

@@ -136,7 +136,7 @@ class ReadySteps:
         history = self.history(task)
         if history.can_land:
             return "land"
-        if self._is_claimed(task) and task.id not in self._false_ticks:
+        if (self._is_claimed(task) or task.by_person == "confirm") and task.id not in self._false_ticks:
             return "check-tick"
         if task.id in self._tx.item.state.blocked:
             return None
@@ -144,7 +144,7 @@ class ReadySteps:
             return "recheck"
         if history.are_used_up:
             return "block"
-        return "attempt" if self._has_agent else None
+        return "attempt" if self._has_agent and not task.by_person else None
 
     def _is_claimed(self, task: Task) -> bool:
         """A fix task has no box to tick. Where no agent can take it, a commit is the claim."""

@@ -223,7 +223,9 @@ class Scheduler:
             tx.say(Progress("bad", f"it still cannot land: {rejected.failure.summary}", task.id))
 
     def _check_tick(self, task: Task) -> None:
-        self._tx.say(Progress("info", "done by hand, so its checks run", task.id))
+        is_deferred = task.by_person and not task.done
+        text = "for a person to confirm in the review" if is_deferred else "done by hand, so its checks run"
+        self._tx.say(Progress("info", text, task.id))
         try:
             land(self._tx, self._caller, task, [])
         except Rejected as rejected:
@@ -252,7 +254,7 @@ def _has_grown(item: Item, task: Task, kept: SavedAttempt) -> bool:
     briefed = item.project.repo.objects.blob(f"{kept.commit}^:{item.plan_path}")
     if briefed is None or item.plan.reticked(item.plan_data, briefed):
         return False
-    then = {each.id: each for each in read_plan(briefed, item.plan_path, may_be_empty=True).tasks}
+    then = {each.id: each for each in read_plan(briefed, item.plan_path, may_be_empty=True, how=item.how_to_read).tasks}
     return any(asks_more(each, then[each.id]) for each in item.board.members(task) if each.id in then)
 
 

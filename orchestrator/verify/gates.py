@@ -16,7 +16,6 @@ from orchestrator.items.item import Item
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import PERSON, Completed, Planned, Started
 from orchestrator.phases.gates import Facts, why_shut
-from orchestrator.plan.ticks import digest
 from orchestrator.progress import Listener
 from orchestrator.review.pull_verdict import PullLink, verdicts_on
 from orchestrator.review.review import PhaseReview, risk
@@ -54,7 +53,7 @@ def _as_completed(item: Item) -> Facts:
 def _edited(item: Item) -> list[str]:
     written = (each for each in item.state.written.values() if each.phase in item.workflow.phases)
     digests = {item.document(each.phase): each.digest for each in written} | {item.plan_path: item.state.rules.digest}
-    return [path for path, recorded in digests.items() if digest(item.read_document(path)) != recorded]
+    return [path for path, recorded in digests.items() if item.digest(item.read_document(path)) != recorded]
 
 
 def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterator[Violation]:

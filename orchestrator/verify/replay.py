@@ -14,7 +14,6 @@ from orchestrator.journal.records import Moved
 from orchestrator.journal.state import State
 from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.model import Plan
-from orchestrator.plan.ticks import digest
 from orchestrator.review.gate import Gate
 from orchestrator.verify.commit import place_of_record
 from orchestrator.verify.report import Rule, Violation
@@ -27,7 +26,7 @@ Fault = tuple[str, str]
 
 def replayed(item: Item) -> Iterator[Violation]:
     yield from _gaps(item)
-    text = digest(item.plan_data)
+    text = item.digest(item.plan_data)
     # Ticks have come and gone since, so they say nothing of how things stood.
     plan = replace(item.plan, tasks=tuple(replace(task, done=True) for task in item.plan.tasks))
     state = State(item.state.events(records.Started)[0]).numbered_by(plan).after(item.state.records[:1])

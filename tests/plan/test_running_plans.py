@@ -2,6 +2,12 @@
 
 import pytest
 
+from orchestrator.commands.run import run_item
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
+from orchestrator.plan.model import HowToRead
+from orchestrator.plan.reader import read_plan
+from tests.plan.samples import COPILOT, CURSOR, GSD, RALPH, STEPS, TWO_LISTS
 from tests.sandbox import WORKS
 
 PLANS = {
@@ -80,3 +86,81 @@ def test_inferred_order_stays_with_the_item(project):
     assert project.clone().states() == {"T1": "ready", "T2": "ready", "T3": "done", "T4": "waiting"}
     project.run(WORKS, "--task", "T2")
     assert project.states()["T4"] == "ready"
+
+
+def test_a_plan_of_steps_runs_to_its_archive_untouched(project):
+    project.commit({"plan.md": STEPS})
+    assert 'read as the tasks: 2 steps under "Changes"' in project.run(WORKS, "--dry-run").text
+    project.run(WORKS, "--check", "true")
+    assert project.landed() == ["1", "2"] and project.document("plan.md") == STEPS
+    assert "Apples rot." in project.brief("2.1")
+    project.phasegate("verify")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "item", "landed"),
+    [
+        ("apples.plan.md", CURSOR, "apples", ["pack", "pick"]),
+        ("ralph/prd.json", RALPH, "prd", ["US-1", "US-3"]),
+        ("docs/TODO.md", "- [ ] Pick\n", "TODO", ["1"]),
+        ("tracks/apples/plan.md", COPILOT, "apples", ["TASK-002", "TASK-003"]),
+    ],
+    ids=["cursor", "ralph", "todo", "beside a spec"],
+)
+def test_the_archive_leaves_a_file_where_it_is_looked_for(project, path, text, item, landed):
+    project.commit({path: text, "tracks/apples/spec.md": "# Apples\n"})
+    project.run(WORKS, "--check", "true", target=path)
+    assert sorted(project.landed()) == landed
+    assert project.document(path.rpartition("/")[2], item) == project.read(path) != text
+    assert all(task.done for task in read_plan(project.read(path).encode(), path).tasks)
+    project.phasegate("verify")
+    project.run(WORKS, target=path)
+    assert len(project.calls()) == len(landed)
+
+
+def test_no_agent_takes_what_is_for_a_person(project):
+    project.commit({"01-PLAN.md": GSD})
+    waiting = project.run(WORKS, target="01-PLAN.md", expect=3)
+    assert "task 3 is for a person to do" in waiting.text and "phasegate done 3" in waiting.text
+    project.phasegate("done", "3")
+    assert project.calls() == ["1.1"] and project.flags("01-PLAN") == ["manual"]
+
+
+def test_a_manual_box_is_ticked_only_once_a_person_has_confirmed_it(project):
+    text = "## Step 1: Pick\n#### Manual verification\n- [ ] It is ripe\n"
+    text += "## Step 2: Manually check the scale\n- [ ] It is level\n## Step 3: Pack\n"
+    project.commit({"TODO.md": text})
+    project.run(WORKS, "--check", "true", target="TODO.md", workflow="reviewed", expect=3)
+    assert project.calls() == ["1.1", "3.1"] and project.read("TODO.md") == text
+    project.phasegate("approve")
+    project.run(WORKS, target="TODO.md", workflow=None)
+    assert project.read("TODO.md") == text.replace("[ ]", "[x]")
+    project.phasegate("verify")
+
+
+def test_the_list_that_was_chosen_stays_with_the_item(project):
+    project.commit({"plan.md": TWO_LISTS})
+    project.run(expect=2)
+    assert "Left out: 2 steps" in project.phasegate("show", "plan.md", "--tasks", "Migration plan").out
+    project.run(WORKS, "--tasks", "Migration plan", "--task", "1")
+    assert "keeps the list" in project.run(WORKS, "--tasks", "Changes", expect=2).err
+    project.phasegate("lint", "plan.md")
+    project.run(WORKS, "--task", "2")
+    assert "Switch" in project.brief("2.1")
+
+
+def test_an_item_keeps_the_reading_that_it_started_with(project):
+    project.commit({"plan.md": "- [ ] 1.0 Harvest\n  - [ ] 1.1 Pick\n"})
+    earlier = Project(project.root, how_to_read=HowToRead(version=1))
+    run_item(earlier, str(project.root / "plan.md"), Options(no_agent=True, workflow="quick"), lambda update: None)
+    project.run(WORKS, "--check", "true")
+    assert project.landed() == ["1.0", "1.1"]
+
+
+def test_a_plan_is_drafted_from_any_other_file(project):
+    project.write({"notes.txt": "Somebody should pick the apples."})
+    assert "new NAME --from notes.txt" in project.phasegate("show", "notes.txt", expect=2).err
+    draft = "printf '# Apples\\n### Task 1: Pick\\n- Check: `true`\\n- [ ] Pick\\n' > agent-work/apples/PLAN.md"
+    project.phasegate("new", "apples", "--from", "notes.txt", "--agent-cmd", project.agent(draft))
+    assert "Somebody should pick the apples." in project.brief(project.calls()[0])
+    assert [task["title"] for task in project.phasegate("show", "apples", "--json").json["tasks"]] == ["Pick"]

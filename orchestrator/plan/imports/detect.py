@@ -21,6 +21,9 @@ _BACKLOG_FOLDERS = ("tasks", "completed")
 
 def _format_of(data: bytes, name: str) -> Format | None:
     head = data[:_GLANCE].decode("utf-8-sig", "ignore").replace("\r\n", "\n").replace("\r", "\n").lstrip()
+    # Ralph's stories are a plan as they stand.
+    if '"userStories"' in head and not _TASK_LIST.search(head.partition('"userStories"')[0]):
+        return None
     if _JSON.match(head) or name.lower().endswith((".json", ".jsonl")):
         is_lines = name.lower().endswith(".jsonl") or '"title"' in head.partition("\n")[0]
         return "beads" if is_lines and not _TASK_LIST.search(head) else "taskmaster"

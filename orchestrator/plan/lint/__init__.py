@@ -12,7 +12,7 @@ from orchestrator.plan.graph import Reach
 from orchestrator.plan.lint.requirements import changed_specs, uncovered_requirements
 from orchestrator.plan.lint.subject import LintSubject, Surroundings
 from orchestrator.plan.markdown import read_document, split_spans
-from orchestrator.plan.model import Task
+from orchestrator.plan.model import LATEST, HowToRead, Task
 from orchestrator.plan.problems import Problem
 from orchestrator.plan.reader import read_plan
 from orchestrator.plan.shell import Invocation, calls, git_subcommand, unquote
@@ -64,9 +64,9 @@ _HINTS = {
 }
 
 
-def lint_plan(data: bytes, name: str, around: Surroundings) -> list[Problem]:
+def lint_plan(data: bytes, name: str, around: Surroundings, how: HowToRead = LATEST) -> list[Problem]:
     of_order: list[Problem] = []
-    plan = read_plan(data, name, may_be_empty=True, problems=of_order)
+    plan = read_plan(data, name, may_be_empty=True, problems=of_order, how=how)
     if not (plan.tasks or plan.front.workflow):
         hint = "Write each as `### Task 1: Title` or `- [ ] 1. Title`."
         return [Problem("no-tasks", 1, "the plan has no tasks", hint)]
