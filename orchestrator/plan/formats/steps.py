@@ -192,7 +192,7 @@ def _draft(document: Document, member: Member, id: str, *, is_item: bool) -> Dra
     title = _DONE.sub("", title).replace("**", "").strip(" :~")
     status = next((block.value for block in body[:3] if block.label == "status"), "")
     is_marked = bool(
-        _DONE.search(head.text[: 200 if head.level else 12]) or re.match(r"(?i)\W*(done|complete|✅)", status)
+        _DONE.search(head.text[: 200 if head.level else 12]) or re.match(r"(?i)\W*(?:done|complete|✅\W*$)", status)
     )
     manual = manual_blocks(body)
     own = [block for block in body if block.line not in manual]
