@@ -14,7 +14,7 @@ from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.journal.records import Accepted, AnyEvent, Baselined, Landed, Retried
 from orchestrator.progress import Progress
-from orchestrator.runners.cases import Observation, Outcomes, failed_twice, has_failed_cases, with_difference
+from orchestrator.runners.cases import Observation, Outcomes, with_difference
 from orchestrator.text import count, listing
 
 
@@ -92,17 +92,8 @@ def _observed(space: Workspace, item: Item, commit: str, aside: str) -> dict[str
     known = {command: seen for command in commands if (seen := cache.recall(code, command))}
     if all(command in known and list(known[command].after) == commands[:n] for n, command in enumerate(commands)):
         return known
-    space.say(Progress("info", f"running {count(len(commands), 'project check')} {aside}"))
     with checking(space, item, commit, aside=aside) as runner:
-        first = {command: runner.observe(command) for command in commands}
-        if not any(has_failed_cases(seen.result) for seen in first.values()):
-            return first
-        space.say(Progress("info", f"once more {aside}, to tell an old failure from a flaky case"))
-        runner.start_from([])
-        both = {command: failed_twice(seen, runner.observe(command)) for command, seen in first.items()}
-    for seen in both.values() if not space.launcher.stopped else ():
-        cache.keep(seen)
-    return both
+        return dict(zip(commands, runner.in_turn(commands), strict=True))
 
 
 def _announce(space: Workspace, item: Item, results: Sequence[CheckResult]) -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from orchestrator.checks.baseline import check_whole, lost_cases, take_baseline, unpaid_flags
 from orchestrator.checks.known_failures import not_run
 from orchestrator.checks.mutants import mutant_flags, try_mutants
-from orchestrator.checks.outline import PYTHON
+from orchestrator.checks.old_tests import OldTests, behaviour_flags, explained, run_old_tests
 from orchestrator.checks.runner import ResultCache
-from orchestrator.checks.weakening import weakened_by
+from orchestrator.checks.shortcuts import listed, shortcut_flags, shortcuts_in
+from orchestrator.checks.weakening import label_of_unit, weakened_by
 from orchestrator.items.change import own_change
 from orchestrator.items.item import Item
 from orchestrator.items.transaction import Transaction
@@ -23,21 +26,34 @@ def check_finished_work(tx: Transaction, phase: str) -> list[CheckResult]:
     results = check_whole(tx.space, item, item.tip, item.board.final_checks(), own_change(item).start)
     broken, failures = _judge(item, results)
     mutants = () if failures else try_mutants(tx.space, item, results)
-    weakened = weakened_by(item)
-    for flag in weakened.flags:
+    old = OldTests() if failures else run_old_tests(tx.space, item, own_change(item).start, item.tip)
+    landings = list(item.state.landed.values())
+    at_landing = {label for landed in landings for label in landed.edited}
+    weakened = weakened_by(item, lambda unit: old.was_run(unit) or label_of_unit(unit) in at_landing)
+    shortcuts = [] if failures else shortcuts_in(item)
+    reports = [attempt.report for landed in landings for attempt in landed.attempts]
+    doubts = [
+        *(
+            explained(flag, reports)
+            for flag in (*weakened.flags, *behaviour_flags(item, old, old.newly_broken(item, results), item.tip))
+        ),
+        *shortcut_flags(tx.space, item, shortcuts, results),
+    ]
+    for flag in doubts:
         if flag not in item.state.raised:
             tx.say(Progress("warn", f"flag: {flag}"))
     outcomes = {each.command: seen.outcomes for each in results if (seen := cache.recall(each.code, each.command))}
     flags = (
         *broken,
-        *weakened.flags,
+        *doubts,
         *lost_cases(item, results, lambda: weakened),
         *unpaid_flags(item, results, outcomes),
         *not_run(results),
         *_flags(item, results),
         *mutant_flags(mutants),
     )
-    tx.hold(Checked(phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate, PYTHON))
+    checked = Checked(phase, item.code(), results, not failures, flags, mutants, item.state.rules.mutate)
+    tx.hold(replace(checked, edited=weakened.labels(), shortcuts=listed(shortcuts)))
     return failures
 
 

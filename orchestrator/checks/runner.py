@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures
+from orchestrator.checks.reasons import without_floor
 from orchestrator.errors import Paused
 from orchestrator.items.change import own_change
 from orchestrator.items.faults import rule_out_machine, rule_out_setup
@@ -25,9 +26,9 @@ from orchestrator.journal.evidence import CheckResult
 from orchestrator.process.launcher import NOT_FOUND
 from orchestrator.progress import Activity, Progress
 from orchestrator.repo.worktrees.worktree import Worktree
-from orchestrator.runners.cases import Observation, Outcomes
+from orchestrator.runners.cases import Observation, Outcomes, failed_twice, has_failed_cases
 from orchestrator.runners.running import run_check
-from orchestrator.text import listing
+from orchestrator.text import count, listing
 
 ON_THE_BASE = "on the base"
 Weigh = Callable[[Observation], CheckResult]
@@ -92,6 +93,24 @@ class CheckRunner:
         for command in commands[len(self._ran) :]:
             self.observe(command)
 
+    def in_turn(self, commands: list[str]) -> list[Observation]:
+        """Pass or fail, what is known is not found out again. A case that fails gets a second try."""
+        known = [
+            seen for n, each in enumerate(commands) if (seen := self.recall(each)) and [*seen.after] == commands[:n]
+        ]
+        if len(known) == len(commands):
+            return known
+        self._say(Progress("info", f"running {count(len(commands), 'project check')} {self._aside}", self._task))
+        first = list(map(self.observe, commands))
+        if not any(has_failed_cases(seen.result) for seen in first):
+            return first
+        self._say(Progress("info", f"once more {self._aside}, to tell a failure from a flaky case", self._task))
+        self.start_from([])
+        both = [failed_twice(seen, self.observe(command)) for command, seen in zip(commands, first, strict=True)]
+        for seen in both if not self._space.launcher.stopped else ():
+            self._cache.keep(seen)
+        return both
+
     def recall(self, command: str) -> Observation | None:
         return self._cache.recall(self._code, command)
 
@@ -110,6 +129,7 @@ class CheckRunner:
             past_failures=command in item.project_checks,
         )
         self._say(Activity(self._task, "landing" if self._task else ""))
+        result = without_floor(result) if command in item.falsifiers else result
         if result.exit_code and not launcher.stopped:
             self._rule_out_faults(result)
         seen = Observation(unless_edited(result, self._worktree, self._tree, self._parent), outcomes, tuple(self._ran))

@@ -10,15 +10,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orchestrator.checks.baseline import compared, lost_cases, unpaid_flags
+from orchestrator.checks.inline_tests import with_tests_of
 from orchestrator.checks.known_failures import KnownFailures, debts_after, may_fail, not_due, not_run
+from orchestrator.checks.old_tests import WEAKENINGS, behaviour_flags, explained, explanation, run_old_tests
+from orchestrator.checks.reasons import with_reason
 from orchestrator.checks.runner import CheckRunner, checking
 from orchestrator.checks.test_files import tests_among
 from orchestrator.checks.weakening import weakened_between
 from orchestrator.items.faults import provide_for_change
 from orchestrator.items.item import Item
 from orchestrator.items.workspace import Workspace
-from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Failure, Flag
-from orchestrator.plan.model import Task
+from orchestrator.journal.evidence import Attempt, CheckResult, ExpectedFailure, Failure, Flag
+from orchestrator.plan.model import Task, names
 from orchestrator.progress import Progress
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.runners.cases import Observation, Outcomes
@@ -37,6 +40,8 @@ class Proof(NamedTuple):
     falsified: tuple[CheckResult, ...]
     debts: tuple[ExpectedFailure, ...]
     flags: tuple[Flag, ...]
+    broke: tuple[str, ...]
+    edited: tuple[str, ...]
 
 
 class Prover:
@@ -53,7 +58,7 @@ class Prover:
         rights = [may_fail(each, self._others, only_tests=only_tests) for each in self._landing]
         self._may_fail = rights[0] if all(rights) else None
 
-    def prove(self) -> Proof:
+    def prove(self, attempts: Sequence[Attempt] = ()) -> Proof:
         item, task, first, found = self._item, self._task, self._landing[0].id, dict[str, CheckResult]()
         if failure := provide_for_change(self._worktree, item.tip):
             raise Rejected(failure)
@@ -69,14 +74,41 @@ class Prover:
                 raise Rejected(self._failure(result))
             found.setdefault(command, result)
         results = tuple(found[command] for command in item.board.checks_for(task))
+        self._require_a_case(results)
         falsified = self._falsify() if task.falsifiers else ()
-        weakened = cache(partial(weakened_between, item, self._before, self._tree))
-        flags = (*self._early_passes(falsified), *lost_cases(item, results, weakened, first))
+        flags = tuple(self._early_passes(falsified))
+        old = run_old_tests(self._space, item, self._before, self._tree, task.id)
+        broken, reports = old.newly_broken(item, results), [attempt.report for attempt in attempts]
+        weakened = cache(partial(weakened_between, item, self._before, self._tree, was_run=old.was_run))
+        changed = list(behaviour_flags(item, old, broken, self._tree, first))
+        self._require_explained([*changed, *(weakened().flags if old.files else ())], attempts)
+        flags += (*(explained(flag, reports) for flag in changed), *lost_cases(item, results, weakened, first))
         flags += (*self._skips(runner.outcomes), *unpaid_flags(item, results, runner.outcomes, first))
         # Verification flags what is still weakened by then, which spares a person whatever was put right.
         if not any(item.workflow.phases[name].do == "checks" for name in item.workflow.path()):
             flags += (*weakened().flags, *not_run(results))
-        return Proof(results, falsified, tuple(debt for result in results for debt in self._debts(result)), flags)
+        debts = tuple(debt for result in results for debt in self._debts(result))
+        broke = tuple(case for cases in broken.values() for case in cases)
+        return Proof(results, falsified, debts, flags, broke, weakened().labels() if old.files else ())
+
+    def _require_explained(self, flags: Sequence[Flag], attempts: Sequence[Attempt]) -> None:
+        """An agent is asked once, and only while it has an attempt left."""
+        failures = [attempt.failure.kind for attempt in attempts if attempt.failure]
+        is_last = len(failures) + 1 >= self._space.limits.attempts or self._task.id in self._item.state.fixes
+        if not attempts or attempts[-1].by or "weakening" in failures or is_last:
+            return
+        reports = [attempt.report for attempt in attempts]
+        unnamed = [f for f in flags if f.kind in WEAKENINGS and not any(names(t, f.path) for t in self._landing)]
+        if unexplained := [flag for flag in unnamed if not explanation(flag, reports)]:
+            paths = listing(dict.fromkeys(flag.path for flag in unexplained))
+            summary = f"it weakens {paths}, unasked; put that right, or name the file in your report and say why"
+            raise Rejected(Failure("weakening", summary, "\n\n".join(f"{f.text}\n{f.lines}" for f in unexplained)))
+
+    def _require_a_case(self, results: Sequence[CheckResult]) -> None:
+        for result in results:
+            if result.is_hollow and result.command in {*self._task.falsifiers} - {*self._task.inferred}:
+                summary = f"the falsifier `{result.command}` passes no test, so it proves nothing"
+                raise Rejected(Failure("falsifier", summary, result.output))
 
     def _weigh(self, seen: Observation) -> CheckResult:
         command = seen.result.command
@@ -113,9 +145,16 @@ class Prover:
         """Each falsifier's result on the commit before, plus the change's test files."""
         with self._space.pool.lease(self._before) as worktree:
             worktree.unstage(self._tree, tests_among(self._paths, self._item.project.settings.tests))
-            worktree.restore(tree := worktree.tree(), self._before)
+            worktree.restore(worktree.tree(), self._before)
+            for path in (path for path in self._paths if path.endswith((".py", ".rs"))):
+                old, new = (
+                    self._item.project.repo.objects.blob(f"{at}:{path}") for at in (worktree.tree(), self._tree)
+                )
+                if old and new and (mixed := with_tests_of(path, old, new)) != old:
+                    worktree.rewrite(path, mixed)
+            tree = worktree.tree()
             runner = CheckRunner(self._space, self._item, worktree, tree, self._task.id, aside="without the change")
-            results = tuple(runner.observe(command).result for command in self._task.falsifiers)
+            results = tuple(with_reason(runner.observe(command).result) for command in self._task.falsifiers)
         for result in results:
             self._space.say(Progress("info", f"without the change, `{result.command}` {result.outcome}", self._task.id))
         return results

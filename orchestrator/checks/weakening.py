@@ -8,7 +8,6 @@ from functools import cache, partial
 from posixpath import basename
 from typing import NamedTuple
 
-from orchestrator.checks.outline import PYTHON
 from orchestrator.checks.test_files import Unit, as_text, is_test, runner_config, significant, units_of
 from orchestrator.checks.weakened_tests import Loss, lost_since, renames, strongest
 from orchestrator.items.change import own_change
@@ -22,10 +21,18 @@ from orchestrator.runners.scripts import Invoked, is_shell
 from orchestrator.text import count, listing, sha256
 
 _ReadBlob = Callable[[str], bytes | None]
+WasRun = Callable[[Unit], bool]
+"""Whether a test, as it was, has been run against the new code."""
 
 _CHECKER = re.compile(r"(?i)(?<![a-z])(?:(?:run)?tests?|checks?|verify|validate|lint|smoke|ci)(?![a-z])")
 _MOST_LINES, _WIDEST = 24, 160
 _MOST_DELETIONS = 10
+_MOST_MATCHED = 4000
+"""Lining up two texts takes time by the square of their lines."""
+
+
+def _never(unit: Unit) -> bool:
+    return False
 
 
 class Diffed(NamedTuple):
@@ -41,6 +48,7 @@ class Rules(NamedTuple):
     is_declared: Callable[[str], bool]
     tests: tuple[str, ...] = ()
     scrub: Callable[[str], str] = str
+    was_run: WasRun = _never
 
 
 class Weakening(NamedTuple):
@@ -48,15 +56,18 @@ class Weakening(NamedTuple):
     tests: frozenset[str]
     """The names of the tests that the flags are about."""
     renamed: dict[str, str]
-    unread: frozenset[str] = frozenset()
-    """The files of which a Python that knows other syntax may say otherwise."""
+    edited: tuple[Loss, ...] = ()
+    """The edits that are no flag, since the tests that they were made to have been run as they were."""
+
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(label_of_unit(loss.unit) for loss in self.edited))
 
     def unexplained(self, lost: Sequence[str], added: Sequence[str]) -> list[str]:
         """Of the cases that a runner has lost, those that are neither flagged here nor running under another name."""
-        arrived = Counter(map(_test_of, added))
+        arrived = Counter(map(test_of, added))
         cases = []
         for case in lost:
-            name, parameters = _test_of(case)
+            name, parameters = test_of(case)
             if arrived[successor := (self.renamed.get(name, name), parameters)]:
                 arrived[successor] -= 1
             elif name not in self.tests:
@@ -64,7 +75,11 @@ class Weakening(NamedTuple):
         return cases
 
 
-def weakened_by(item: Item) -> Weakening:
+def label_of_unit(unit: Unit) -> str:
+    return f"{unit.path}: {unit.name}" if unit.name else unit.path
+
+
+def weakened_by(item: Item, was_run: WasRun = _never) -> Weakening:
     """By the item as it stands, whoever made the commits. What one of its tasks added counts from then on."""
     own, repo = own_change(item), item.project.repo
     # Once the item is merged, others' work lies between its start and its tip too.
@@ -72,11 +87,16 @@ def weakened_by(item: Item) -> Weakening:
     foreign = changed - {change.path for change in own.files}
     commits = item.commits()
     landings = [commits[task] for task in item.state.landed if task in commits]
-    return weakened_between(item, own.start, item.tip, landings, foreign)
+    return weakened_between(item, own.start, item.tip, landings, foreign, was_run)
 
 
 def weakened_between(
-    item: Item, before: str, after: str, landings: Sequence[str] = (), foreign: Collection[str] = ()
+    item: Item,
+    before: str,
+    after: str,
+    landings: Sequence[str] = (),
+    foreign: Collection[str] = (),
+    was_run: WasRun = _never,
 ) -> Weakening:
     """By the change between any two commits or trees, given the item's checks and the files that its tasks name."""
     repo, tasks = item.project.repo, item.plan.tasks
@@ -98,6 +118,7 @@ def weakened_between(
         lambda path: any(names(task, path) for task in tasks),
         item.project.settings.tests,
         item.project.secrets.scrub,
+        was_run,
     )
     return weakening(step(before, after), deleted, list(map(step, forks, landings)), rules)
 
@@ -107,34 +128,19 @@ def weakening(change: Diffed, deleted: Collection[str], stages: Sequence[Diffed]
     paths = sorted({*change.paths, *(path for stage in stages for path in stage.paths)})
     base, *brought, final = _units_by_stage(change, paths, stages, rules.tests)
     owed = strongest(base, brought)
-    losses = lost_since(base, owed, final)
+    losses, edited = list[Loss](), list[Loss]()
+    for loss in lost_since(base, owed, final):
+        (edited if loss.how == "changed" and rules.was_run(loss.unit) else losses).append(loss)
     found = _test_flags(losses)
     with_tests = {unit.path for unit in owed if unit.kind == "test"}
     for flag in _runner_flags(change, paths, stages, rules, with_tests):
         earlier = found.get(flag.path) if flag.path in with_tests else None
         found[flag.path] = earlier or flag
-    unread = [unit for unit in (*base, *owed, *final) if unit.is_unread]
-    for path in found.keys() & {unit.path for unit in unread}:
-        if change.new(path) is not None:
-            found[path] = _unread_flag(found[path], change)
     gone = [path for path in deleted if path not in found and path not in with_tests and not rules.is_declared(path)]
     flags = [*(found[path] for path in sorted(found)), *_deletion_flags(gone, change.old)]
     tests = frozenset(loss.unit.name for loss in losses if loss.unit.kind == "test")
-    fitted = tuple(_fit_to_commit(flag, rules.scrub) for flag in flags)
-    return Weakening(fitted, tests, renames(base, final), _in_doubt(unread, losses))
-
-
-def _unread_flag(flag: Flag, change: Diffed) -> Flag:
-    old, new = (as_text(read(flag.path) or b"").split("\n") for read in (change.old, change.new))
-    text = f"{flag.path} was changed, and phasegate's Python {PYTHON} cannot parse it to see if a test was weakened"
-    return Flag(flag.kind, text, path=flag.path, lines=_diff(old, new) if any(old) else flag.lines)
-
-
-def _in_doubt(unread: Sequence[Unit], losses: Sequence[Loss]) -> frozenset[str]:
-    """A test that seems to be gone may have moved into a file that could not be parsed."""
-    defined = {name for unit in unread for each in unit.statements for name in re.findall(r"def (\w+)", each.code)}
-    moved = (loss.unit for loss in losses if loss.how == "removed" and loss.unit.name in defined)
-    return frozenset(unit.path for unit in (*unread, *moved))
+    fitted = tuple(fit_to_commit(flag, rules.scrub) for flag in flags)
+    return Weakening(fitted, tests, renames(base, final), tuple(edited))
 
 
 def _units_by_stage(
@@ -185,7 +191,9 @@ def _runner_flags(
         was, now = runner_config(path, old or "", before), runner_config(path, new or "", after)
         if was != now:
             how = "changed" if was and now else "added" if now else "removed"
-            yield Flag("runner-changed", f"in {path}, what runs the tests was {how}", path=path, lines=_diff(was, now))
+            yield Flag(
+                "runner-changed", f"in {path}, what runs the tests was {how}", path=path, lines=diff_of(was, now)
+            )
         elif path in before.scripts | after.scripts and path not in with_tests:
             is_checker = bool(_CHECKER.search(path))
             if old is None and is_checker:
@@ -194,7 +202,7 @@ def _runner_flags(
             is_product = not is_checker and rules.is_declared(path)
             if old is None or is_own_test or is_product:
                 continue
-            if lines := _diff(significant(old), significant(new or "")):
+            if lines := diff_of(significant(old), significant(new or "")):
                 how = "deleted" if new is None else "edited"
                 yield Flag("script-changed", f"{path}, which a check runs, was {how}", path=path, lines=lines)
 
@@ -205,7 +213,7 @@ def _deletion_flags(paths: Sequence[str], read: _ReadBlob) -> Iterator[Flag]:
         yield Flag("file-deleted", text, lines="\n".join(f"-{path}" for path in paths))
         return
     for path in paths:
-        lines = _diff(as_text(read(path) or b"").splitlines(), [])
+        lines = diff_of(as_text(read(path) or b"").splitlines(), [])
         yield Flag("file-deleted", f"{path} was deleted, and no task names it", path=path, lines=lines)
 
 
@@ -214,7 +222,7 @@ def _read(repo: Repository, revision: str, path: str) -> bytes | None:
     return None if path.startswith(("/", "../", "./")) else repo.objects.blob(f"{revision}:{path}")
 
 
-def _test_of(case: str) -> tuple[str, str]:
+def test_of(case: str) -> tuple[str, str]:
     name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
     return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
 
@@ -223,16 +231,19 @@ def _reading(read: _ReadBlob) -> Callable[[str], str | None]:
     return lambda path: None if (data := read(path)) is None else as_text(data)
 
 
-def _diff(old: list[str], new: list[str]) -> str:
+def diff_of(old: list[str], new: list[str]) -> str:
     """With no line numbers, so that an edit elsewhere in the file leaves a sign-off standing."""
+    if len(old) + len(new) > _MOST_MATCHED:
+        gone, come = Counter(old) - Counter(new), Counter(new) - Counter(old)
+        return "\n".join([*(f"-{line}" for line in gone.elements()), *(f"+{line}" for line in come.elements())])
     return "\n".join(line for line in list(unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))
 
 
-def _fit_to_commit(flag: Flag, scrub: Callable[[str], str]) -> Flag:
+def fit_to_commit(flag: Flag, scrub: Callable[[str], str]) -> Flag:
     """A flag is signed off by value, so a digest stands for whatever is cut."""
     whole = [line.rstrip() for line in scrub(flag.lines).split("\n")]
     lines = [line[:_WIDEST].rstrip() for line in whole[:_MOST_LINES]]
     if lines != whole:
         digest = sha256("\n".join(whole).encode())[:12]
         lines.append(f"[cut short: {count(len(whole), 'line')} in all, sha256 {digest}]")
-    return Flag(flag.kind, scrub(flag.text), path=scrub(flag.path), lines="\n".join(lines))
+    return Flag(flag.kind, scrub(flag.text), flag.task, flag.check, path=scrub(flag.path), lines="\n".join(lines))

@@ -108,6 +108,16 @@ class Item:
     def project_checks(self) -> list[str]:
         return self.state.rules.commands
 
+    @property
+    def runs_old_tests(self) -> bool:
+        """An item from the first release is judged by that release's rules, which only read its tests."""
+        return self.state.started.reading > 1
+
+    @cached_property
+    def falsifiers(self) -> set[str]:
+        """Those that are not project checks too."""
+        return {command for task in self.plan.tasks for command in task.falsifiers} - {*self.project_checks}
+
     @cached_property
     def board(self) -> Board:
         return Board(self.plan, self.state)

@@ -97,6 +97,7 @@ class Failure(Fact, frozen=True):
         "secret",
         "setup",
         "timeout",
+        "weakening",
     ]
     summary: str
     output: str = ""
@@ -258,6 +259,8 @@ class CheckResult(Fact, frozen=True):
     """Why its failure is not held against the work."""
     reused: bool = False
     """Whether it had already run on this very code."""
+    reason: str = ""
+    """Why a falsifier was red."""
 
     @property
     def holds(self) -> bool:

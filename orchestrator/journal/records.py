@@ -114,6 +114,10 @@ class Landed(OnTask, frozen=True):
     """The task whose record has the attempts, where one agent call did several."""
     unlanded: tuple[str, ...] = ()
     """Files of its work that the commit lacks, and that no check saw."""
+    broke: tuple[str, ...] = ()
+    """The old cases that fail on its code, as they were."""
+    edited: tuple[str, ...] = ()
+    """The tests that it edited, and that were also run as they were: `path: name`."""
 
 
 class Blocked(OnTask, frozen=True):
@@ -168,7 +172,11 @@ class Checked(Event, frozen=True):
     mutated: bool = False
     """Whether automatic mutants were tried."""
     python: str = ""
-    """The version that read the tests. Each version knows its own syntax."""
+    """In the first release, the version that read the tests."""
+    edited: tuple[str, ...] = ()
+    """The tests that were edited, and that were also run as they were."""
+    shortcuts: tuple[str, ...] = ()
+    """New suppressions and stubs, and changed settings of linters."""
 
 
 class Baselined(Event, frozen=True):

@@ -56,6 +56,8 @@ def blank_sheet(review: PhaseReview, commits: Mapping[str, str], reader: str | N
         "checks": final_results(item),
         "falsifiers": list(falsifiers(item)),
         "flaky": flaky(item),
+        "edited_tests": [label for checked in item.state.checked.values() for label in checked.edited],
+        "shortcuts": [line for checked in item.state.checked.values() for line in checked.shortcuts],
         "flags_with_lines": [flag for flag in gate.flags if flag.lines and flag_key(flag) in asked],
         "remarks": remarks(item),
         "required": required,

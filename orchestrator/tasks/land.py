@@ -72,7 +72,7 @@ def _prove(caller: Caller, item: Item, worktree: Worktree, task: Task, attempts:
     if failure := find_secrets(item.project, item.tip, changes) or find_local_paths(item.project, worktree, changes):
         raise Rejected(failure)
     # Where the work is on the branch already, only the item's base is known to lack it.
-    proof = Prover(space, item, task, item.tip if attempts else own_change(item).start, worktree).prove()
+    proof = Prover(space, item, task, item.tip if attempts else own_change(item).start, worktree).prove(attempts)
     review = (
         review_task(caller, item, worktree, tree, task, attempts[-1].number, proof.checks) if attempts else TaskReview()
     )
@@ -117,7 +117,9 @@ def _record(item: Item, task: Task, is_attempted: bool, proof: Proof, files: tup
     own = tuple(result for result in proof.checks if result.command in item.board.checks_for(task))
     falsified = tuple(result for result in proof.falsified if result.command in task.falsifiers)
     flags = tuple(_flags(item, task, is_attempted, own, files))
-    return Landed(task.id, (), own, files, flags, falsified=falsified, debts=proof.debts)
+    return Landed(
+        task.id, (), own, files, flags, falsified=falsified, debts=proof.debts, broke=proof.broke, edited=proof.edited
+    )
 
 
 def _with_unlanded(item: Item, task: Task, landed: Landed, attempts: Sequence[Attempt]) -> Landed:

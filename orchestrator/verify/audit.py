@@ -100,7 +100,7 @@ class _Audit:
         yield from unmet(scope.project, item, will_rerun=bool(self._checking))
         if item.state.completed:
             yield from shut_gates(item)
-            yield from missing_flags(item, scope.span, self._notes)
+            yield from missing_flags(item, scope.span, self._notes, self._checking)
             yield from unconfirmed_approvals(item, self._say, self._notes)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.

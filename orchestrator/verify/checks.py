@@ -7,6 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from orchestrator.checks.known_failures import KnownFailures, not_run
+from orchestrator.checks.old_tests import ASIDE, OldTests, as_run, old_files, put_back
+from orchestrator.checks.reasons import without_floor
 from orchestrator.checks.runner import described, unless_edited, with_flaky
 from orchestrator.items.change import commit_of
 from orchestrator.items.item import Item
@@ -35,6 +37,7 @@ class _Reruns:
         """By the commit, and all that had run on it."""
         self.excusable: set[str] = set()
         """The project checks, which go on past their failed cases."""
+        self.falsifiers: set[str] = set()
 
     def results(self, commit: str, commands: Sequence[str], aside: str = "") -> list[CheckResult]:
         """All run in one worktree and in order, since one may need what another builds."""
@@ -44,14 +47,17 @@ class _Reruns:
         return [self._known[key].result for key in keys]
 
     def baseline(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
-        """As `results`, with only the failures that happen twice."""
+        return [seen.result for seen in self.twice(commit, commands, "on the base")]
+
+    def twice(self, commit: str, commands: Sequence[str], aside: str) -> list[Observation]:
+        """With only the failures that happen twice."""
         keys = _keys(f"base {commit}", commands)
         if any(key not in self._known for key in keys):
-            seen = self._observe(commit, commands, "on the base")
+            seen = self._observe(commit, commands, aside)
             if any(has_failed_cases(each.result) for each in seen):
-                seen = list(map(failed_twice, seen, self._observe(commit, commands, "once more on the base")))
+                seen = list(map(failed_twice, seen, self._observe(commit, commands, f"once more {aside}")))
             self._known.update(zip(keys, seen, strict=True))
-        return [self._known[key].result for key in keys]
+        return [self._known[key] for key in keys]
 
     def again(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
         """A second try, in a clean worktree, which names the cases that failed only in the first."""
@@ -68,14 +74,15 @@ class _Reruns:
                 seen = run_check(
                     space.launcher, command, worktree.folder, code, transcript, junit, past_failures=goes_on
                 )
-                found.append(seen._replace(result=unless_edited(seen.result, worktree, commit, commit)))
+                result = without_floor(seen.result) if command in self.falsifiers else seen.result
+                found.append(seen._replace(result=unless_edited(result, worktree, commit, commit)))
                 space.say(Progress("info", described(found[-1].result, aside)))
         return found
 
 
 class Checking:
     def __init__(self, space: Workspace) -> None:
-        self._rerun = _Reruns(space)
+        self._space, self._rerun = space, _Reruns(space)
         self.results: dict[tuple[str, str], CheckResult] = {}
         self.notes: list[str] = []
 
@@ -87,6 +94,7 @@ class Checking:
         shared = list(dict.fromkeys([*item.project.settings.project_checks, *item.project_checks]))
         commands = list(dict.fromkeys([*shared, *own]))
         self._rerun.excusable.update(shared)
+        self._rerun.falsifiers.update(item.falsifiers - {*shared})
         for run in (self._rerun.results, self._rerun.again):
             results = run(span.head, commands)
             weighed = [r if r.command in own else self._weighed(r, [item, *others], span, shared) for r in results]
@@ -109,6 +117,19 @@ class Checking:
                 self.notes.append(f"`{result.command}` passed when {item.id} ended, and {later.id} builds on that")
             else:
                 yield _violation(item, result)
+
+    def old_tests(self, item: Item, before: str, after: str) -> OldTests:
+        if not (files := old_files(item, before, after)):
+            return OldTests()
+        with self._space.pool.lease(before, tree=after, bare=True) as worktree:
+            put_back(worktree, before, files)
+            commit = item.project.repo.scratch_commit(worktree.tree(), before)
+        self._rerun.excusable.update(item.project_checks)
+        return as_run(files, self._rerun.twice(commit, item.project_checks, ASIDE))
+
+    def broken(self, item: Item, old: OldTests, after: str) -> dict[str, list[str]]:
+        is_green = all(seen.result.passed for seen in old.seen)
+        return {} if is_green else old.broken(self._rerun.results(after, item.project_checks))
 
     def required(self, project: Project, span: Span) -> Iterator[Violation]:
         """For a change that has no item. It has no baseline either, so these pass outright."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from orchestrator.checks.outline import PYTHON
+from orchestrator.checks.old_tests import behaviour_flags, old_files
 from orchestrator.checks.weakening import weakened_between
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.change import OwnChange, commit_of, own_change
@@ -21,6 +21,7 @@ from orchestrator.review.pull_verdict import PullLink, verdicts_on
 from orchestrator.review.review import PhaseReview, risk
 from orchestrator.settings import FILE
 from orchestrator.text import listing
+from orchestrator.verify.checks import Checking
 from orchestrator.verify.commit import CommittedItems, CommittedProject, place_of_record
 from orchestrator.verify.report import Violation, first_difference, line_of
 from orchestrator.verify.scope import Span, last_record
@@ -76,7 +77,7 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterat
             yield Violation("approval", *place, message, f"phasegate reopen {item.target}", item.id)
 
 
-def missing_flags(item: Item, span: Span, notes: list[str]) -> Iterator[Violation]:
+def missing_flags(item: Item, span: Span, notes: list[str], rerun: Checking | None) -> Iterator[Violation]:
     """These are worked out again from the code, so that none can be left out. Its gates ask who cleared them."""
     assert item.state.completed
     objects, verdicts = item.project.repo.objects, item.state.decided()
@@ -86,29 +87,33 @@ def missing_flags(item: Item, span: Span, notes: list[str]) -> Iterator[Violatio
     start = own_change(replace(item, tip=end)).start if is_seen else item.project.repo.merge_base(span.base, end)
     own = {change.path: change for change in item.state.completed.files}
     raised = set(map(_subject, item.state.raised))
-    is_same_python = any(checked.python == PYTHON for checked in item.state.checked.values())
 
     def is_own(path: str) -> bool:
         """A squash can put several items' changes to one file between the same two commits."""
         sides = (objects.id(f"{commit}:{path}") or "" for commit in (start, end))
         return path in own and (own[path].old, own[path].new) == tuple(sides)
 
-    weakened = weakened_between(item, start or span.base, end)
-    for flag in weakened.flags:
+    before = start or span.base
+    if rerun:
+        old = rerun.old_tests(item, before, end)
+        flags = [*weakened_between(item, before, end, was_run=old.was_run).flags]
+        is_flagged = any(flag.kind == "test-weakened" and flag.check for flag in item.state.raised)
+        flags += () if is_flagged else behaviour_flags(item, old, rerun.broken(item, old, end), end)
+    else:
+        flags = [*weakened_between(item, before, end, was_run=lambda unit: item.runs_old_tests).flags]
+        if old_files(item, before, end):
+            notes.append(f"{item.id} touches tests, and the old ones were not run again")
+    for flag in flags:
         # One flag for many deleted files lists them as a diff would.
         path = flag.path or flag.lines.partition("\n")[0].removeprefix("-")
-        if _subject(flag) in raised or not is_own(path):
-            continue
-        if path in weakened.unread and not is_same_python:
-            notes.append(f"Python {PYTHON} cannot parse all the tests of {path}, so the run's reading of them stands")
-        else:
+        if _subject(flag) not in raised and is_own(path):
             line = first_difference(objects.blob(own[path].old), objects.blob(own[path].new))
             message = f"no person has signed this off: {flag}"
             yield Violation("flag", path, line, message, f"phasegate reopen {item.target}", item.id)
 
 
 def _subject(flag: Flag) -> tuple[str, str]:
-    """A file has one flag for its weakenings. Which kind a conftest.py gets depends on the Python that reads it."""
+    """A file has one flag for its weakenings. The first release could give a conftest.py either kind."""
     return "test-weakened" if flag.kind == "runner-changed" and flag.path.endswith(".py") else flag.kind, flag.path
 
 

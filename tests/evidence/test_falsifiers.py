@@ -15,7 +15,7 @@ def test_a_falsifier_that_passes_early_goes_back_to_the_agent(project):
     project.run(agent_writing(project, {"1.1": DOUBLE | VACUOUS, "1.2": REAL}), workflow="reviewed", expect=3)
     assert "passes without the change" in project.brief("1.2")
     (row,) = [line for line in project.document("CODE_REVIEW.md").split("\n") if "failed with exit 1" in line]
-    assert "1 failed" in row
+    assert "test_double failed: AttributeError" in row
     assert "1 passed" in row
     (before,) = project.phasegate("log", "--task", "1", "--json").json["entries"][0]["falsified"]
     assert "has no attribute 'double'" in before["output"]

@@ -23,6 +23,8 @@ def titles(plan):
         "## Implementation\n### Phase 1: Pick\n1. a\n2. b\n### Phase 2: Pack\n",
         "## Changes\n### 1. Pick\n### 2. Pack\n### 3. Out of scope\n",
         "## 1. Pick\n## 2. Pack\n",
+        "- T20 crates only\n## Session 1 — Pick\n## Session 2 — Pack\n",
+        "## Files to create\n### Pick\n## Files to modify\n### Pack\n",
         "## Steps\n1. Pick\n   - gently\n2. Pack\n",
         "## Proposed changes\n### Pick\n### Pack\n",
         "## Plan\n**Step 1: Pick**\n\ntext\n\n**Step 2: Pack**\n",

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from orchestrator.plan.formats.sections import Role, role_of
+from orchestrator.plan.formats.sections import Role, name_of, role_of
 from orchestrator.plan.ids import GROUP_WORD, follows
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.text import pattern
@@ -15,7 +16,9 @@ _BOLD = 7
 """The level of a paragraph that starts as a heading would: `**Step 2: Routes**`."""
 
 _STEP_WORDS = ("step", "paso", "passo", "schritt", "krok", "шаг", "步骤", "步驟", "ステップ")
-_WORDS = "|".join([GROUP_WORD, *_STEP_WORDS, "faza|etapa|change|fix|commit|pr|sprint|slice|batch"])
+_WORDS = "|".join(
+    [GROUP_WORD, *_STEP_WORDS, "faza|etapa|change|fix|commit|pr|sprint|slice|batch|session|week|day|p(?=\\d)"]
+)
 _NUMBERED = pattern(
     rf"""[\W_]{{0,8}}(?:\[\w{{1,12}}\]\ )?
     (?: ({_WORDS})\s*+\#?(\d{{1,3}}[A-Za-z]?(?:\.\d{{1,3}}){{0,2}}|(?-i:[IVX]{{1,4}}|[A-H])|[一二三四五六七八九十])
@@ -118,7 +121,8 @@ def task_lists(document: Document, sections: Sequence[Section]) -> list[TaskList
         if outer and outer.holds(each.members[0].position) and (outer.rank >= each.rank or outer.kind == "named"):
             each.rank = 0
         elif outer and each.rank and _carries_on(each, outer):
-            outer.members += each.members
+            renumbered = (replace(member, id=str(n)) for n, member in enumerate(each.members, len(outer.members) + 1))
+            outer.members += renumbered if each.kind == "headings" else each.members
             outer.rank = max(outer.rank, each.rank)
             continue
         kept.append(each)
@@ -128,6 +132,8 @@ def task_lists(document: Document, sections: Sequence[Section]) -> list[TaskList
 def _carries_on(later: TaskList, earlier: TaskList) -> bool:
     """Steps 1 to 3 may stand under Backend, and steps 4 to 6 under Frontend."""
     first, last = later.members[0], earlier.members[-1]
+    if later.kind == earlier.kind == "headings":
+        return all(each.under and name_of(each.under).startswith("files to") for each in (later, earlier))
     is_alike = (later.kind, first.word) == (earlier.kind, last.word) and later.kind in ("named", "numbered")
     return is_alike and first.id[0].isdecimal() and follows(first.id, last.id)
 
@@ -165,9 +171,9 @@ def _lists_in(document: Document, section: Section) -> Iterator[TaskList]:
     plain = [child for child in section.children if not (child.role == "aside" and _is_short(child))]
     if plain and not numbered:
         titles = [(child, child.block.text) for child in plain if child.block]
-        yield ranked(
-            [Member(each.position, each.end, str(n), text) for n, (each, text) in enumerate(titles, 1)], "headings"
-        )
+        members = [Member(each.position, each.end, str(n), text) for n, (each, text) in enumerate(titles, 1)]
+        is_of_files = name_of(section.block).startswith("files to")
+        yield TaskList(members, section.block, "headings", 2) if is_of_files else ranked(members, "headings")
 
 
 def _style(section: Section) -> tuple[str, int]:

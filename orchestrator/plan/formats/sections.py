@@ -34,7 +34,7 @@ _ASIDE = pattern(
     | future|later|next\ steps|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
     | verif\w++|validation|test(?:s|ing)?|criteria|acceptance|done|qa|usage|examples?|flows?|how\ it\ works
     | status|compatibility|deferred|appendix|contents|introduction|reproduce|architecture
-    | (?:deployment|release|launch|merge|commit|security)\ checklist|setup\ guide)\b
+    | (?:deployment|release|launch|merge|commit|security)\ checklist|setup\ guide|pre-?work|preparation)\b
     | 背景 | 验证 | 风险 | 概要 | 検証""",
     re.VERBOSE,
 )

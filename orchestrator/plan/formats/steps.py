@@ -63,6 +63,8 @@ def _may_be_work(box: Entry) -> bool:
         each for each in (box.caption, *reversed(box.headings)) if each and each.level != 1 and len(each.text) < 60
     )
     roles = ("steps" if _is_step(each) else role_of(each) for each in above)
+    if any(each.level > 1 and name_of(each).startswith("rollback") for each in box.headings):
+        return False
     return not is_side(box) and next((role for role in roles if role in ("steps", "aside")), "") != "aside"
 
 
