@@ -16,6 +16,7 @@ BENCHMARKS = {
     "task": landing.task_cost,
     "growth": landing.growth,
     "jobs": landing.side_by_side,
+    "failures": landing.with_failures,
     "output": output.loud_agents,
 }
 

@@ -33,12 +33,22 @@ def side_by_side(lab: Lab) -> Iterator[Figure]:
     tasks, jobs, agent = 24, 8, 5
     plan = plan_of(tasks, lambda number: "none")
     command = [*_run(lab, f"sleep {agent}; {AGENT}"), "--jobs", str(jobs)]
-    for check, limit, repeats in ((0, 1.15, 3), (2, None, 1)):
+    for check, limit, repeats in ((0, 1.1, 3), (2, 1.25, 1)):
         whole = [*command, "--check", f"sleep {check}"] if check else command
         took = by_turns({"": lambda whole=whole: lab.seconds(whole, lab.repository(plan))}, repeats)[""]
         ideal = tasks / jobs * (agent + check)
         what = f"{tasks} tasks, {jobs} jobs, a {agent} s agent" + (f" and a {check} s check" if check else "")
         yield Figure(f"{what}, to the ideal", took / ideal, limit=limit, detail=f"{took:.1f} s, {ideal:g} s")
+
+
+def with_failures(lab: Lab) -> Iterator[Figure]:
+    """Three tasks fail their first attempt. That makes 27 calls, which 8 jobs take in four rounds."""
+    fails = "case $PHASEGATE_TASK.$PHASEGATE_ATTEMPT in 3.1|11.1|19.1) touch broken;; *) rm -f broken;; esac"
+    command = [*_run(lab, f"sleep 5; {AGENT}; {fails}"), "--jobs", "8", "--check", "sleep 2; test ! -f broken"]
+    took, ideal = lab.seconds(command, lab.repository(plan_of(24, lambda number: "none"))), 4 * (5 + 2)
+    yield Figure(
+        "The same, where 3 fail once, to the ideal", took / ideal, limit=1.5, detail=f"{took:.1f} s, {ideal} s"
+    )
 
 
 def _run(lab: Lab, agent: str) -> list[str | Path]:

@@ -25,6 +25,8 @@ Positive = Annotated[int, Meta(ge=1)]
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     attempts: Positive = 3
     jobs: Positive = 4
+    checks: Positive | None = None
+    """Tasks whose checks run at once. None is as many as `jobs`."""
     timeout: Positive = 3600
     """Seconds for one agent call, and for one check."""
     idle: Positive = 1800

@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -68,9 +68,11 @@ class CheckRunner:
         earlier = project[: project.index(command)] if command in project else None
         known, asked = self.recall(command), self._asked[:]
         self._asked.append(command)
-        if known and (earlier is None or list(known.after) == earlier) and (result := weigh(known)).holds:
-            self.outcomes[command] = known.outcomes
-            return self._tell(replace(result, reused=True))
+        if known and (earlier is None or list(known.after) == earlier):
+            is_ahead = (self._code, command) in self._space.checked_ahead
+            if (result := weigh(known)).holds or (is_ahead and not _could_be_flaky(result)):
+                self.outcomes[command] = known.outcomes
+                return self._tell(replace(result, reused=not is_ahead))
         if earlier is not None:
             self.start_from(earlier)
         result = weigh(self.observe(command))
@@ -238,6 +240,10 @@ class ResultCache:
     def keep(self, seen: Observation) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         self._file(seen.result.code, seen.result.command).write_bytes(msgspec.json.encode(seen))
+
+    def forget(self, results: Iterable[CheckResult]) -> None:
+        for result in results:
+            self._file(result.code, result.command).unlink(missing_ok=True)
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -44,6 +44,14 @@ class Proof(NamedTuple):
     edited: tuple[str, ...]
 
 
+def in_order(item: Item, task: Task) -> list[str]:
+    """A project check runs in its turn. It runs early too only where a check of the task's may build on it."""
+    shared, own = item.project_checks, list(dict.fromkeys(task.checks))
+    while own and own[-1] in shared:
+        own.pop()
+    return [*own, *shared]
+
+
 class Prover:
     def __init__(self, space: Workspace, item: Item, task: Task, before: str, worktree: Worktree) -> None:
         """`before` is the commit that lacks the task's change, and `worktree` has it staged."""
@@ -65,11 +73,7 @@ class Prover:
         if fault := self._worktree.setup_fault:
             self._space.say(Progress("warn", f"{fault.summary}, so the checks run without that", task.id, fault.output))
         runner = CheckRunner(self._space, item, self._worktree, self._tree, task.id)
-        shared, own = item.project_checks, list(dict.fromkeys(task.checks))
-        # A project check runs in its turn. It runs early too only where a check of the task's may build on it.
-        while own and own[-1] in shared:
-            own.pop()
-        for command in [*own, *shared]:
+        for command in in_order(item, task):
             if not (result := runner.check(command, self._weigh)).holds:
                 raise Rejected(self._failure(result))
             found.setdefault(command, result)

@@ -118,7 +118,7 @@ def holding(item: Item) -> Iterator[None]:
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
         Workspace(item.project).pool.recover()
-        announce(item, [])
+        announce(item, {})
         yield
     finally:
         withdraw(item)

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Claim(msgspec.Struct, frozen=True):
 class _RunMarker(Struct):
     pid: int
     tasks: list[str]
+    places: dict[str, str] = {}
 
 
 class _NewTip(Struct):
@@ -61,10 +62,11 @@ def _claims_file(item: Item) -> Path:
     return item.project.local / f"{item.state.key}.claims"
 
 
-def announce(item: Item, tasks: Iterable[str]) -> None:
+def announce(item: Item, places: Mapping[str, str]) -> None:
+    """`places` says what each task that is under way is doing."""
     make_local(item.project.local)
     with suppress(FileNotFoundError):
-        _marker_file(item).write_bytes(json.encode(_RunMarker(os.getpid(), list(tasks))))
+        _marker_file(item).write_bytes(json.encode(_RunMarker(os.getpid(), list(places), dict(places))))
 
 
 def withdraw(item: Item) -> None:
@@ -72,7 +74,7 @@ def withdraw(item: Item) -> None:
         _marker_file(item).unlink()
 
 
-def running_tasks(item: Item) -> list[str] | None:
+def running_tasks(item: Item) -> dict[str, str] | None:
     """None when no run is working on the item."""
     try:
         run = json.decode(_marker_file(item).read_bytes(), type=_RunMarker)
@@ -80,7 +82,7 @@ def running_tasks(item: Item) -> list[str] | None:
         with lock_file(item).open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
-        return run.tasks
+        return dict.fromkeys(run.tasks, "") | run.places
     except (OSError, ValueError):
         pass
     return None

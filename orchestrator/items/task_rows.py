@@ -1,6 +1,6 @@
 """Each task of an item in one line: its state, its commit, and what is known of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -23,13 +23,14 @@ class TaskRow(Struct):
 
 
 def task_rows(
-    item: Item, commits: Mapping[str, str], running: Collection[str] = (), claims: Mapping[str, Claim] = {}
+    item: Item, commits: Mapping[str, str], running: Mapping[str, str] = {}, claims: Mapping[str, Claim] = {}
 ) -> list[TaskRow]:
     board, rows = item.board, []
     for task in board.tasks.values():
         claim, attempts = claims.get(task.id), item.state.attempts.get(task.id, 0)
         state: TaskState = "running" if claim else board.state(task, running)
         detail = f"started by {claim.by}" if claim else _detail(item, task.id, state)
+        detail = running.get(task.id, detail) if state == "running" else detail
         rows.append(TaskRow(task.id, task.title, state, board.proved(task), attempts, commits.get(task.id), detail))
     return rows
 

@@ -1,6 +1,7 @@
 """What a command that writes works with on this machine."""
 
 import tempfile
+from copy import copy
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,16 @@ class Workspace:
         self.limits = options.limits(project)
         self.launcher = Launcher(project.secrets, self.limits.timeout, self.limits.idle)
         self.pool = Pool(project.repo, self.launcher, self._setup())
+        self.checked_ahead: set[tuple[str, str]] = set()
+        """The code and command of each result that the queue has got for the landing that is under way."""
+
+    def in_background(self) -> "Workspace":
+        """For work that says nothing but what it is doing, and that can be stopped by itself."""
+        other = copy(self)
+        other.launcher = Launcher(self.project.secrets, self.limits.timeout, self.limits.idle)
+        other.say = lambda update: None if isinstance(update, Progress) else self.say(update)
+        other.checked_ahead = set()
+        return other
 
     def work_on(self, base: str) -> None:
         """The user has yet to install what was added since `base` left the default branch."""

@@ -1,6 +1,7 @@
 """How tasks, the folders of split work, and tickets are named. Ids are always text: `1.10` is not `1.1`."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from orchestrator.errors import InputError
@@ -43,6 +44,13 @@ class Ref(NamedTuple):
     name: str
     """Its identity, which always has the host."""
     link: str | None
+
+
+class UsedIds(Counter[str]):
+    def unique(self, id: str) -> str:
+        """Agents do number two steps alike. The second `5` is `5b`, and the third `5b3`."""
+        self[id] += 1
+        return id if self[id] == 1 else f"{id}b" if self[id] == 2 else f"{id}b{self[id]}"
 
 
 def task_title(heading: str) -> tuple[str, str, bool] | None:

@@ -78,7 +78,7 @@ def status_of(item: Item) -> Status:
         folder=item.folder,
         checks=item.project_checks,
         flags=item.state.flags,
-        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or (), claims_on(item)),
+        tasks=task_rows(item, item.commits() if item.state.landed else {}, running or {}, claims_on(item)),
         spending=total(item.spent()),
         owed=KnownFailures(item.state).debts,
         reruns=[] if item.state.completed else _reruns(item),

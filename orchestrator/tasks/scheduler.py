@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -27,6 +28,7 @@ from orchestrator.repo.checkout import InTheWay
 from orchestrator.tasks.attempt import attempt
 from orchestrator.tasks.land import land
 from orchestrator.tasks.lane import GLANCE_SECONDS, Lane
+from orchestrator.tasks.queue import LandingQueue
 from orchestrator.tasks.ready import ReadySteps
 from orchestrator.text import count, listing, one_line
 
@@ -42,6 +44,8 @@ class Scheduler:
         """`false_ticks` gains the tasks that were ticked by hand, and whose checks fail."""
         self._tx, self._caller, self._lane, self._false_ticks = tx, caller, lane, false_ticks
         self._steps = ReadySteps(tx, false_ticks, has_agent=bool(caller.agents.implementer))
+        self._threads = ThreadPoolExecutor(_MOST_THREADS + 2 * tx.space.limits.jobs)
+        self._queue = LandingQueue(tx, self._threads)
         self._working: dict[str, Future[SavedAttempt]] = {}
         self._began: dict[str, float] = {}
         self._alone = False
@@ -55,19 +59,21 @@ class Scheduler:
         take_baseline(self._tx)
         self._baseline = KnownFailures(self._tx.item.state).baseline
         self._revive()
-        with ThreadPoolExecutor(max(self._tx.space.limits.jobs, _MOST_THREADS)) as threads:
+        with self._threads:
             try:
-                self._work(threads)
+                self._work()
             except BaseException:
                 self._tx.space.launcher.stop()
                 raise
+            finally:
+                self._queue.cut()
         for task, step in self._steps.steps():
             if step == "attempt":
                 require_budget(self._tx.item, task.id)
 
-    def _work(self, threads: ThreadPoolExecutor) -> None:
+    def _work(self) -> None:
         try:
-            while self._tx.retry(lambda: self._turn(threads)):
+            while self._tx.retry(self._turn):
                 pass
         except Paused:
             if working := [future for future in self._working.values() if not future.done()]:
@@ -75,7 +81,7 @@ class Scheduler:
                 wait(working)
             raise
 
-    def _turn(self, threads: ThreadPoolExecutor) -> bool:
+    def _turn(self) -> bool:
         """False once there is nothing to do, or to wait for."""
         tx = self._tx
         tx.catch_up()
@@ -91,34 +97,50 @@ class Scheduler:
         with claiming(tx.item.project):
             steps = self._steps.steps(self._working)
             landings = [task.id for task, step in steps if step in ("land", "recheck")]
-            # A task keeps its place among the jobs until it has landed, so that one job means one task at a time.
-            self._dispatch(threads, [task for task, step in steps if step == "attempt"], busy=len(landings))
-            announce(tx.item, (task_id for each in [*self._working, *landings] for task_id in ids_in(each)))
-        for task, step in steps:
-            if step != "attempt":
-                {"land": self._land, "block": self._block, "check-tick": self._check_tick, "recheck": self._recheck}[
-                    step
-                ](task)
-                tx.say(Activity(task.id, ""))
-                return True
-        return self._wait()
+            self._dispatch([task for task, step in steps if step == "attempt"], len(landings))
+            self._announce(landings)
+        finished = {task: self._steps.history(task).pending[-1].commit for task, step in steps if step == "land"}
+        others = [(task, step) for task, step in steps if step not in ("attempt", "land")]
+        if others and (others[0][1] == "block" or not self._queue.running()):
+            task, step = others[0]
+            {"block": self._block, "check-tick": self._check_tick, "recheck": self._recheck}[step](task)
+        else:
+            # One that ends between these two looks must still wake the wait.
+            checks = self._queue.running()
+            first = self._queue.next_to_land(finished, expects_more=bool(self._working))
+            checks += self._queue.running()
+            self._announce(landings)
+            if not first:
+                return True if (finished or others) and not checks else self._wait(checks)
+            self._land(task := first)
+        tx.say(Activity(task.id, ""))
+        return True
 
-    def _wait(self) -> bool:
+    def _announce(self, landings: Sequence[str]) -> None:
+        places = dict.fromkeys(self._working, "working") | dict.fromkeys(landings, "checking")
+        places |= {id: place for id, place in self._queue.places().items() if id in landings}
+        announce(self._tx.item, {id: place for each, place in places.items() for id in ids_in(each)})
+
+    def _wait(self, checks: Sequence[Future[None]]) -> bool:
         lane = self._lane
         # What other lanes land can free a task at any moment. With none, this wakes only to act on a signal
         # that another thread happened to receive.
-        while self._working:
-            if wait(self._working.values(), GLANCE_SECONDS if lane else _WAKE_SECONDS, FIRST_COMPLETED).done or lane:
+        busy: list[Future[Any]] = [*self._working.values(), *checks]
+        while busy:
+            if wait(busy, GLANCE_SECONDS if lane else _WAKE_SECONDS, FIRST_COMPLETED).done or lane:
                 break
-        return bool(self._working or (lane and lane.wait()))
+        return bool(busy or (lane and lane.wait()))
 
-    def _dispatch(self, threads: ThreadPoolExecutor, tasks: list[Task], busy: int) -> None:
+    def _dispatch(self, tasks: list[Task], landings: int) -> None:
+        """A finished task gives up its job only to a queue, so that one job means one task at a time."""
         item, limits = self._tx.item, self._tx.space.limits
         # Another task shows whether a crash was the task's fault or the agent's.
         crashed = {saved.label for saved in self._crashes}
         for task in sorted(tasks, key=lambda task: label_of(task) in crashed):
             history = self._steps.history(task)
-            if len(self._working) + busy >= (1 if history.next_is_alone or self._alone else limits.jobs):
+            is_alone, width = history.next_is_alone or self._alone, self._queue.width if landings else 1
+            busy = landings if is_alone or width == 1 else max(landings - width, 0)
+            if len(self._working) + busy >= (1 if is_alone else limits.jobs):
                 return
             if label_of(task) in crashed and any(self._is_new(task_id) for task_id in self._working):
                 continue
@@ -130,7 +152,7 @@ class Scheduler:
             which = f" (attempt {len(history.failed) + 1} of {limits.attempts})" if history.failed else ""
             self._tx.say(Progress("info", f"started{which}: {one_line(task.title, 100)}", task.id))
             self._began[task.id] = time.monotonic()
-            self._working[task.id] = threads.submit(attempt, self._caller, item, history)
+            self._working[task.id] = self._threads.submit(attempt, self._caller, item, history)
 
     def _is_new(self, task_id: str) -> bool:
         return time.monotonic() - self._began[task_id] < _AT_ONCE_SECONDS
@@ -202,6 +224,9 @@ class Scheduler:
                 raise
         else:
             self._steps.drop(last)
+            self._queue.has_landed(task)
+        finally:
+            tx.space.checked_ahead = set()
 
     def _recheck(self, task: Task) -> None:
         """No attempt is spent, whatever comes of it."""

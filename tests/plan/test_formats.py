@@ -23,6 +23,7 @@ def titles(plan):
         "## Implementation\n### Phase 1: Pick\n1. a\n2. b\n### Phase 2: Pack\n",
         "## Changes\n### 1. Pick\n### 2. Pack\n### 3. Out of scope\n",
         "## 1. Pick\n## 2. Pack\n",
+        "## Phase 0: Pick\n## Wave 1: Pack\n",
         "- T20 crates only\n## Session 1 — Pick\n## Session 2 — Pack\n",
         "## Files to create\n### Pick\n## Files to modify\n### Pack\n",
         "## Steps\n1. Pick\n   - gently\n2. Pack\n",
@@ -138,6 +139,7 @@ def test_ralph(read, refusal):
         ("US-1", False, ("US-3",)),
     ]
     assert "- None is bruised" in plan.tasks[2].text
+    assert "US-2" in read(RALPH.replace('"passes": true\n', '"passes": "cancelled"\n')).left_out[0]
     assert "user stories cannot be read" in refusal(RALPH[:-9]).message
 
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 from orchestrator.plan.entries import DONE
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.headings import task_headings
-from orchestrator.plan.ids import short_title, task_title
+from orchestrator.plan.ids import UsedIds, short_title, task_title
 from orchestrator.plan.markdown import Document, line_offsets
 from orchestrator.plan.model import Draft, FoundTasks, StatusField, Task
 from orchestrator.plan.prerequisites import in_prose
@@ -26,6 +26,7 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
     fenced, headings = document.fenced_lines(), {block.line: block.text for block in blocks if block.level > 1}
     drafts: dict[str, Draft] = {}
     columns: list[str] = []
+    ids = UsedIds()
     group, goal, context = "", "", []
     for number, line in enumerate(document.lines, 1):
         row = number not in fenced and _ROW.match(line)
@@ -40,10 +41,10 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
         # A later table that names a task again is about that task.
         if row and not (row[1] in drafts and not set(columns) & set(_MARK_COLUMNS)):
             start = offsets[number - 1]
-            task = _task(row[1], data[start : offsets[number]].rstrip(b"\r\n"), start, columns, number, group, goal)
+            id = ids.unique(row[1])
+            task = _task(id, data[start : offsets[number]].rstrip(b"\r\n"), start, columns, number, group, goal)
             references = in_prose(task.title, number)
-            key = task.id if task.id not in drafts else f"{task.id} {number}"
-            drafts[key] = Draft(task, tuple(references) if references else None, keeps_order=True)
+            drafts[id] = Draft(task, tuple(references) if references else None, keeps_order=True)
         elif not row and blocks and number >= blocks[0].line:
             context.append(line)
     if not drafts:

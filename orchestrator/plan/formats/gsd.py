@@ -7,7 +7,7 @@ from textwrap import dedent
 
 from orchestrator.plan.checks import Checks, read_verification
 from orchestrator.plan.files import is_outside
-from orchestrator.plan.ids import task_title
+from orchestrator.plan.ids import UsedIds, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import ByPerson, Draft, FoundTasks, Task
 
@@ -22,12 +22,11 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
     if opened.keys() <= document.fenced_lines():
         return None
     drafts: list[Draft] = []
-    taken, rest = set[str](), ""
+    ids, rest = UsedIds(), ""
     for line, following in pairwise([*opened, len(lines) + 1]):
         inside, _, rest = "\n".join([opened[line][2], *lines[line : following - 1]]).partition("</task>")
-        task = _task(inside, opened[line][1] or "", line, str(len(drafts) + 1), taken)
+        task = _task(inside, opened[line][1] or "", line, str(len(drafts) + 1), ids)
         drafts.append(Draft(task, None))
-        taken.add(task.id)
     above = "\n".join(lines[document.front.count("\n") + 3 if document.front else 0 : min(opened) - 1])
     objective = _element(above, "objective")
     return FoundTasks(
@@ -42,12 +41,11 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
     )
 
 
-def _task(inside: str, attributes: str, line: int, number: str, taken: set[str]) -> Task:
+def _task(inside: str, attributes: str, line: int, number: str, ids: UsedIds) -> Task:
     title = _element(inside, "name") or _element(inside, "title")
     title = title or next(filter(None, (_element(inside, tag) for tag in ("what-built", "decision", "action"))), "")
     id, title, _ = task_title(title := title.partition("\n")[0]) or (number, title, False)
-    while id in taken:
-        id += "b"
+    id = ids.unique(id)
     files = [re.sub(r" \(.*", "", each).strip(" -*`") for each in re.split(r"[,\n]", _element(inside, "files"))]
     files = [path for path in files if " " not in path and ("." in path or "/" in path)]
     by_person: ByPerson = "" if "checkpoint" not in attributes else "confirm" if "verify" in attributes else "do"

@@ -17,7 +17,7 @@ _BOLD = 7
 
 _STEP_WORDS = ("step", "paso", "passo", "schritt", "krok", "шаг", "步骤", "步驟", "ステップ")
 _WORDS = "|".join(
-    [GROUP_WORD, *_STEP_WORDS, "faza|etapa|change|fix|commit|pr|sprint|slice|batch|session|week|day|p(?=\\d)"]
+    [GROUP_WORD, *_STEP_WORDS, "faza|фаза|etapa|change|fix|commit|pr|sprint|slice|batch|session|week|day|p(?=\\d)"]
 )
 _NUMBERED = pattern(
     rf"""[\W_]{{0,8}}(?:\[\w{{1,12}}\]\ )?
@@ -147,10 +147,10 @@ def _lists_in(document: Document, section: Section) -> Iterator[TaskList]:
         return TaskList(work, section.block, kind, 0 if is_deep and rank < STRONG else rank, remarks)
 
     numbered = sorted((child for child in section.children if child.member), key=_style)
-    for (word, _), run in groupby(numbered, _style):
+    for (has_word, _), run in groupby(numbered, _style):
         steps = list(run)
         members = _with_substeps(steps) or [_member(step) for step in steps]
-        if word:
+        if has_word:
             yield ranked(members, "named", is_sure=len(steps) > 1 or len(members) > 1 or _is_first(steps[0], section))
         else:
             # `1. Overview`, `2. Goals` and `3. Steps` are the chapters of a document.
@@ -176,8 +176,9 @@ def _lists_in(document: Document, section: Section) -> Iterator[TaskList]:
         yield TaskList(members, section.block, "headings", 2) if is_of_files else ranked(members, "headings")
 
 
-def _style(section: Section) -> tuple[str, int]:
-    return (section.member.word if section.member else ""), section.level
+def _style(section: Section) -> tuple[bool, int]:
+    """`Phase 0`, `Wave 1` and `Phase 2` are one list."""
+    return bool(section.member and section.member.word), section.level
 
 
 def _is_first(step: Section, parent: Section) -> bool:

@@ -10,7 +10,7 @@ from orchestrator.plan.files import mentioned
 from orchestrator.plan.markdown import Document
 from orchestrator.plan.model import Draft, FoundTasks, Reference, StatusField, Task, bad_plan, plain_id
 
-_PASSES = re.compile(rb'(?<!\\)"passes"\s*+:\s*+(true|false)')
+_PASSES = re.compile(rb'(?<!\\)"passes"\s*+:\s*+"?(true|false)')
 
 
 class _Story(Struct, rename="camel"):
@@ -19,7 +19,7 @@ class _Story(Struct, rename="camel"):
     description: str = ""
     acceptance_criteria: list[str] = []
     priority: float | str | None = None
-    passes: bool = False
+    passes: bool | str | None = False
     notes: str | list[str] | None = None
     depends_on: list[str | int] = []
 
@@ -35,13 +35,16 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
     text = data.removeprefix(BOM_UTF8)
     if not text.lstrip().startswith(b"{"):
         return None
-    ranked, start, line = [], 0, 1
+    ranked, left_out, start, line = [], [], 0, 1
     try:
         prd = msgspec.json.decode(text, type=_Prd)
         for number, raw in enumerate(map(bytes, prd.user_stories), 1):
             before, start = start, data.index(raw, start + 1)
             line += len(data[before : start + 1].splitlines()) - 1
             story = msgspec.json.decode(raw, type=_Story)
+            if isinstance(story.passes, str) and story.passes not in ("true", "false"):
+                left_out.append(f"story {story.id or number}, whose `passes` is {story.passes!r}")
+                continue
             passes = _PASSES.search(data, start, start + len(raw))
             status = StatusField(*passes.span(1), b"true", b"false") if passes else None
             ranked.append((_rank(story.priority), _draft(story, number, line, status)))
@@ -49,7 +52,9 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
         raise bad_plan(name, line, f"the user stories cannot be read: {error}", "Correct the JSON.") from None
     drafts = [draft for _, draft in sorted(ranked, key=lambda each: each[0])]
     title = prd.project or prd.name
-    return FoundTasks("ralph", drafts, [], "its user stories, by priority", title=title, goal=prd.description)
+    return FoundTasks(
+        "ralph", drafts, [], "its user stories, by priority", tuple(left_out), title=title, goal=prd.description
+    )
 
 
 def _rank(priority: float | str | None) -> float:
@@ -66,6 +71,6 @@ def _draft(story: _Story, number: int, line: int, status: StatusField | None) ->
     text = "\n\n".join(part for part in parts if part)
     id = plain_id(str(story.id)) or str(number)
     title = " ".join(story.title.split()) or f"Task {id}"
-    task = Task(id, title, line, text, story.passes, files=mentioned(text), status_field=status)
+    task = Task(id, title, line, text, story.passes in (True, "true"), files=mentioned(text), status_field=status)
     references = tuple(Reference(plain_id(str(other)), line) for other in story.depends_on)
     return Draft(task, references or None, keeps_order=True)

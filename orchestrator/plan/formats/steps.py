@@ -18,7 +18,7 @@ from orchestrator.plan.fields import read_task
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.formats.lists import STRONG, Member, TaskList, sections_of, task_lists
 from orchestrator.plan.formats.sections import VERIFICATION, name_of, role_of, under_verification, with_final_checks
-from orchestrator.plan.ids import GROUP
+from orchestrator.plan.ids import GROUP, UsedIds
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Draft, FoundTasks
 from orchestrator.plan.people import manual_blocks, who_does
@@ -168,16 +168,13 @@ def _refusal(document: Document, name: str, problem: str, lists: list[TaskList],
 
 
 def _read(document: Document, steps: TaskList) -> FoundTasks:
-    blocks, drafts, taken = document.blocks, [], set[str]()
+    blocks, drafts, taken, ids = document.blocks, [], set[str](), UsedIds()
     for member in steps.members:
-        id = member.id
-        while id in taken:
-            id += "b"
-        taken.add(id)
+        taken.add(id := ids.unique(member.id))
         drafts.append(_draft(document, member, id, is_item=steps.kind in ("items", "bullets")))
     for draft in drafts:
         # "Dependencies: Phase 1, a database" is prose. The order of the document is safe.
-        if draft.references and not all(each.name in taken - {draft.task.id} for each in draft.references):
+        if draft.references and not all(each.name in taken and each.name != draft.task.id for each in draft.references):
             draft.references = None
     inside = {position for member in steps.members for position in range(member.position, member.end)}
     outside = [block for position, block in enumerate(blocks) if position not in inside]
