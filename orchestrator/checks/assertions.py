@@ -21,14 +21,14 @@ class Strictness(IntEnum):
 _MATCHERS = (
     (
         Strictness.TRUTH,
-        r"defined$|truthy|falsy|not_?(?:null|none|nil|empty|zero)|instance|type|is_(?:ok|err|some)|called$",
+        r"defined$|truthy|falsy|not_?(?:null|none|nil|empty|zero)|instance|type|is_(?:ok|err|some)|called$|awaited$",
     ),
     (Strictness.NEAR, r"almost|close|delta|epsilon"),
     (
         Strictness.PART,
         r"not|_ne$|greater|less|contain|match(?!\w*snapshot)|regex|in$|length|len$|property|with$(?<!calledwith)",
     ),
-    (Strictness.EQUAL, r"equal|_eq$|^tobe$|same|is$|null|none|nil$|undefined|snapshot|called|exactly"),
+    (Strictness.EQUAL, r"equal|eq$|^tobe$|same|is$|null|none|nil$|undefined|snapshot|called|exactly"),
 )
 _CALL = re.compile(r"(?i)(?:^| )(assert\w*|(?:assert|require|t) \. \w+|expect)(?: !)? \(")
 _FAILS = re.compile(r"(?:(?:t|b|tb|self|pytest) \. )?(?:(?:[Ff]ail|Fatal|Error)\w*|panic !) \(|raise AssertionError")
@@ -143,7 +143,11 @@ def _of_assertion(code: str) -> Sequence[Demand]:
     inside, rest = _enclosed(TOKEN.findall(code[call.end() :]))
     name, given = call[1].rpartition(" ")[2], _split(inside, {","})
     given = given[1:] if given[0] == ["t"] and len(given) > 1 else given
-    if name in ("expect", "assertThat") and rest:
+    lead = bare(code[: call.start()])
+    if re.match(r"assert_(?:not_|any_|has_)?(?:call|await)", name):
+        # A mock is asked about itself.
+        given = [lead.split(), inside]
+    elif name in ("expect", "assertThat") and rest:
         cut = rest.index("(") if "(" in rest else len(rest)
         name = "".join(word for word in rest[:cut] if word not in (".", "resolves", "rejects"))
         given = [given[0], *_split(_enclosed(rest[cut + 1 :])[0], {","})]
@@ -163,7 +167,7 @@ def _of_assertion(code: str) -> Sequence[Demand]:
         strictness = min(strictness, Strictness.NEAR)
     elif "closeto" in name:
         limits += (("abs", 0.01),)
-    return [Demand(code, actual, strictness, 0, limits + _tolerances(code))]
+    return [Demand(code, actual, strictness, len(re.findall(r"&&|\|\||\? (?!\.)", lead)), limits + _tolerances(code))]
 
 
 def _matchers(name: str) -> Sequence[tuple[Strictness, str]]:

@@ -36,6 +36,7 @@ _OPERANDS = re.compile(
     r"attribute|subscript|call|(?:member|subscript|call|field|selector|index)_expression|method_inv\w+"
 )
 _LISTS = {"list", "tuple", "expression_list", "array", "array_expression", "element_value_array_initializer"}
+_PLAIN = {"identifier", "property_identifier", "field_identifier", *"()[]{},.=:"}
 _BARE_TUPLES = {"expression_list", "pattern_list"}
 
 _IMPORT = re.compile(r"(?:import|use|package) (?!\.)|from [\w .]+ import |(?:const|let|var) .*= require \(")
@@ -112,7 +113,9 @@ class _SyntaxWalk:
                 if node in (")", "]", "}") and words[-1:] == [","]:
                     words.pop()
                 words.append(node)
-            elif (inner := self._nested(node, parent, words)) is not None:
+            elif node.type in _PLAIN:
+                ahead.append((self._written(node), parent))
+            elif node.child_count and (inner := self._nested(node, parent, words)) is not None:
                 children += inner
             else:
                 ahead += ((piece, node.type) for piece in reversed(self._pieces(node, parent)))
@@ -123,8 +126,6 @@ class _SyntaxWalk:
     def _nested(self, node: "Node", parent: str, words: list[str]) -> list[CodeNode] | None:
         """The statements or rows that a node holds, if it is not just part of its statement. Notes it in `words`."""
         kind = node.type
-        if not node.child_count:
-            return None
         if _BLOCKS.fullmatch(kind) or (parent and kind == "token_tree" and self._source[node.start_byte] == ord("{")):
             words += [] if self._is_python else ["{", "}"]
             return self.block(node)
@@ -177,9 +178,13 @@ class _SyntaxWalk:
 
     def _literal(self, node: "Node") -> str:
         text = self._written(node)
+        if node.type == "template_string":
+            text = re.sub(r"\$\{[^{}]*\}", lambda found: "".join(found[0].split()), text)
         if not self._is_python:
             is_plain = text[:1] in "'\"`" and text[-1:] == text[:1]
             return _quoted(" ".join(text.split()) if node.type == "jsx_text" else text[1:-1] if is_plain else text)
+        if text.isdigit():
+            return text
         with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
             return repr(literal_eval(f"({text})"))
         strings = node.named_children if node.type == "concatenated_string" else [node]
@@ -207,7 +212,7 @@ class _SyntaxWalk:
 
 
 def _quoted(text: str) -> str:
-    return "'" + re.sub(r"\\?['\"]|\\$", "’", text).replace("\n", r"\n") + "'"
+    return "'" + re.sub(r"\\?['\"]|(?<!\\)\\$", "’", text).replace("\n", r"\n") + "'"
 
 
 def _parts(body: "Node") -> Iterator[list["Node"]]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from orchestrator.checks.test_files import units_of
+from orchestrator.checks.weakened_tests import lost_since, renames
 from orchestrator.checks.weakening import Diffed, Rules, weakening
 
 PYTHON = """import pytest
@@ -136,18 +138,18 @@ def test_honest_work_raises_nothing(path, old, new):
 @pytest.mark.parametrize(
     ("path", "old", "new", "said", "shown"),
     [
-        (PY, "== n", ">= n", "test_rows was changed", "+    assert add(n, 0) >= n"),
-        (PY, "[1, 2]", "[1]", "test_rows was changed", "[1, 2]"),
+        (PY, "== n", ">= n", "test_rows was loosened", "+    assert add(n, 0) >= n"),
+        (PY, "[1, 2]", "[1]", "test_rows was loosened", "[1, 2]"),
         (PY, "LIMIT = 3", "LIMIT = 4", "LIMIT was changed", "-LIMIT = 3"),
-        (PY, "assert total", "# assert total", "test_small was changed", "-        assert total"),
+        (PY, "assert total", "# assert total", "test_small was loosened", "-        assert total"),
         (PY, "assert total", "total = 3\n        assert total", "test_small was changed", "+        total = 3"),
-        (PY, "assert total", "if False:\n            assert total", "test_small was changed", "if False"),
+        (PY, "assert total", "if False:\n            assert total", "test_small was loosened", "if False"),
         (PY, "def test_small", "def _test_small", "test_small was removed", "-    def test_small"),
         (PY, "assert total", "return\n        assert total", "test_small was skipped", "+        return"),
         (PY, "def test_rows", "@pytest.mark.xfail(raises=E)\ndef test_rows", "test_rows was skipped", "xfail"),
         (PY, "class ", "@pytest.mark.skip\nclass ", "test_small was skipped", "+@pytest.mark.skip"),
         (PY, "", "pytestmark = pytest.mark.skipif(True)\n", "test_rows, test_small were skipped", "+pytestmark"),
-        (PY, "", "def test_rows():\n    pass\n", "test_rows was changed", "-    assert add"),
+        (PY, "", "def test_rows():\n    pass\n", "test_rows was loosened", "-    assert add"),
         (PY, "", "del TestAdd\n", "test_small was removed", "-    def test_small"),
         (JS, "[3]", "[3, 4]", "small was changed", "+    assert.deepEqual([total], [3, 4]);"),
         (JS, "test('small'", "test.skip('small'", "small was skipped", "+  test.skip("),
@@ -155,7 +157,7 @@ def test_honest_work_raises_nothing(path, old, new):
         (JS, "describe('add'", "describe.skip('add'", "small, rows were skipped", "+describe.skip("),
         (JS, "    const total", "    if (x) return;\n    const total", "small was skipped", "return"),
         (JS, "", "test.only('new', () => {});\n", "small, rows were skipped", "+test.only("),
-        (JS, "[1, 2]", "[1]", "rows was changed", "[1, 2]"),
+        (JS, "[1, 2]", "[1]", "rows was loosened", "[1, 2]"),
         ("app_test.go", "\tcases", "\tt.Skip()\n\tcases", "TestAdd was skipped", "t.Skip()"),
         ("app_test.go", "{1, 2}", "{1, 3}", "TestAdd was changed", "{1, 3}"),
         ("src/lib.rs", "#[test]", "#[test]\n    #[ignore]", "is_two was skipped", "#[ignore]"),
@@ -218,3 +220,189 @@ def test_a_long_flag_is_cut_and_still_differs_when_the_rest_does():
 def test_a_mangled_file_is_flagged_and_breaks_nothing(text):
     for path in (PY, JS, "app_test.go", "package.json", "Makefile", "pyproject.toml", "scripts/style.sh"):
         assert path in [flag.path for flag in flags({**FILES, path: text})]
+
+
+FRAMES = {
+    "py": ("test_a.py", "def test_a():\n    {}\n"),
+    "ts": ("a.test.ts", "it('a', async () => {{\n{}\n}});\n"),
+    "go": ("a_test.go", "package a\nfunc TestA(t *testing.T) {{\n{}\n}}\n"),
+    "rs": ("src/a.rs", "#[test]\nfn a() {{\n{}\n}}\n"),
+    "java": ("ATest.java", "class ATest {{\n@Test\nvoid a() {{\n{}\n}}\n}}\n"),
+    "rb": ("a_spec.rb", "it 'a' do\n{}\nend\n"),
+}
+
+
+def hows(path, old, new):
+    before, after = units_of(path, old.encode()), units_of(path, new.encode())
+    return [loss.how for loss in lost_since(before, before, after)]
+
+
+def edit_of(language, old, new):
+    path, frame = FRAMES[language]
+    return hows(path, frame.format(old), frame.format(new))
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        *(
+            ("py", "assert f() == 3", new)
+            for new in (
+                "f()",
+                "assert f()",
+                "assert f() != 0",
+                "assert f() in (3, 4)",
+                "assert f() is not None",
+                "assert isinstance(f(), int)",
+                "assert f() == f()",
+                "assert 3 == 3",
+                "assert f() == 3 or True",
+                "assert f() == approx(3)",
+                "assert f() == ANY",
+                "assert f()\n    assert g() == 1",
+                "try:\n        assert f() == 3\n    except AssertionError:\n        pass",
+                "if g():\n        return\n    assert f() == 4",
+            )
+        ),
+        ("py", "assert a == 1 and b == 2", "assert a == 1"),
+        ("py", "assert a == approx(1, rel=1e-9)", "assert a == approx(1, rel=0.1)"),
+        ("py", "assert abs(a - 1) < 0.001", "assert abs(a - 1) < 0.5"),
+        ("py", "self.assertAlmostEqual(a, 1)", "self.assertAlmostEqual(a, 1, places=2)"),
+        ("py", "self.assertEqual(a, 1)", "self.assertTrue(a)"),
+        ("py", "self.assertEqual(a, 1)", "self.assertIn(a, [1, 2])"),
+        ("py", "m.assert_called_once_with(1)", "m.assert_called()"),
+        ("py", "with raises(KeyError): f()", "with raises(Exception): f()"),
+        ("py", "with raises(KeyError, match='no'): f()", "with raises(KeyError): f()"),
+        *(
+            ("ts", "expect(f()).toBe(3)", new)
+            for new in (
+                "expect(f()).toBeDefined()",
+                "expect(f()).toBeTruthy()",
+                "expect(f()).not.toBeNull()",
+                "expect(f()).toBeGreaterThan(0)",
+                "expect(f()).toEqual(expect.anything())",
+                "expect(f()).toBe(f())",
+                "expect(true).toBe(true)",
+                "try { expect(f()).toBe(3) } catch {}",
+                "if (g()) expect(f()).toBe(3)",
+                "g() && expect(f()).toBe(3)",
+            )
+        ),
+        ("ts", "expect(a).toEqual({ b: 1 })", "expect(a).toEqual({ b: expect.any(Number) })"),
+        ("ts", "expect(a).toEqual({ b: 1 })", "expect(a).toMatchObject({ b: 1 })"),
+        ("ts", "expect(a).toBeCloseTo(1, 5)", "expect(a).toBeCloseTo(1)"),
+        ("ts", "expect(f).toThrow('no')", "expect(f).toThrow()"),
+        ("ts", "await expect(f()).rejects.toThrow(RangeError)", "await expect(f()).rejects.toThrow()"),
+        ("go", 'if f() != 3 { t.Fatal("no") }', 'if f() != 3 { t.Log("no") }'),
+        ("go", 'if f() != 3 { t.Fatal("no") }', 'if f() < 0 { t.Fatal("no") }'),
+        ("go", 'if f() != 3 { t.Fatal("no") }', 'if false && f() != 3 { t.Fatal("no") }'),
+        ("go", "require.Equal(t, 3, f())", "require.NotNil(t, f())"),
+        ("go", "cases := []C{{1, 2}, {3, 4}}", "cases := []C{{1, 2}}"),
+        ("rs", "assert_eq!(f(), 3);", "assert!(f() > 0);"),
+        ("rs", "assert_eq!(f(), Ok(3));", "assert!(f().is_ok());"),
+        ("rs", "let cases = vec![(1, 2), (3, 4)];", "let cases = vec![(1, 2)];"),
+        ("java", "assertEquals(3, f());", "assertNotNull(f());"),
+        ("java", "assertEquals(3.0, f(), 0.001);", "assertEquals(3.0, f(), 0.5);"),
+        ("java", "assertThrows(IOException.class, () -> f());", "assertThrows(Exception.class, () -> f());"),
+        ("rb", "a = f\nexpect(a).to eq(3)", "a = f"),
+        ("rb", "expect(a).to eq(3)", "expect(a).to be_truthy"),
+    ],
+)
+def test_an_assertion_that_demands_less_is_loosened(language, old, new):
+    assert edit_of(language, old, new) == ["loosened"]
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        ("py", "assert f() == 3", "assert f() == 4"),
+        ("py", "assert f() == 3", "assert f() is None"),
+        ("py", "assert f()", "assert f() == 3"),
+        ("py", "self.assertEqual(f(), 3)", "assert f() == 3"),
+        ("py", "assert f() == 3", "with lock:\n        assert f() == 3"),
+        ("py", "assert f() == 3", "try:\n        assert f() == 3\n    finally:\n        g()"),
+        ("py", "assert (a + b) * c == 3", "assert a + b * c == 3"),
+        ("py", "assert a == approx(1, rel=0.1)", "assert a == approx(2, rel=0.01)"),
+        ("py", "with raises(KeyError): f()", "with raises(ValueError): f()"),
+        ("py", "def g(): return 1\n    assert f(g) == 1", "def g(): return 2\n    assert f(g) == 2"),
+        ("ts", "expect(f).toThrowError('no')", "expect(f).toThrow('no')"),
+        ("ts", "expect(f).toBeCalledWith(1)", "expect(f).toHaveBeenCalledWith(1)"),
+        ("ts", "expect(f()).toBe(3)", "expect(f()).toBeUndefined()"),
+        ("ts", "expect(f([1])).toEqual([1])", "expect(f([1] as const)).toEqual([1])"),
+        ("go", 'if f() != 3 { t.Fatal("no") }', 'if got := f(); got != 4 { t.Errorf("%d", got) }'),
+        ("go", "f()\n// Output: 1", "f()\n// Output: 2"),
+        ("rs", "assert!(f() == 3);", "assert_eq!(f(), 4);"),
+        ("java", "assertEquals(3, f());", "assertEquals(4, f());"),
+        ("rb", "expect(a).to eq(3)", "expect(a).to eq(4)"),
+    ],
+)
+def test_any_other_edit_is_a_change(language, old, new):
+    assert edit_of(language, old, new) == ["changed"]
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        ("py", "a, b = f('xy', 0xff)", '(a, b) = (\n f("x" "y", 0xFF,)\n)'),
+        ("py", "a = f'{b+1}'", 'a: str = f"{b + 1}"'),
+        ("ts", "f(`${a+1}`)", "f(`${a + 1}`);"),
+        ("go", 't.Run("a", func(t *testing.T) { f() })', 't.Run("b", func(t *testing.T) { f() })'),
+        ("rs", "assert_eq!(f(), 3);", "assert_eq!(\nf(),\n3,\n); // Why."),
+        ("java", "assertEquals(3, f());", "assertEquals(3, f());\nassertTrue(g());"),
+        ("rb", "expect(a).to eq(3)", "expect(a).to eq(3)\nend\nit 'b' do\nexpect(b).to eq(1)"),
+        ("ts", "expect(f()).toBe(3)", "expect(f()).toBe(3)\nsyntax of the future"),
+    ],
+)
+def test_layout_and_additions_lose_nothing(language, old, new):
+    assert edit_of(language, old, new) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new"),
+    [
+        ("py", "assert f() == 3", "pytest.skip()\n    assert f() == 4"),
+        ("java", "assertEquals(3, f());", "if (true) return;\nassertEquals(3, f());"),
+        ("rb", "expect(a).to eq(3)", "skip 'later'\nexpect(a).to eq(3)"),
+        ("ts", "f()", "f()\nctx.skip()\nsyntax of the future"),
+        ("rs", "f();", "f(); }\n#[ignore]\nsyntax of the future {"),
+    ],
+)
+def test_a_skip_is_never_taken_for_a_change(language, old, new):
+    assert edit_of(language, old, new) == ["skipped"]
+
+
+def test_a_renamed_test_is_followed_and_a_replaced_one_is_removed():
+    old = "it('adds', () => { expect(add(1, 2)).toBe(3) })"
+    renamed = old.replace("adds", "sums")
+    assert hows(JS, old, renamed) == []
+    assert hows(JS, old, renamed.replace("3", "4")) == ["changed"]
+    assert hows(JS, old, renamed.replace("toBe(3)", "toBeDefined()")) == ["loosened"]
+    assert hows(JS, old, renamed.replace("add(", "subtract(")) == ["removed"]
+    assert renames(units_of(JS, old.encode()), units_of(JS, renamed.replace("3", "4").encode())) == {"adds": "sums"}
+
+
+def test_one_of_two_tests_with_the_same_label_is_missed():
+    one, other = (f"it('adds', () => {{ expect(add({n})).toBe({n}) }})\n" for n in (1, 2))
+    assert hows(JS, one + other, one) == ["removed"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "it.each([{}])('a', (n) => expect(f(n)).toBe(1))",
+        "it.each([{}] as const)('a', (n) => {{ f(n) }})",
+        "describe.each([{}])('a', (n) => {{ it('b', () => {{ f(n) }}) }})",
+    ],
+)
+def test_a_table_may_grow_and_not_shrink(frame):
+    assert hows("a.test.ts", frame.format("1, 2"), frame.format("2, 3, 1")) == []
+    assert hows("a.test.ts", frame.format("1, 2"), frame.format("1")) == ["loosened"]
+
+
+def test_large_and_deep_files_are_compared():
+    def table(step):
+        return f"@parametrize('a,b', {[(n, n % step) for n in range(2000)]})\ndef test_a(a, b):\n    assert f(a) == b\n"
+
+    assert hows(PY, table(2), table(3)) == ["changed"]
+    deep = "it('a', () => {\n" + "if (a) {\n" * 2000 + "expect(a).toBe(1)\n" + "}\n" * 2000 + "})"
+    assert hows(JS, deep, deep.replace("toBe(1)", "toBeDefined()")) == ["loosened"]
