@@ -11,7 +11,6 @@ from orchestrator.checks.test_files import TOKEN, Statement
 
 
 class Strictness(IntEnum):
-    NOTHING = 0
     TRUTH = 1
     PART = 2
     NEAR = 3
@@ -44,6 +43,8 @@ _CONSTANT = re.compile(rf"(?:(?:not |! )?(?:[Tt]rue|[Ff]alse|None|null|nil|''|{_
 _OPPOSITE = {"==": "!=", "!=": "==", "===": "!==", "!==": "===", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _COMPARISONS = {*_OPPOSITE, "is", "is not", "in", "not in"}
 _DEEPEST = 20
+_ALWAYS = 1000
+"""The escapes of an assertion that cannot fail."""
 
 
 class Demand(NamedTuple):
@@ -76,8 +77,6 @@ def is_looser(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
 
 
 def _is_weaker(old: Demand, new: Demand) -> bool:
-    if old.strictness is Strictness.NOTHING:
-        return False
     if new.escapes > old.escapes or (old.code.startswith("await ") and "await " not in new.code):
         return True
     was, now = _RAISES.search(old.code), _RAISES.search(new.code)
@@ -159,7 +158,7 @@ def _of_assertion(code: str) -> Sequence[Demand]:
     if re.match(r"expect \. any", expected):
         strictness = Strictness.TRUTH
     if actual == expected or _CONSTANT.fullmatch(bare(f"{actual} {expected}")):
-        strictness = Strictness.NOTHING
+        return [Demand(code, actual, strictness, _ALWAYS)]
     limits = _bound("<" if "less" in name else ">" if "greater" in name else "", expected, "equal" in name)
     if len(given) > 2 and (third := re.fullmatch(_NUMBER, " ".join(given[2]))):
         by_digits = re.search("almost|closeto", name)
@@ -185,14 +184,18 @@ def _of_expression(code: str, *, is_negated: bool = False, depth: int = 0) -> li
                 d for part in parts for d in _of_expression(" ".join(part), is_negated=is_negated, depth=depth + 1)
             ]
             weakest = min(demand.strictness for demand in found)
-            return found if joints is every else [Demand(code, found[0].subject, weakest, len(found) - 1)]
+            return (
+                found
+                if joints is every
+                else [Demand(code, found[0].subject, weakest, sum(d.escapes + 1 for d in found) - 1)]
+            )
     if words[:1] in (["not"], ["!"]) and depth < _DEEPEST:
         return _of_expression(" ".join(words[1:]), is_negated=not is_negated, depth=depth + 1)
     code = " ".join(words)
     left, *others = _split(words, _COMPARISONS | {"not"})
     subject, right = " ".join(left), " ".join(others[-1]) if others else ""
     if subject == right or _CONSTANT.fullmatch(bare(code)):
-        return [Demand(code, subject, Strictness.NOTHING)]
+        return [Demand(code, subject, Strictness.EQUAL if others else Strictness.TRUTH, _ALWAYS)]
     operator = " ".join(
         words[len(left) : len(left) + 2] if len(others) > 1 and not others[0] else words[len(left) :][:1]
     )
