@@ -73,7 +73,7 @@ class OldTests(NamedTuple):
 def old_files(item: Item, before: str, after: str) -> dict[str, bytes | None]:
     """What has to be written over `after`, for it to have the tests of `before` and what ran them."""
     objects, files = item.project.repo.objects, dict[str, bytes | None]()
-    if not (item.runs_old_tests and item.project_checks):
+    if item.has_first_rules or not item.project_checks:
         return {}
     changes = [change for change in item.project.repo.changes(before, after) if not item.owns(change.path)]
     for change in (each for each in changes if {each.old_mode, each.new_mode} <= {"", "100644", "100755"}):

@@ -57,7 +57,7 @@ class Shortcut(NamedTuple):
 
 def shortcuts_in(item: Item) -> list[Shortcut]:
     changes = (change for change in own_change(item).files if change.new_mode.startswith("100"))
-    return [each for change in changes for each in _in_file(item, change)] if item.runs_old_tests else []
+    return [] if item.has_first_rules else [each for change in changes for each in _in_file(item, change)]
 
 
 def listed(shortcuts: Sequence[Shortcut]) -> tuple[str, ...]:

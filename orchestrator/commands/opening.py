@@ -10,7 +10,7 @@ from orchestrator.agents.choosing import agents_for, require_installed, with_ins
 from orchestrator.errors import InputError, Paused, Waiting, suggest
 from orchestrator.items.base import base_named
 from orchestrator.items.change import destination, owner
-from orchestrator.items.claims import announce, lock_file, withdraw
+from orchestrator.items.claims import announce, forget_pause, lock_file, withdraw
 from orchestrator.items.item import Item, with_saved_plan
 from orchestrator.items.new import StartPoint, new_item, start_point_for
 from orchestrator.items.options import Options
@@ -55,6 +55,8 @@ class Opening:
         is_new = isinstance(self._found, PlanFile)
         self._start_point = start_point_for(order.store, self._earlier, options, apart=apart) if is_new else None
         self.item = item_to_run(project, self._found, options, self._start_point)
+        self.begun: Item | None = None
+        """The item as it was started, which may be from another commit than was foreseen."""
         agents_for(self.item, options)
 
     def engage_agents(self) -> Options:
@@ -69,6 +71,7 @@ class Opening:
         if self._start_point:
             item = item_to_run(item.project, found, self._options, joined(space, item, self._start_point))
         tx = start(item, found, space) if isinstance(found, PlanFile) else resume(found, space)
+        self.begun = tx.item
         warn_of_missing(self._store, tx.item, self._earlier, say)
         for remark in remarks_on_stack(tx.item, self._earlier) if isinstance(found, PlanFile) else ():
             say(Progress("info" if self._earlier or self._options.base else "warn", remark))
@@ -118,6 +121,7 @@ def holding(item: Item) -> Iterator[None]:
         raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
     try:
         Workspace(item.project).pool.recover()
+        forget_pause(item)
         announce(item, {})
         yield
     finally:

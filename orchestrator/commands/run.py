@@ -15,7 +15,7 @@ from orchestrator.checks.runner import ResultCache
 from orchestrator.commands.opening import Opening, holding, recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
 from orchestrator.items.change import fetch_destination, has_arrived
-from orchestrator.items.claims import claims_on
+from orchestrator.items.claims import claims_on, note_pause
 from orchestrator.items.item import Item
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder, ListedItem
@@ -75,6 +75,15 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
 
 
 def _run(opening: Opening, options: Options, say: Listener) -> Ending:
+    try:
+        return _work_on(opening, options, say)
+    except Paused as pause:
+        if pause.code != "item-busy":
+            note_pause(opening.begun or opening.item, pause)
+        raise
+
+
+def _work_on(opening: Opening, options: Options, say: Listener) -> Ending:
     item = opening.item
     if item.state.completed:
         item = _see_to_archived(item, options, say)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, json
 
+from orchestrator.errors import Paused
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.repo.folders import LANDING, make_local
@@ -29,6 +31,15 @@ class _RunMarker(Struct):
     pid: int
     tasks: list[str]
     places: dict[str, str] = {}
+
+
+class Stop(Struct):
+    """Why the last run ended before its work did."""
+
+    at: float
+    why: str = ""
+    """Empty if it was killed."""
+    hint: str = ""
 
 
 class _NewTip(Struct):
@@ -88,6 +99,25 @@ def running_tasks(item: Item) -> dict[str, str] | None:
     return None
 
 
+def note_pause(item: Item, pause: Paused) -> None:
+    with suppress(OSError):
+        _pause_file(item).write_bytes(json.encode(Stop(time.time(), pause.message, pause.hint)))
+
+
+def forget_pause(item: Item) -> None:
+    with suppress(OSError):
+        _pause_file(item).unlink()
+
+
+def last_stop(item: Item) -> Stop | None:
+    """For an item that no run is working on."""
+    with suppress(OSError):
+        return Stop(_marker_file(item).stat().st_mtime)
+    with suppress(OSError, ValueError):
+        return json.decode(_pause_file(item).read_bytes(), type=Stop)
+    return None
+
+
 def lock_file(item: Item) -> Path:
     """Not in `.phasegate/`, whose deletion would let a second run in."""
     return item.project.repo.git_dir / "phasegate-items" / f"{item.id}.lock"
@@ -103,3 +133,7 @@ def is_cut_off(item: Item) -> bool:
 
 def _marker_file(item: Item) -> Path:
     return item.project.local / f"{item.id}.running"
+
+
+def _pause_file(item: Item) -> Path:
+    return item.project.local / f"{item.state.key}.paused"

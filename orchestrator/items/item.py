@@ -109,9 +109,9 @@ class Item:
         return self.state.rules.commands
 
     @property
-    def runs_old_tests(self) -> bool:
-        """An item from the first release is judged by that release's rules, which only read its tests."""
-        return self.state.started.reading > 1
+    def has_first_rules(self) -> bool:
+        """An item from the first release is judged as that release judged it: its tests are only read, for one."""
+        return self.state.started.reading == 1
 
     @cached_property
     def falsifiers(self) -> set[str]:

@@ -136,7 +136,7 @@ def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
     left_out: list[str] = []
     # `- T20 matches only` is a remark, since nothing counts up to it.
     if how.version > 1 and 0 < len(entries) < 3 and all(each.block.box is None for each in entries):
-        entries = entries if entries[0].id.endswith("1") else []
+        entries = entries if entries[0].id.endswith("1") else with_unnumbered([], read_entries(document.blocks))
     if how.heading or (how.version > 1 and not titled and _may_be_other_lists(entries)):
         from orchestrator.plan.formats.steps import choose
 

@@ -42,6 +42,13 @@ class Gate(NamedTuple):
         return rounds[last + 1 :]
 
     @property
+    def sent_back(self) -> list[tuple[Decided, Finding]]:
+        """The findings that were to be fixed, from a person's last round on."""
+        rounds = self.rounds
+        first = max((index for index, decided in enumerate(rounds) if decided.reviewer == PERSON), default=0)
+        return [(decided, finding) for decided in rounds[first:] if decided.returns_to for finding in decided.findings]
+
+    @property
     def escalation(self) -> Decided | None:
         return next((decided for decided in self.since_person if decided.escalated), None)
 

@@ -14,6 +14,7 @@ from orchestrator.journal.evidence import Box, Change, Finding, Flag, Subject
 from orchestrator.journal.records import CODE, PERSON, Decided, Opened
 from orchestrator.repo.history import History
 from orchestrator.review.blocks import gist
+from orchestrator.review.findings import is_grave
 from orchestrator.review.gate import CODE_TIER, Gate
 from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
 from orchestrator.review.sameness import as_judged, can_replay, replayed_on
@@ -206,7 +207,7 @@ def finding_key(finding: Finding) -> str:
 
 def required_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
     confirmed = still_confirmed(review, scope)
-    return [box for box in _required(review) if box.key not in confirmed]
+    return list({box.key: box for box in _required(review) if box.key not in confirmed}.values())
 
 
 def still_confirmed(review: PhaseReview, scope: ReviewScope) -> dict[str, str]:
@@ -242,6 +243,11 @@ def _required(review: PhaseReview) -> Iterator[Box]:
         paths = (flag.path,) if flag.path else landed.files if landed else ()
         about = [change for change in gate.subject.files if change.path in paths]
         yield Box(flag_key(flag), "flag", flag_label(flag), stamp(about)[:16] if about else whole, required=True)
+    is_open = set(gate.escalation.findings if gate.escalation else ())
+    for _, finding in gate.sent_back if not review.item.has_first_rules else ():
+        if is_grave(finding) and finding not in is_open:
+            label = as_label(f"Put right, or rightly declined: {finding}")
+            yield Box(f"answer:{gist(str(finding))}", "finding", label, whole, required=True, path=finding.file)
     for finding in gate.escalation.findings if gate.escalation else ():
         label = as_label(f"Accept as it is: {finding}")
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)

@@ -16,10 +16,11 @@ from orchestrator.progress import Progress
 from orchestrator.repo.disks import was_deleted
 from orchestrator.repo.history import History
 from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.review.accounts import answered
 from orchestrator.review.findings import AgentReview, NoVerdict, read_report
 from orchestrator.review.review import PhaseReview
 from orchestrator.review.rounds import decide, from_agent
-from orchestrator.review.writing import answered, remarks
+from orchestrator.review.writing import remarks
 from orchestrator.settings import LOCAL
 from orchestrator.text import count, listing, one_line, printable
 

@@ -3,29 +3,21 @@
 import posixpath
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 from urllib.parse import quote
 
 from orchestrator.errors import InputError
 from orchestrator.items.item import Item
 from orchestrator.items.logs import common, final_results
 from orchestrator.items.task_rows import task_rows
-from orchestrator.journal.evidence import Box, CheckResult, Finding
-from orchestrator.journal.records import CODE, PERSON, Decided, Landed, Noted, Opened
+from orchestrator.journal.evidence import Box, CheckResult
+from orchestrator.journal.records import CODE, PERSON, Landed, Noted, Opened
 from orchestrator.render.markdown import Markdown
-from orchestrator.repo.history import History
+from orchestrator.review.accounts import accounts, answered, uncovered
 from orchestrator.review.blocks import parse
 from orchestrator.review.findings import VERDICTS, Remarks, read_remarks
 from orchestrator.review.review import PhaseReview, file_boxes, flag_key, required_boxes
 from orchestrator.review.sheet import DECISIONS, DEVIATIONS, boxes_in, header
 from orchestrator.text import listing
-
-
-class Answered(NamedTuple):
-    round: int
-    finding: Finding
-    commits: dict[str, str]
-    """By task, what has landed in answer."""
 
 
 def blank_sheet(review: PhaseReview, commits: Mapping[str, str], reader: str | None) -> Opened:
@@ -52,6 +44,8 @@ def blank_sheet(review: PhaseReview, commits: Mapping[str, str], reader: str | N
         "not_run": gate.absences,
         "answered": answered(review, commits),
         "tasks": task_rows(item, commits),
+        "accounts": accounts(item),
+        "uncovered": uncovered(item) if review.topic == CODE else [],
         "oversteps": list(oversteps(item)),
         "checks": final_results(item),
         "falsifiers": list(falsifiers(item)),
@@ -98,18 +92,6 @@ def _require_boxes(template: str, boxes: Sequence[Box], required: Sequence[Box])
             raise InputError("bad-template", f"{template}.j2 leaves out the box {label!r}", hint=hint)
 
 
-def answered(review: PhaseReview, commits: Mapping[str, str]) -> list[Answered]:
-    """The findings that were sent back to be fixed, from a person's last round on."""
-    rounds = review.gate.rounds
-    first = max((index for index, decided in enumerate(rounds) if decided.reviewer == PERSON), default=0)
-    return [
-        Answered(decided.round, finding, _answers(review.item, decided, commits))
-        for decided in rounds[first:]
-        if decided.returns_to
-        for finding in decided.findings
-    ]
-
-
 def remarks(item: Item) -> Remarks:
     """The implementer's sections: from its reports, from `note --decision`, and from earlier rounds' files."""
     found = Remarks([], [note.text for note in item.state.events(Noted) if note.kind == "decision"])
@@ -142,17 +124,3 @@ def oversteps(item: Item) -> Iterator[str]:
             yield f"Task {task}'s agent changed {listing(dropped)}, which was dropped."
         if refused := sorted({command for attempt in landed.attempts for command in attempt.refused}):
             yield f"Task {task}'s agent called {listing(refused)}, which was refused."
-
-
-def _answers(item: Item, decided: Decided, commits: Mapping[str, str]) -> dict[str, str]:
-    events = [record.event for record in item.state.records]
-    answers = {}
-    for event in events[events.index(decided) + 1 :]:
-        if isinstance(event, Decided) and event.topic == decided.topic:
-            break
-        if isinstance(event, Landed):
-            commit = commits.get(event.task, "")
-            # A person's fix is in a commit of their own, ahead of the one that records it.
-            by_hand = commit and not event.files and not event.attempts
-            answers[event.task] = History(item.project.repo, commit).last_change(item.own_paths) if by_hand else commit
-    return answers

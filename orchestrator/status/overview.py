@@ -13,7 +13,7 @@ from orchestrator.items.order import ItemOrder, ListedItem
 from orchestrator.items.store import ItemRef
 from orchestrator.items.target import PlanFile, namesakes, resolve_in, unstarted
 from orchestrator.phases.next_step import Standing, Step
-from orchestrator.status.status import Status, standing_now, standing_of, status_of
+from orchestrator.status.status import Status, standing_now, standing_of, status_of, with_stop
 from orchestrator.text import listing
 
 _LARGE_ARCHIVE = 30
@@ -100,7 +100,7 @@ def _active(order: ItemOrder, entry: ListedItem, row: ItemRow) -> ItemRow:
         return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=_awaited(order, entry))
     if isinstance(found, PlanFile):
         return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
-    return _at(row, standing_now(found))
+    return _at(row, with_stop(found, standing_now(found)))
 
 
 def _unmerged(order: ItemOrder, entry: ListedItem, place: ItemRef, row: ItemRow) -> ItemRow:

@@ -18,9 +18,10 @@ from orchestrator.plan.ids import read_ref
 from orchestrator.process.environment import github_token
 from orchestrator.progress import Progress
 from orchestrator.render.markdown import LONGEST_BODY, LONGEST_TITLE, cut, escape, inert
+from orchestrator.review.accounts import answered
 from orchestrator.review.pull_verdict import PullLink, note_pull, push, verdicts_on
 from orchestrator.review.review import PhaseReview, file_boxes, flag_label, required_boxes
-from orchestrator.review.writing import answered, falsifiers, oversteps, remarks
+from orchestrator.review.writing import falsifiers, oversteps, remarks
 from orchestrator.status.status import standing_of
 from orchestrator.text import one_line
 

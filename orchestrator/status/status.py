@@ -1,5 +1,6 @@
 """All that `status` says of an item: where it stands, why, and the one command that moves it on."""
 
+import time
 from contextlib import suppress
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from orchestrator.checks.known_failures import KnownFailures
 from orchestrator.errors import InputError
 from orchestrator.items.base import BaseMoved, base_moved, unchecked_base
 from orchestrator.items.change import has_arrived, is_due
-from orchestrator.items.claims import claims_on, is_cut_off, running_tasks
+from orchestrator.items.claims import claims_on, is_cut_off, last_stop, running_tasks
 from orchestrator.items.item import Item
 from orchestrator.items.task_rows import TaskRow, task_rows
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Finding, Flag, Spending, total
@@ -16,7 +17,7 @@ from orchestrator.journal.records import Checked, Landed
 from orchestrator.phases.facts import facts_of
 from orchestrator.phases.next_step import Standing, Step, abandonment, next_step
 from orchestrator.plan.ids import read_ref
-from orchestrator.text import listing
+from orchestrator.text import listing, one_line
 
 
 class Rerun(Struct):
@@ -60,7 +61,7 @@ class Status(Struct):
 
 def status_of(item: Item) -> Status:
     running = running_tasks(item)
-    step = standing_of(item, is_running=running is not None)
+    step = with_stop(item, standing_of(item, is_running=running is not None))
     base = base_moved(item) if item.is_started and not item.state.abandoned else None
     if base and (base.conflicts or base.rewritten) and item.state.completed and not is_cut_off(item):
         step = step._replace(command=base.command(item.target))
@@ -127,6 +128,17 @@ def standing_of(item: Item, *, is_running: bool = False) -> Step:
         return Step("none", "a run is working on it", f"phasegate log {item.target}", "running")
     step = next_step(facts_of(item))
     return _with_own_skips(item, step) if step.action == "ask-person" and item.state.skipped else step
+
+
+def with_stop(item: Item, step: Step) -> Step:
+    """What could go on will not, if its run has stopped."""
+    if step.standing != "ready" or not (stop := last_stop(item)):
+        return step
+    when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(stop.at))
+    reason = f"its run was killed, and was last heard from at {when}; {step.reason}"
+    if stop.why:
+        reason = f"its run paused at {when}: {one_line(stop.why, 300).rstrip('.:')}. {one_line(stop.hint, 300)}"
+    return step._replace(standing="waiting", reason=reason)
 
 
 def _with_own_skips(item: Item, step: Step) -> Step:

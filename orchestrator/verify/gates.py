@@ -100,7 +100,7 @@ def missing_flags(item: Item, span: Span, notes: list[str], rerun: Checking | No
         is_flagged = any(flag.kind == "test-weakened" and flag.check for flag in item.state.raised)
         flags += () if is_flagged else behaviour_flags(item, old, rerun.broken(item, old, end), end)
     else:
-        flags = [*weakened_between(item, before, end, was_run=lambda unit: item.runs_old_tests).flags]
+        flags = [*weakened_between(item, before, end, was_run=lambda unit: not item.has_first_rules).flags]
         if old_files(item, before, end):
             notes.append(f"{item.id} touches tests, and the old ones were not run again")
     for flag in flags:

@@ -170,7 +170,7 @@ def test_until_stops_before_a_phase(project):
 
     status = project.run(WORKS, "--until", "verification", "--json", expect=3).json
 
-    assert (status["phase"], status["next"]) == ("verification", "phasegate run plan")
+    assert status["phase"] == "verification" and status["next"].startswith("phasegate run plan ")
     project.phasegate("run")
 
 

@@ -70,15 +70,15 @@ class TaskList(Struct):
         return self.members[0].position <= position < self.members[-1].end
 
 
-class Section(Struct):
+class Chapter(Struct):
     """A heading, and all that stands under it."""
 
     position: int
     block: Block | None
     level: int
-    parent: "Section | None"
+    parent: "Chapter | None"
     end: int
-    children: "list[Section]" = []
+    children: "list[Chapter]" = []
     member: Member | None = None
 
     @property
@@ -90,9 +90,9 @@ class Section(Struct):
         return "aside" if own == "unknown" and self.parent and self.parent.role == "aside" else own
 
 
-def sections_of(blocks: Sequence[Block]) -> list[Section]:
+def sections_of(blocks: Sequence[Block]) -> list[Chapter]:
     """The first is the document itself, whose title is no heading."""
-    sections = [current := Section(-1, None, 0, None, len(blocks))]
+    sections = [current := Chapter(-1, None, 0, None, len(blocks))]
     first = next((block for block in blocks if block.level), None)
     has_peers = sum(block.level == 1 for block in blocks) > 1
     for position, block in enumerate(blocks):
@@ -103,7 +103,7 @@ def sections_of(blocks: Sequence[Block]) -> list[Section]:
             continue
         while current.parent and current.level >= level:
             current.end, current = position, current.parent
-        section = Section(position, block, level, current, len(blocks))
+        section = Chapter(position, block, level, current, len(blocks))
         if match:
             title = match[4].partition("**")[0] or match[4] if is_bold and not block.level else match[4]
             section.member = Member(position, 0, match[2] or match[3], title, (match[1] or "").lower())
@@ -112,7 +112,7 @@ def sections_of(blocks: Sequence[Block]) -> list[Section]:
     return sections
 
 
-def task_lists(document: Document, sections: Sequence[Section]) -> list[TaskList]:
+def task_lists(document: Document, sections: Sequence[Chapter]) -> list[TaskList]:
     """In the order of the document. A list that is part of a stronger one's task is left out."""
     found = [each for section in sections for each in _lists_in(document, section)]
     kept: list[TaskList] = []
@@ -138,7 +138,7 @@ def _carries_on(later: TaskList, earlier: TaskList) -> bool:
     return is_alike and first.id[0].isdecimal() and follows(first.id, last.id)
 
 
-def _lists_in(document: Document, section: Section) -> Iterator[TaskList]:
+def _lists_in(document: Document, section: Chapter) -> Iterator[TaskList]:
     def ranked(members: list[Member], kind: str, *, is_sure: bool = True) -> TaskList:
         rank = _RANKS[kind].get(section.role, 0) if is_sure else 0
         is_deep = section.parent is not None and section.parent.role not in (None, "steps", "work")
@@ -176,37 +176,37 @@ def _lists_in(document: Document, section: Section) -> Iterator[TaskList]:
         yield TaskList(members, section.block, "headings", 2) if is_of_files else ranked(members, "headings")
 
 
-def _style(section: Section) -> tuple[bool, int]:
+def _style(section: Chapter) -> tuple[bool, int]:
     """`Phase 0`, `Wave 1` and `Phase 2` are one list."""
     return bool(section.member and section.member.word), section.level
 
 
-def _is_first(step: Section, parent: Section) -> bool:
+def _is_first(step: Chapter, parent: Chapter) -> bool:
     """One step alone is a plan, or carries one on, unless it is only a word on a phase that is still to come."""
     return bool(step.member and (step.member.id in ("0", "1") or parent.block))
 
 
-def _holds_the_plan(chapter: Section) -> bool:
+def _holds_the_plan(chapter: Chapter) -> bool:
     title = chapter.member.title.lower() if chapter.member else ""
     is_named = chapter.role == "steps" and _is_short(chapter) and not title.endswith(("changes", "fixes"))
     return (is_named or title.startswith("plan ")) and len(chapter.children) > 1
 
 
-def _is_short(section: Section) -> bool:
+def _is_short(section: Chapter) -> bool:
     """`Testing` is an aside, and `Add tests for the parser` is work."""
     title = section.member.title if section.member else section.block.text if section.block else ""
     return len(title.split()) <= 3
 
 
-def _member(section: Section, id: str = "", group: str = "") -> Member:
+def _member(section: Chapter, id: str = "", group: str = "") -> Member:
     assert section.member
     member = section.member
     return Member(member.position, section.end, id or member.id, member.title, member.word, group)
 
 
-def _with_substeps(phases: Sequence[Section]) -> list[Member]:
+def _with_substeps(phases: Sequence[Chapter]) -> list[Member]:
     """The steps inside the phases, if each phase is made of them: `Step 3`, or `2.1` under phase 2."""
-    inside: list[tuple[Section, Section]] = []
+    inside: list[tuple[Chapter, Chapter]] = []
     for phase in phases:
         assert phase.member
         steps = [
@@ -226,7 +226,7 @@ def _with_substeps(phases: Sequence[Section]) -> list[Member]:
     ]
 
 
-def _items(document: Document, section: Section, *, counted: bool) -> list[Member]:
+def _items(document: Document, section: Chapter, *, counted: bool) -> list[Member]:
     """The outermost items of the list right under a heading."""
     blocks, end = document.blocks, section.children[0].position if section.children else section.end
     starts = [

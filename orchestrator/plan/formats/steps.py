@@ -25,6 +25,7 @@ from orchestrator.plan.people import manual_blocks, who_does
 from orchestrator.text import count, pattern
 
 EVERY_BOX = "boxes"
+_MOST_RIVALS = 20
 
 _TRACKS = pattern(r"(?:\w++ ){0,2}(?:tasks?|subtasks|to-?dos?|progress|checklist)(?: list| track\w++| / subtasks)?")
 _DONE = pattern(
@@ -74,7 +75,7 @@ def _is_step(heading: Block) -> bool:
 
 def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry], name: str) -> TaskList | list[Entry]:
     top = max((each.rank for each in lists), default=0)
-    best = [each for each in lists if each.rank == top > 0]
+    best = [each for each in lists if each.rank == top > 0][:_MOST_RIVALS]
     kept, work = [box for box in boxes if not is_side(box)], list(filter(_may_be_work, boxes))
     if not best:
         unsure = [each for each in lists if each.kind in ("named", "numbered") and len(each.members) > 1]
