@@ -1,7 +1,8 @@
 """The variables of what phasegate starts: those that are withheld, and those that point into its worktree."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
@@ -33,6 +34,7 @@ LAYER = ".phasegate-venv"
 """In a worktree, what stands in for the `outside_venv`."""
 VENV_MARKER = "pyvenv.cfg"
 _NAME_A_VENV = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON", "PIP_PYTHON")
+_CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 _STARTUP = Path(__file__).with_name("startup")
 
 
@@ -68,6 +70,12 @@ def worktree_variables(checkout: Path, folder: Path) -> dict[str, str]:
         # An editable install would have Python import the checkout's code. This holds for any interpreter.
         "PYTHONPATH": os.pathsep.join(filter(None, [str(_STARTUP), os.environ.get("PYTHONPATH")])),
     }
+    # cargo judges by modification times, so in a folder that trees share it takes one's build for another's.
+    if any(
+        not (folder / place).resolve().is_relative_to(folder) or "{cargo-cache" in place
+        for place in _cargo_folders(folder)
+    ):
+        variables |= dict.fromkeys(_CARGO_FOLDERS, str(own_target(folder)))
     moves = {checkout: folder}
     if outside := outside_venv(checkout):
         moves[outside] = folder / LAYER
@@ -78,6 +86,31 @@ def worktree_variables(checkout: Path, folder: Path) -> dict[str, str]:
         if venv.is_relative_to(folder) and venv.name != LAYER and (venv / VENV_MARKER).is_file():
             return variables | {"VIRTUAL_ENV": str(venv), "PATH": os.pathsep.join([str(venv / "bin"), *path])}
     return variables | {"PATH": os.pathsep.join(path)}
+
+
+def builds_folder(folder: Path) -> Path:
+    """Beside a worktree, what is kept of its builds."""
+    return folder.with_suffix(".builds")
+
+
+def own_target(folder: Path) -> Path:
+    """What a worktree has in place of a target folder that is shared."""
+    return builds_folder(folder) / "target"
+
+
+def _cargo_folders(folder: Path) -> Iterator[str]:
+    """Wherever the environment or a configuration file has cargo build."""
+    yield from filter(None, map(os.environ.get, _CARGO_FOLDERS))
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    for place in (home, *(each / ".cargo" for each in (folder, *folder.parents))):
+        for name in ("config.toml", "config"):
+            with suppress(OSError, ValueError, AttributeError):
+                text = (place / name).read_text()
+                import tomllib
+
+                build = tomllib.loads(text).get("build", {})
+                named = (str(build[key]) for key in ("target-dir", "build-dir") if key in build)
+                yield from (str(place.parent / path) for path in named)
 
 
 def _moved(entry: str, moves: dict[Path, Path]) -> str:

@@ -1,19 +1,17 @@
 """A suite's results, case by case."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from orchestrator.journal.evidence import CaseDiff, Cases, CheckResult
-
-CaseOutcome = Literal["passed", "failed", "skipped", "unloaded"]
-"""A file that could not be loaded stands in for the cases that are in it."""
+from orchestrator.runners import BUILD
+from orchestrator.runners import PARENT as PARENT
+from orchestrator.runners import CaseOutcome as CaseOutcome
 
 Outcomes = Mapping[str, CaseOutcome]
 FAILING = ("failed", "unloaded")
-PARENT = "::(itself)"
-"""Ends the name of a Node parent test's own failure, which is a case only while it fails."""
 
 
 class Observation(NamedTuple):
@@ -61,7 +59,9 @@ def has_failed_cases(result: CheckResult) -> bool:
 def difference(before: Outcomes, after: Outcomes) -> CaseDiff:
     added = tuple(case for case in after if case not in before)
     has_loaded = any(after[case] != "unloaded" for case in added)
-    gone = (case for case in before if case not in after and not case.endswith(PARENT))
+    # What does not compile has failed, and stands in for its cases. In Go and Rust, that is how a red task begins.
+    behind = tuple("" if case == BUILD else f"{case}::" for case in after if after[case] == "unloaded")
+    gone = (case for case in before if case not in after and not case.endswith(PARENT) and not case.startswith(behind))
     return CaseDiff(
         added=added,
         removed=tuple(c for c in gone if not (before[c] == "unloaded" and has_loaded)),

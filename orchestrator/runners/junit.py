@@ -1,16 +1,17 @@
-"""Reads JUnit XML, as pytest, Node and other runners write it."""
+"""Reads JUnit XML, as pytest, Node and other runners write it, and joins it with what the rest report."""
 
 import codecs
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from orchestrator.process.secrets import Secrets
+from orchestrator.runners import Reading, ReportedCase
 from orchestrator.runners.cases import FAILING, CaseOutcome
 from orchestrator.text import one_line
 
@@ -39,24 +40,37 @@ class JunitReport(NamedTuple):
     """Whether the runner's own totals have failures that its cases lack."""
 
 
-def read_report(files: Sequence[Path], folder: Path, secrets: Secrets) -> JunitReport:
-    """Raises ElementTree.ParseError for a file that is not XML, or is too large."""
+def require_small(files: Sequence[Path]) -> None:
     if sum(file.stat().st_size for file in files) > MOST_MEGABYTES << 20:
         raise ElementTree.ParseError(f"it is over the limit of {MOST_MEGABYTES} MB")
-    cases, failed, miscounted = [], {}, False
+
+
+def read_report(
+    files: Sequence[Path], folder: Path, secrets: Secrets, readings: Mapping[Path, Reading] = {}
+) -> JunitReport:
+    """`readings` has those of the `files` that are not XML.
+
+    Raises ElementTree.ParseError for any other that is not, or is too large.
+    """
+    require_small([file for file in files if file not in readings])
+    cases: list[ReportedCase] = []
+    failed, miscounted = {}, False
     for file in files:
-        root = ElementTree.fromstring(text := _decoded(file.read_bytes()))
-        cases += (found := list(_cases(root, (), folder)))
-        failed[file] = sum(outcome in FAILING for _, outcome, _ in found)
-        miscounted |= _is_miscounted(root, sum(map(int, _NODE_TOTAL.findall(text[-1000:]))))
+        if file in readings:
+            found = [case._replace(name=one_line(case.name, 2 * _LONGEST_NAME)) for case in readings[file].cases]
+        else:
+            root = ElementTree.fromstring(text := _decoded(file.read_bytes()))
+            found = list(_cases(root, (), folder))
+            miscounted |= _is_miscounted(root, sum(map(int, _NODE_TOTAL.findall(text[-1000:]))))
+        cases += found
+        failed[file] = sum(case.outcome in FAILING for case in found)
     names = secrets.scrub("\n".join(name for name, _, _ in cases), folder).split("\n")
     outcomes, unloaded, seen = {}, [], Counter[str]()
-    for name, (_, outcome, case) in zip(names, cases, strict=False):
+    for name, (_, outcome, error) in zip(names, cases, strict=False):
         seen[name] += 1
         outcomes[key := name if seen[name] == 1 else f"{name} #{seen[name]}"] = outcome
         if outcome == "unloaded":
-            errors = re.findall(r"^E +(\S.*)", "".join(case.itertext()), re.MULTILINE) or [""]
-            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", secrets.scrub(errors[-1], folder)), _LONGEST_NAME)))
+            unloaded.append((key, one_line(re.sub(r"0x\w+", "0x", secrets.scrub(error, folder)), _LONGEST_NAME)))
     return JunitReport(outcomes, tuple(unloaded), failed, miscounted)
 
 
@@ -89,9 +103,7 @@ def _is_miscounted(root: ElementTree.Element, node_total: int) -> bool:
     return node_total > failures(root) + sum(bool(found) for _, found in suites)
 
 
-def _cases(
-    suite: ElementTree.Element, within: tuple[str, ...], folder: Path
-) -> Iterator[tuple[str, CaseOutcome, ElementTree.Element]]:
+def _cases(suite: ElementTree.Element, within: tuple[str, ...], folder: Path) -> Iterator[ReportedCase]:
     for child in suite:
         name, owner = one_line(child.get("name", ""), _LONGEST_NAME), one_line(child.get("classname", ""))
         if child.tag == "testsuite":
@@ -101,7 +113,12 @@ def _cases(
             is_file = name.startswith(f"{folder}/") or (owner == "test" and _is_file(folder, name))
             outcome = _outcome(child, is_file=is_file)
             if not is_file or outcome != "passed":
-                yield "::".join(filter(None, [*(within if owner == "test" else [owner]), name])), outcome, child
+                full = "::".join(filter(None, [*(within if owner == "test" else [owner]), name]))
+                yield ReportedCase(full, outcome, _last_error(child) if outcome == "unloaded" else "")
+
+
+def _last_error(case: ElementTree.Element) -> str:
+    return "".join(re.findall(r"^E +(\S.*)", "".join(case.itertext()), re.MULTILINE)[-1:])
 
 
 def _outcome(case: ElementTree.Element, *, is_file: bool) -> CaseOutcome:

@@ -6,18 +6,20 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from orchestrator.runners import Read
+from orchestrator.runners import Asking
 from orchestrator.text import pattern
 
 COMMAND = pattern(r"(?:\S*/)?(?:python[\d.]* (?:-\S+ )*-m )?pytest(?: |$)")
+FAILED = 1
 MAY_NOT_REPORT = pattern(
     r"junit|PYTEST_|\$|\benv\b|\bsudo\b|\|\||\b(?:if|for|while|exit)\b|\s(?:-[hV]+|--(?:help|vers|co|fix|mark|cache-s))"
 )
 """In a check, what may keep pytest from running its tests, or from hearing that we want a report."""
-NAMES_REPORT = pattern(r"^-* ?generated xml file: .*\n?", re.MULTILINE)
 STOPPED = pattern(r"^!+ (?:xdist\S+ )?(stopping after \d+ failures?|Interrupted: .*?) !+$", re.MULTILINE)
 _FAIL_FAST = pattern(r"-[qvs]*x[qvs]*|--exitfirst|--maxfail(=\d+)?")
 KEEP_GOING = "--maxfail=0"
+_OTHER_MANIFESTS = ("package.json", "Cargo.toml", "go.mod", "pom.xml", "build.gradle", "build.gradle.kts")
+_MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry"}
 
 
 def detect(paths: Collection[str], read: Callable[[str], bytes]) -> str | None:
@@ -26,20 +28,22 @@ def detect(paths: Collection[str], read: Callable[[str], bytes]) -> str | None:
         for name in ("pyproject.toml", "setup.cfg", "tox.ini")
     )
     # A stray Python test does not make a Rust or Node project a pytest one.
-    is_other = any(name in paths for name in ("package.json", "Cargo.toml", "go.mod"))
+    is_other = any(name in paths for name in _OTHER_MANIFESTS)
     tests = (path for path in paths if re.search(r"(^|/)test_[^/]*\.py$|_test\.py$", path))
     if not is_configured and (is_other or not any(tests)):
         return None
+    if manager := next((name for lock, name in _MANAGERS.items() if lock in paths and shutil.which(name)), ""):
+        return f"{manager} run python -m pytest -q"
     # `python3 -m` puts the worktree first on the path, but cannot see a pytest that was installed apart.
     pytest, python = shutil.which("pytest"), shutil.which("python3")
     is_apart = pytest and (not python or Path(pytest).parent != Path(python).parent)
     return "pytest -q" if is_apart else "python3 -m pytest -q"
 
 
-def reporting(command: str, report: Path, read: Read, ask: Callable[[str], str], past_failures: bool) -> dict[str, str]:
+def reporting(asking: Asking) -> dict[str, str]:
     # Otherwise one file that cannot be imported would hide every other case.
-    options = [f"--junitxml={report}", "--continue-on-collection-errors", *[KEEP_GOING] * past_failures]
-    return {} if "no:junitxml" in command else {"PYTEST_ADDOPTS": shlex.join(options)}
+    options = [f"--junitxml={asking.report}", "--continue-on-collection-errors", *[KEEP_GOING] * asking.past_failures]
+    return {} if "no:junitxml" in asking.command else {"PYTEST_ADDOPTS": shlex.join(options)}
 
 
 def fails_fast(words: list[str]) -> bool:

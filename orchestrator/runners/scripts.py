@@ -45,6 +45,9 @@ class Invoked:
                 inner = self._package(operands, join(folder, _option(arguments, "--prefix", "--dir", "--cwd", "-C")))
             elif _INTERPRETER.fullmatch(name):
                 inner = self._interpret(arguments, operands, folder)
+            elif name in ("mvnw", "gradlew"):
+                # Its own lines only find the tool and start it.
+                self._script(program, folder)
             elif "/" in program or "." in name:
                 inner = self._script(program, folder)
             steps += inner or [" ".join([program, *arguments])]

@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 
 from orchestrator.plan.shell import calls, tokens
-from orchestrator.runners import Read, pytest
+from orchestrator.runners import Read, pytest, runners
 from orchestrator.runners.scripts import Invoked
 
 _OPENS = ("{", "if", "for", "while", "until")
@@ -26,14 +26,19 @@ _FUNCTIONS = (
     f"_pg_drain() {{ [ $(command -p head -c {_MOST_DRAINED} | command -p wc -c) -lt {_MOST_DRAINED} ] "
     '|| echo 0 >>"$_pg/$1.pipe"; }; '
     '_pg_end() { _pg_code=$2; if [ $2 = 0 ] && [ -f "$_pg/$1.pipe" ]; then read _pg_code <"$_pg/$1.pipe"; fi; '
-    'echo $_pg_code >"$_pg/$1.exit"; if [ $3 != whole ] && [ -f "$_pg/report.xml" ]; then '
-    'command -p mv "$_pg/report.xml" "$_pg/$1.xml"; [ $3 != past ] || return 0; fi; return $_pg_code; }; '
+    'echo $_pg_code >"$_pg/$1.exit"; _pg_told=; if [ $3 != whole ]; then '
+    'if [ -f "$_pg/report.xml" ]; then command -p mv "$_pg/report.xml" "$_pg/$1.xml"; _pg_told=1; fi; '
+    'if [ -d "$_pg/logs" ]; then command -p mv "$_pg/logs" "$_pg/$1.logs"; _pg_told=1; fi; fi; '
+    '[ "$3$_pg_told" != past1 ] || return 0; return $_pg_code; }; '
 )
 
 _JUDGES = ("diff", "cmp", "test", "[", "wc")
 _FILTERS = re.compile(r"\s-[a-zA-Z]*v|--invert-match|\b(?:pass(?:ed|es|ing)?|ok)\b", re.IGNORECASE)
 _INVERTS = re.compile(r"(?:^|[;&|({\n])\s*(?:!|if)\s|\$\?.*-(?:eq|ne|gt)\b|\$\?\"? +!?=|&&\s*(?:exit [1-9]|false)")
-_RUNNER = re.compile(r"(?:^|[ /])(?:py\.?test|jest|vitest|mocha|ctest|rspec|phpunit|gotestsum|nextest|--test)(?: |$)")
+_RUNNER = re.compile(
+    r"(?:^|[ /])(?:py\.?test|jest|vitest|mocha|ctest|rspec|phpunit|gotestsum|nextest|--test)(?: |$)|"
+    + "|".join(f"^(?:{runner.COMMAND.pattern})" for runner in runners())
+)
 _STOPS_EARLY = re.compile(r" --(?:bail|fail-?fast|stop-on-\w+)\b")
 _IDLE = re.compile(
     r"cd|pushd|popd|echo|printf|exit|return|true|:|set|export|trap|rm|mkdir|cp|mv|fi|done|esac|\}|\d*[<>].*"
@@ -43,6 +48,7 @@ _RUNS_OTHERS = ("tox", "nox", "hatch", "invoke", "make", "just", "task", "rake",
 _NO_CASE = re.compile(
     r"^(?:FAIL Required test coverage|ERROR: Coverage (?:failure|for)|Jest: .*coverage threshold"
     r"|ℹ Error: .*(?:coverage does not meet|asynchronous activity)|INTERNALERROR>|Fatal Python error"
+    r"|Vitest caught \d+ unhandled errors?|Coverage failure: total"
     r"|make.*: \*\*\* .*(?:Segmentation fault|Aborted|Killed|Error 1[3-9]\d)).*",
     re.MULTILINE,
 )
@@ -55,6 +61,7 @@ class Steps:
     def __init__(self, command: str, folder: Path, *, past_failures: bool) -> None:
         """With `past_failures`, failed cases do not stop it: they may be old ones, which must hide nothing."""
         self.report = folder / "report.xml"
+        self.logs = folder / "logs"
         self.texts: list[str] = []
         self._folder = folder
         # After `||` or a look at `$?`, what runs next depends on the failure.
@@ -63,8 +70,14 @@ class Steps:
         body = command if _BEYOND_US.search(command) else self._list(command, "")
         self.script = f"_pg={shlex.quote(str(folder))}; {_FUNCTIONS}{body}" if self.texts else command
 
-    def reports(self) -> dict[int, Path]:
-        return {n: path for n in range(len(self.texts)) if (path := self._folder / f"{n}.xml").is_file()}
+    def reports(self) -> dict[int | None, list[Path]]:
+        """By step. Under None are those that belong to the command as a whole."""
+        places: dict[int | None, tuple[Path, Path]] = {
+            n: (self._folder / f"{n}.xml", self._folder / f"{n}.logs") for n in range(len(self.texts))
+        }
+        places[None] = (self.report, self.logs)
+        found = {n: list(filter(Path.is_file, [xml, *sorted(logs.glob("*"))])) for n, (xml, logs) in places.items()}
+        return {n: files for n, files in found.items() if files}
 
     def exit_codes(self) -> dict[int, int]:
         files = (self._folder / f"{n}.exit" for n in range(len(self.texts)))
@@ -155,10 +168,11 @@ def runs_tests(command: str, read: Read) -> bool:
 
 
 def odd_exit(command: str, exit_code: int, failed: int) -> str:
-    """Why `failed` cases do not account for an exit code. pytest gives 1 for them, and Mocha their number."""
+    """Why `failed` cases do not account for an exit code. Most runners have one for that; Mocha counts."""
     is_crash = not 0 <= exit_code < _FIRST_SIGNAL and exit_code != failed
     steps = _without_idle(_own_steps(command))
-    if exit_code and (not failed or is_crash or (exit_code != 1 and steps and all(map(pytest.COMMAND.match, steps)))):
+    usual = {next((runner.FAILED for runner in runners() if runner.COMMAND.match(step)), exit_code) for step in steps}
+    if exit_code and (not failed or is_crash or (usual and exit_code not in usual)):
         return f"`{command}` exited with {exit_code}"
     return ""
 
@@ -168,11 +182,11 @@ def other_failure(output: str) -> str:
     return found[0].strip() if (found := _NO_CASE.search(output)) else ""
 
 
-def left_out(command: str, output: str, read: Read) -> str:
-    """What a failed case may have kept from running."""
+def left_out(command: str, output: str, read: Read, *, was_kept_going: bool = False) -> str:
+    """What a failed case may have kept from running. A runner that `was_kept_going` took no option to stop early."""
     invoked = Invoked([command], read)
     steps = _without_idle(invoked.steps)
-    if pytest.STOPPED.search(output) or any(map(_STOPS_EARLY.search, steps)):
+    if pytest.STOPPED.search(output) or (not was_kept_going and any(map(_STOPS_EARLY.search, steps))):
         return "the cases after the first failure"
     first = next((n for n, step in enumerate(steps) if _RUNNER.search(step) and " install " not in step), 0)
     if rest := steps[first + 1 :]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from orchestrator.errors import Paused
-from orchestrator.process.environment import SLOT_PREFIX
+from orchestrator.process.environment import SLOT_PREFIX, builds_folder
 from orchestrator.process.launcher import Launcher
 from orchestrator.process.tree import end_orphans, has_stray
 from orchestrator.repo.disks import is_deletion, was_deleted
@@ -119,6 +119,7 @@ class Pool:
                     _remove_pool(pool, owner_of(pool))
             remove(slot)
             remove(slot.with_suffix(".stock"))
+            remove(builds_folder(slot))
             slot.mkdir()
         worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup_for)
         worktree.reset(commit, tree)
@@ -179,7 +180,7 @@ def _remove_pool(pool: Path, checkout: Path | None) -> None:
             in_use = True
             continue
         was_linked = (slot / ".git").is_file()
-        for path in (slot.with_suffix(".stock"), slot.with_suffix(".spare"), slot):
+        for path in (slot.with_suffix(".stock"), slot.with_suffix(".spare"), builds_folder(slot), slot):
             with suppress(OSError):
                 remove(path)
         if checkout and was_linked:

@@ -15,6 +15,7 @@ from orchestrator.process.launcher import STOPPED, Launcher
 from orchestrator.repo.git import Git, GitError, join, split
 from orchestrator.repo.merging import NO_FOLDER_MOVES
 from orchestrator.repo.repository import SUBMODULE, Repository
+from orchestrator.repo.worktrees.builds import Builds
 from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
 from orchestrator.repo.worktrees.setup import Setup, SetupFailed, submodule_paths
@@ -65,6 +66,7 @@ class Worktree:
         self._git = Git(folder, git_dir=self._git_folder.path, config=repo.git.config)
         self._start = ""
         self._dependencies = Dependencies(self._git, folder, sources, self._take_back)
+        self._builds = Builds(self._git, folder)
         self._setup_for = setup_for
         self.setup_fault: SetupFailed | None = None
         """Why an inferred set-up was done without, when the worktree was last provided for."""
@@ -79,6 +81,7 @@ class Worktree:
         self._known = _Staged(self._index(), self.repo.tree_of(commit))
         if tree:
             self._read_tree(tree)
+        self._builds.put_aside(self._dependencies.roots())
         self._clean("-x")
         # What a partial clone or LFS has just fetched need not be fetched again.
         self._git_folder.hand_over()
@@ -96,6 +99,8 @@ class Worktree:
     def provide(self, *, afresh: bool = False) -> None:
         """Add what the staged tree needs in order to run, as it was first given. Call it before any command."""
         self._git_folder.add_hooks_and_refs()
+        self._builds.put_aside(self._dependencies.roots())
+        self._builds.prune()
         if not (setup := self._setup_for(self.tree())) or not setup.known_fault():
             try:
                 self._dependencies.provide(setup, afresh=afresh)
@@ -105,6 +110,7 @@ class Worktree:
         self.setup_fault = setup.known_fault() if setup else None
         if self.setup_fault:
             self._dependencies.provide(None, afresh=False)
+        self._builds.bring_back()
 
     def apply(self, commit: str) -> list[str]:
         """Stage the change that `commit` made. Returns the paths that conflict, which keep their present content."""
