@@ -116,9 +116,23 @@ class Require(Struct, frozen=True, forbid_unknown_fields=True):
     checks: tuple[str, ...] = ()
     all_code: bool = False
     """Whether every changed file must belong to an item."""
+    signers: str = ""
+    """An allowed-signers file. With one, a person's approval counts only if it is signed."""
 
     def allows(self, workflow: str) -> bool:
         return not self.workflows or workflow in self.workflows
+
+
+class Confinement(Struct, frozen=True, forbid_unknown_fields=True):
+    """The sandbox. Its paths are absolute, or start in the home folder."""
+
+    command: str = ""
+    """In place of bubblewrap. The program to run, and its arguments, are added to it."""
+    network: bool = False
+    """For checks and hooks. Agents and `setup` have it anyway."""
+    write: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
 
 
 _SENSITIVE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", "CODEOWNERS", ".env", "*.pem")
@@ -150,6 +164,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     tiers: dict[str, tuple[str, ...]] = field(default_factory=lambda: {"4": _SENSITIVE})
     """The paths that raise an item to each risk tier, as .gitignore would spell them."""
     require: Require = Require()
+    sandbox: bool | Confinement = False
 
     @property
     def project_checks(self) -> list[str]:

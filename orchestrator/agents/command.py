@@ -15,9 +15,11 @@ import msgspec
 from orchestrator import settings
 from orchestrator.agents.model import Call, Reply, Role, Trouble
 from orchestrator.errors import InputError
+from orchestrator.items.mailbox import MAILBOX, mailbox_of
 from orchestrator.journal.evidence import Usage
 from orchestrator.process.launcher import Finished, Launcher, Streams, Watch
 from orchestrator.process.secrets import Secrets
+from orchestrator.settings import LOCAL
 from orchestrator.text import one_line, read_file
 
 OUTPUT, ERRORS = "stdout.txt", "stderr.txt"
@@ -110,7 +112,13 @@ def launch(launcher: Launcher, command: str, call: Call, env: Mapping[str, str],
         "PHASEGATE_ROLE": call.role,
         "PHASEGATE_REFUSALS": str(call.transcript / _REFUSALS),
     }
-    streams = Streams(call.transcript / OUTPUT, call.transcript / ERRORS, call.transcript / _BRIEF, call.status)
+    shared = [call.transcript / _REFUSALS]
+    if launcher.sandbox:
+        shared.append(mailbox := mailbox_of(launcher.secrets.checkout / LOCAL, call.item))
+        mailbox.mkdir(exist_ok=True)
+        ours[MAILBOX] = str(mailbox)
+    home = call.transcript
+    streams = Streams(home / OUTPUT, home / ERRORS, home / _BRIEF, call.status, tuple(shared))
     finished = launcher.run("agent", command, call.folder, streams, {**env, **ours}, watch)
     return _read_reply(launcher.secrets, call, finished)
 

@@ -114,7 +114,8 @@ class CheckRunner:
         return both
 
     def recall(self, command: str) -> Observation | None:
-        return self._cache.recall(self._code, command)
+        known = self._cache.recall(self._code, command)
+        return known if known and known.result.sandboxed == bool(self._space.launcher.sandbox) else None
 
     def observe(self, command: str, seconds: float | None = None) -> Observation:
         item, launcher, folder = self._item, self._space.launcher, self._worktree.folder
@@ -216,6 +217,7 @@ def with_flaky(seen: Observation, earlier: CheckResult) -> Observation:
 
 def described(result: CheckResult, aside: str = "") -> str:
     cases = [str(result.cases)] if result.cases and not result.is_hollow else []
+    cases += ["in the sandbox"] * result.sandboxed
     facts = "; ".join([*cases, "reused: the code is the same" if result.reused else f"{result.seconds:.1f} s"])
     return f"{aside}: " * bool(aside) + f"`{result.command}` {result.outcome} ({facts})"
 

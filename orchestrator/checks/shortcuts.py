@@ -117,7 +117,7 @@ def _in_file(item: Item, change: Change) -> Iterator[Shortcut]:
 def _new_suppressions(path: str, old: str, new: str) -> Shortcut | None:
     """One that has only moved, or whose line was edited, is not new."""
     surplus = Counter(_SUPPRESSION.findall(new)) - Counter(_SUPPRESSION.findall(old))
-    known, kept, lines = set(old.split("\n")), [], []
+    known, kept, lines = set(old.split("\n")), list[str](), []
     for line in new.split("\n") if surplus else ():
         found = _SUPPRESSION.search(line)
         is_quoted = found and sum(map(line[: found.start()].count, "\"'`")) % 2

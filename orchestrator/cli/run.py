@@ -76,6 +76,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option(
     "--mutate", is_flag=True, help="At verification, undo each hunk of code in turn and see if a check notices."
 )
+@click.option("--sandbox", is_flag=True, help="Confine agents, checks, hooks and set-up. Stays with the item.")
 @click.option("--keep-plan", is_flag=True, help="Archive a copy of the plan, and leave it where it is.")
 @click.option("--jobs", type=_POSITIVE, metavar="N", help="Tasks at once. 4 by default.")
 @click.option("--attempts", type=_POSITIVE, metavar="N", help="Attempts before a task is blocked. 3 by default.")

@@ -12,7 +12,8 @@ from msgspec import Struct
 from orchestrator import settings
 from orchestrator.agents.clients import CLIENTS, installed
 from orchestrator.agents.command import program_of
-from orchestrator.errors import PhasegateError
+from orchestrator.errors import Paused, PhasegateError
+from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
 from orchestrator.items.workspace import Workspace
@@ -58,6 +59,7 @@ def examine(folder: Path, say: Listener) -> Iterator[Diagnosis]:
     yield from _guarded("templates", lambda: _templates(project))
     yield from _guarded("workflows", lambda: _workflows(project))
     yield from _agent_findings(project)
+    yield from _guarded("sandbox", lambda: _sandbox(project))
     yield from _guarded("worktree", lambda: _worktree(project, say))
     yield from _guarded("attempts", lambda: _attempts(project))
 
@@ -93,6 +95,22 @@ def _workflows(project: Project) -> Iterator[Diagnosis]:
         except PhasegateError as error:
             # The folder may be another tool's, and a run reads only the workflow that it uses.
             yield Diagnosis("workflows", "warn", error.message, error.hint)
+
+
+def _sandbox(project: Project) -> Iterator[Diagnosis]:
+    """With none in the settings, it says whether `--sandbox` would work."""
+    space = Workspace(project, options=Options(sandbox=True))
+    had_none = not space.pool.slots()
+    try:
+        space.try_sandbox()
+        yield Diagnosis("sandbox", "ok", "it starts" if project.settings.sandbox else "`run --sandbox` would work")
+    except Paused as error:
+        if project.settings.sandbox:
+            raise
+        yield Diagnosis("sandbox", "ok", f"none is set, and none would start: {error.message.partition('start: ')[2]}")
+    finally:
+        if had_none:
+            space.pool.clear()
 
 
 def _worktree(project: Project, say: Listener) -> Iterator[Diagnosis]:

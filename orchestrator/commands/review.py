@@ -1,6 +1,6 @@
 """What a person can do to a review from the terminal. A verdict is an edit to the file, which a run then acts on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from orchestrator.commands.opening import get_ready, require_active, require_checked_out
@@ -39,7 +39,7 @@ class OpenReview:
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
         if has_edits or not self._review.is_current:
             assert before.opened
-            self.go_on()
+            self._item = go_on(self._item, say)
             self._review = self._find()
             if self._review.opened != before.opened:
                 self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
@@ -65,19 +65,34 @@ class OpenReview:
         ticked = self._review.read().answers.ticked
         return [box for box in self._review.opened.boxes if box.required and box.key not in ticked]
 
-    def give(self, verdict: Verdict, findings: Sequence[str], back_to: str = "") -> Status:
+    def give(
+        self,
+        verdict: Verdict,
+        findings: Sequence[str],
+        back_to: str = "",
+        *,
+        seen: str | None = None,
+        ticked: Collection[str] | None = None,
+    ) -> Status:
+        """`seen` is the `edition` that the reviewer read. With `ticked`, a PASS ticks no box by itself."""
         review = self._review
         assert review.opened
+        if seen is not None:
+            require_edition(review, seen)
         answers = review.read().answers
         if verdict == "PASS" and (saved := answers.ticked & {"WARN", "FAIL"}):
             hint = f"Untick it, or act on it: phasegate run {self._item.target}"
             raise InputError("bad-verdict", f"{review.shown} has {' and '.join(sorted(saved))} ticked", hint=hint)
         answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
-        if verdict == "PASS":
+        if ticked is not None:
+            answers.ticked = {verdict, *(b.key for b in review.opened.boxes if b.kind != "verdict" and b.key in ticked)}
+        elif verdict == "PASS":
             answers.ticked |= {box.key for box in self.unticked()}
         answers.back_to = "" if verdict == "PASS" else back_to or answers.back_to
-        for finding in findings:
-            answers.add(FINDINGS, as_item(as_typed(finding)))
+        for finding in (as_item(as_typed(finding)) for finding in findings):
+            # A verdict that was written and then held up is given again.
+            if finding not in answers.added.get(FINDINGS, ()):
+                answers.add(FINDINGS, finding)
         text = fill(review.opened.sheet, review.opened.boxes, answers)
         for problem in review.read(text).problems:
             hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
@@ -89,7 +104,7 @@ class OpenReview:
         return status
 
     def go_on(self) -> Status:
-        self._item = go_on(self._item, self._say)
+        self._item = go_on(self._item, self._say, signs=True)
         return status_of(self._item)
 
     def _find(self) -> PhaseReview:
@@ -105,10 +120,21 @@ class OpenReview:
             raise Waiting("review-outdated", message, hint=f"phasegate review {self._item.target} --diff")
 
 
-def go_on(item: Item, say: Listener) -> Item:
+def edition(review: PhaseReview) -> str:
+    """Names the round, and the very change that it is about."""
+    return f"{review.topic}-{review.round}-{review.gate.subject.digest}"
+
+
+def require_edition(review: PhaseReview, seen: str) -> None:
+    if seen != edition(review):
+        hint = "Reload the page to read it as it is now. Your comments are kept."
+        raise Waiting("review-outdated", "the work has changed since this page was loaded", hint=hint)
+
+
+def go_on(item: Item, say: Listener, *, signs: bool = False) -> Item:
     """Act on the file. No agent is called, since none was asked for."""
     try:
-        run_item(item.project, item.id, Options(no_agent=True), say)
+        run_item(item.project, item.id, Options(no_agent=True, signs=signs), say)
     except Paused as pause:
         if pause.code != "no-reviewer":
             raise

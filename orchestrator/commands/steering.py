@@ -1,11 +1,13 @@
 """What a person can tell an item: retry, skip, note and undo."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.commands.opening import Opening, holding, open_active, require_active
 from orchestrator.errors import Failed, InputError
 from orchestrator.items.item import Item
+from orchestrator.items.mailbox import MAILBOX, post
 from orchestrator.items.messages import chore_message
 from orchestrator.items.options import Options
 from orchestrator.items.project import Project
@@ -65,6 +67,9 @@ def note(project: Project, target: str | None, kind: str, text: str, task_id: st
     role = project.agent_role()
     by = f"the {role} agent" if role else project.repo.user()
     task_id = task_id or (os.environ.get("PHASEGATE_TASK") if role else None)
+    if role and (mailbox := os.environ.get(MAILBOX)):
+        post(Path(mailbox), {"kind": kind, "text": text, "role": role, "task": task_id or ""})
+        return resolve_started(project, target)
 
     def noted(item: Item) -> Noted:
         return Noted(kind, text, by, item.board.task(task_id).id if task_id else "")

@@ -41,6 +41,9 @@ class Options(Struct, frozen=True):
     switch: bool | None = None
     """None leaves it to the item's last run, and then to the settings."""
     keep_plan: bool = False
+    sandbox: bool = False
+    signs: bool = False
+    """Whether a person has just given the verdict that the review file holds, so that it may be signed for them."""
     until: str | None = None
     """The phase before which the run stops."""
     seen_plan: str | None = None

@@ -15,6 +15,7 @@ from orchestrator.items.project import Project
 
 class _Remembered(Struct, frozen=True, omit_defaults=True):
     stays: bool = False
+    sandbox: bool = False
     agent: str | None = None
     agent_command: str | None = None
     reviewers: tuple[str, ...] = ()
@@ -27,6 +28,8 @@ def remember(item: Item, options: Options) -> None:
         new = replace(new, stays=not options.switch)
     if options.agent or options.agent_command:
         new = replace(new, agent=options.agent, agent_command=options.agent_command)
+    if options.sandbox:
+        new = replace(new, sandbox=True)
     if options.critics:
         new = replace(new, reviewers=options.reviewers, reviewer_command=options.reviewer_command)
     if new != old:
@@ -51,6 +54,10 @@ def with_remembered(item: Item, options: Options) -> Options:
     }
     recalled = {key: known[key] for group in groups for key in group if known[key]}
     return replace(options, recalled=tuple(recalled), **recalled)
+
+
+def is_sandboxed(item: Item) -> bool:
+    return _read(item).sandbox
 
 
 def switches(project: Project, options: Options, item: Item | None = None) -> bool:

@@ -10,15 +10,16 @@ from orchestrator.errors import InputError, Paused
 from orchestrator.items.faults import rule_out_setup
 from orchestrator.items.item import Item, saved_file
 from orchestrator.items.logs import EXECUTION_LOG, attributes_for, execution_log
+from orchestrator.items.mailbox import letters_in, mailbox_of
 from orchestrator.items.messages import REBASED_TRAILER, chore_message
-from orchestrator.items.remembered import switches
+from orchestrator.items.remembered import is_sandboxed, switches
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
 from orchestrator.items.workspace import Workspace, notify
 from orchestrator.journal import codec
 from orchestrator.journal.evidence import total
-from orchestrator.journal.records import AnyEvent, Baselined, Decided, Record
+from orchestrator.journal.records import AnyEvent, Baselined, Decided, Noted, Record
 from orchestrator.plan.model import Plan
 from orchestrator.progress import Progress, Totals
 from orchestrator.repo.checkout import Checkout
@@ -80,6 +81,8 @@ class Transaction:
         self._ruled: Plan | None = None
         self._settings = self._committed_settings()
         space.work_on(item.state.started.base)
+        if is_sandboxed(item):
+            space.confine()
 
     @classmethod
     def begin(cls, item: Item, space: Workspace) -> "Transaction":
@@ -113,6 +116,7 @@ class Transaction:
         if not self.item.state.completed:
             self._take_settings()
             self._take_plan()
+            self._take_notes()
             for path in sorted(set(self.item.documents) - {self.item.plan_path}):
                 self._take_document(path)
         item, spent = self.item, self.item.spent()
@@ -153,6 +157,14 @@ class Transaction:
             for flag in (flag for flag in edited.state.flags if flag not in item.state.flags):
                 self.say(Progress("warn", f"flag: {flag}"))
         self._ruled = self.item.plan
+
+    def _take_notes(self) -> None:
+        for letter in letters_in(mailbox_of(self.space.project.local, self.item.id)):
+            task = letter.task if letter.task in self.item.board.tasks else ""
+            self.commit(
+                f"add a {letter.kind}",
+                self.item.after(Noted(letter.kind, letter.text, f"the {letter.role} agent", task)),
+            )
 
     def _take_document(self, path: str) -> None:
         if (saved := saved_file(self.item, path)) is not None:

@@ -13,10 +13,13 @@ from orchestrator.items.project import Project
 from orchestrator.journal import records
 from orchestrator.journal.records import Record
 from orchestrator.process.launcher import Launcher, Streams
+from orchestrator.process.sandbox import Sandbox
 from orchestrator.progress import Listener, Progress
+from orchestrator.repo.folders import OWNER, cache_folder, pool_folder
 from orchestrator.repo.worktrees.pool import Pool
 from orchestrator.repo.worktrees.setup import Setup
-from orchestrator.settings import Settings
+from orchestrator.settings import Confinement, Settings
+from orchestrator.text import one_line
 
 _NOTIFY_SECONDS = 30
 
@@ -27,13 +30,34 @@ class Workspace:
         self.limits = options.limits(project)
         self.launcher = Launcher(project.secrets, self.limits.timeout, self.limits.idle)
         self.pool = Pool(project.repo, self.launcher, self._setup())
+        if options.sandbox or project.settings.sandbox:
+            self.confine()
         self.checked_ahead: set[tuple[str, str]] = set()
         """The code and command of each result that the queue has got for the landing that is under way."""
+
+    def confine(self) -> None:
+        """From now on. A change to the settings may alter the sandbox, and never ends it."""
+        project, given = self.project, self.project.settings.sandbox
+        readable = [project.root, project.repo.common_dir, project.repo.hooks, pool_folder(project.root) / OWNER]
+        readable += filter(None, [self.pool.sources.outside])
+        settings = given if isinstance(given, Confinement) else Confinement()
+        self.launcher.sandbox = Sandbox(settings, readable, cache_folder())
+
+    def try_sandbox(self) -> None:
+        """Raises Paused if one was asked for and does not work."""
+        if not (sandbox := self.launcher.sandbox):
+            return
+        if names := self.project.repo.git.config.hooks():
+            raise sandbox.cannot_start(f"the hook {names[0]} is set in git's config, and only files can be confined")
+        with self.pool.lease(self.project.head(), bare=True) as worktree, tempfile.TemporaryDirectory() as scratch:
+            streams = Streams(Path(scratch, "output"))
+            if (finished := self.launcher.run("check", "true", worktree.folder, streams)).exit_code:
+                raise sandbox.cannot_start(one_line(self.project.secrets.tail(streams.output), 300) or finished.failure)
 
     def in_background(self) -> "Workspace":
         """For work that says nothing but what it is doing, and that can be stopped by itself."""
         other = copy(self)
-        other.launcher = Launcher(self.project.secrets, self.limits.timeout, self.limits.idle)
+        other.launcher = self.launcher.apart()
         other.say = lambda update: None if isinstance(update, Progress) else self.say(update)
         other.checked_ahead = set()
         return other
@@ -54,6 +78,8 @@ class Workspace:
             self.limits.idle,
         )
         self.pool.use(self._setup(), self.pool.installs.since)
+        if self.launcher.sandbox or settings.sandbox:
+            self.confine()
 
     def _setup(self) -> Setup:
         return Setup(

@@ -261,6 +261,7 @@ class CheckResult(Fact, frozen=True):
     """Whether it had already run on this very code."""
     reason: str = ""
     """Why a falsifier was red."""
+    sandboxed: bool = False
 
     @property
     def holds(self) -> bool:

@@ -259,6 +259,7 @@ class Decided(Round, frozen=True):
     """Why a person is asked next, in place of a fix."""
     closes_file: bool = True
     """False for an agent's verdict while a person is part of the way through the review file."""
+    signature: str = ""
     pull: int = 0
     pull_reviews: tuple[int, ...] = ()
     """GitHub's ids of the reviews that gave the verdict, where it was given on a pull request."""

@@ -18,7 +18,7 @@ from orchestrator.progress import Progress
 from orchestrator.review.pull_verdict import ask_pull
 from orchestrator.review.review import PhaseReview
 from orchestrator.review.reviewers import ask_agent
-from orchestrator.review.rounds import ask_person, decide, from_file
+from orchestrator.review.rounds import ask_person, decide, from_file, signed
 from orchestrator.tasks.lane import Lane
 from orchestrator.tasks.ready import drop_landed
 from orchestrator.tasks.scheduler import Scheduler, fix_checks, fix_findings
@@ -92,7 +92,7 @@ class Loop:
             case "ask-person":
                 ask_person(tx)
             case "decide":
-                decide(tx, from_file(PhaseReview(tx.item)))
+                decide(tx, signed(tx, from_file(PhaseReview(tx.item))))
             case "archive":
                 archive(tx)
         return step.action not in ("ask-person", "archive")

@@ -10,16 +10,16 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import psutil
 
 from orchestrator.process.environment import inherited, worktree_variables
+from orchestrator.process.sandbox import Purpose, Sandbox
 from orchestrator.process.secrets import Secrets
 from orchestrator.process.tree import ProcessTree, end_command, note_command
 
@@ -36,6 +36,8 @@ class Streams:
     input: Path = Path(os.devnull)
     status: Path | None = None
     """Where the command's own shell puts the exit code, so that it is known even if we are killed meanwhile."""
+    shared: tuple[Path, ...] = ()
+    """What else the command writes for us to read."""
 
     @property
     def printed(self) -> list[Path]:
@@ -57,8 +59,6 @@ class Finished:
 Watch = Callable[[], bool]
 """Called a few times a second while a command runs. True ends the command."""
 
-Purpose = Literal["agent", "check", "setup", "hook", "other"]
-
 
 class Launcher:
     def __init__(self, secrets: Secrets, timeout: float, idle: float = math.inf) -> None:
@@ -66,12 +66,19 @@ class Launcher:
         self.secrets = secrets
         self.timeout = timeout
         self.idle = idle
+        self.sandbox: Sandbox | None = None
         self._stop = threading.Event()
 
     def within(self, seconds: float) -> "Launcher":
         """The same, with another time limit. Stopping one stops both."""
         other = copy(self)
         other.timeout = seconds
+        return other
+
+    def apart(self) -> "Launcher":
+        """The same, but stopping one does not stop the other."""
+        other = copy(self)
+        other._stop = threading.Event()
         return other
 
     def stop(self) -> None:
@@ -98,6 +105,8 @@ class Launcher:
         """Run a shell command to its end. In a worktree, its pid is noted beside that."""
         if self.stopped:
             return Finished(-signal.SIGTERM, 0)
+        if self.sandbox and purpose != "other":
+            command = self.sandbox.wrapped(purpose, folder, command, streams.shared)
         began, tree = time.monotonic(), ProcessTree(streams.printed)
         over, expired = threading.Event(), []
 
@@ -142,6 +151,13 @@ class Launcher:
                 tree.lead(psutil.Process(child.pid))
                 tree.end()
                 child.wait()
+
+    def explained(self, purpose: Purpose, output: str) -> str:
+        return self.sandbox.explained(purpose, output) if self.sandbox else output
+
+    def attend(self, words: Sequence[str], stdin: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
+        """For a program of the user's own, which may ask them for a passphrase."""
+        return subprocess.run(words, input=stdin, env=inherited(), capture_output=True, check=False)
 
     def ask(self, command: str) -> str:
         """What a program prints at once, such as its version."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orchestrator.errors import Paused
+from orchestrator.errors import Paused, Waiting
 from orchestrator.items.item import scrubbed
 from orchestrator.items.transaction import BranchMoved, Edits, Transaction
 from orchestrator.journal.evidence import Finding, Verdict
@@ -18,6 +18,7 @@ from orchestrator.repo.objects import blob_id
 from orchestrator.review.findings import AgentReview, weighed
 from orchestrator.review.review import PhaseReview, finding_key, flag_key, still_confirmed
 from orchestrator.review.sheet import FINDINGS, Answers, as_item, fill
+from orchestrator.review.signatures import sign, signer_of
 from orchestrator.review.writing import blank_sheet
 from orchestrator.text import count, listing
 
@@ -95,6 +96,21 @@ def from_file(review: PhaseReview) -> Decision:
         notes=answers.notes,
     )
     return Decision(review, decided, review.text)
+
+
+def signed(tx: Transaction, decision: Decision) -> Decision:
+    """A run never signs what it finds in the file, since an agent may have put that there."""
+    project, item, decided = tx.space.project, tx.item, decision.record
+    if not (signers := project.settings.require.signers) or decided.verdict != "PASS":
+        return decision
+    if not tx.space.options.signs:
+        message = f"{decision.review.shown} has PASS ticked, and this project takes only signed approvals"
+        raise Waiting("unsigned", message, hint=f"If that verdict is yours, sign it: phasegate approve {item.target}")
+    decided = replace(decided, signature=sign(tx.space, item, decided))
+    if not signer_of(tx.space, item, decided, item.read(signers) or b""):
+        message = f"your key is not in {signers}, so `verify` would refuse your approval"
+        raise Paused("cannot-sign", message, hint="Have it added on the base branch, or ask someone who is listed.")
+    return decision._replace(record=decided)
 
 
 def from_pull(

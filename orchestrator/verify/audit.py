@@ -18,7 +18,14 @@ from orchestrator.text import count, listing, printable
 from orchestrator.verify.checks import Checking
 from orchestrator.verify.commit import CommittedItems, CommittedProject, place_of_record, unreadable
 from orchestrator.verify.coverage import Coverage
-from orchestrator.verify.gates import hidden_items, missing_flags, shut_gates, unconfirmed_approvals, unmet
+from orchestrator.verify.gates import (
+    hidden_items,
+    missing_flags,
+    shut_gates,
+    unconfirmed_approvals,
+    unmet,
+    unsigned_approvals,
+)
 from orchestrator.verify.replay import replayed
 from orchestrator.verify.report import Audited, AuditReport, AuditResult, Violation
 from orchestrator.verify.scope import AuditScope, arrival, parent_of
@@ -101,7 +108,9 @@ class _Audit:
         if item.state.completed:
             yield from shut_gates(item)
             yield from missing_flags(item, scope.span, self._notes, self._checking)
-            yield from unconfirmed_approvals(item, self._say, self._notes)
+            must_look = bool(scope.project.settings.require.signers)
+            yield from unconfirmed_approvals(item, self._say, self._notes, must_look=must_look)
+            yield from unsigned_approvals(scope.project, item)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.
             span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)

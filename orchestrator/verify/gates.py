@@ -13,12 +13,14 @@ from orchestrator.checks.weakening import weakened_between
 from orchestrator.errors import InputError, Paused
 from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item
+from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Flag
 from orchestrator.journal.records import PERSON, Completed, Planned, Started
 from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.progress import Listener
 from orchestrator.review.pull_verdict import PullLink, verdicts_on
 from orchestrator.review.review import PhaseReview, risk
+from orchestrator.review.signatures import signer_of
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 from orchestrator.verify.checks import Checking
@@ -57,10 +59,10 @@ def _edited(item: Item) -> list[str]:
     return [path for path, recorded in digests.items() if item.digest(item.read_document(path)) != recorded]
 
 
-def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterator[Violation]:
+def unconfirmed_approvals(item: Item, say: Listener, notes: list[str], *, must_look: bool) -> Iterator[Violation]:
     """Anyone who can push can write a record of an approval. One that was given on a pull request can be looked up.
 
-    With no token or no client it is left as a note, so that an audit needs neither.
+    With no token or no client it is left as a note, so that an audit needs neither, unless it `must_look`.
     """
     for gate in (_as_completed(item).reviews[phase] for phase in item.workflow.pull_gates):
         if not gate.rounds or not (decided := gate.rounds[-1]).pull_reviews:
@@ -68,13 +70,34 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str]) -> Iterat
         try:
             link = PullLink(item.project, None, say)
         except (InputError, Paused) as error:
-            notes.append(f"the approval of {item.id} was not looked up: {error.message}")
+            notes.append(message := f"the approval of {item.id} was not looked up: {error.message}")
+            if must_look:
+                place = place_of_record(item, item.state.record_of(decided))
+                yield Violation("approval", *place, message, error.hint, item.id)
             return
         pull = link.forge.pull(decided.pull)
         if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
             place = place_of_record(item, item.state.record_of(decided))
             message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
             yield Violation("approval", *place, message, f"phasegate reopen {item.target}", item.id)
+
+
+def unsigned_approvals(project: CommittedProject, item: Item) -> Iterator[Violation]:
+    """Who may sign is read from the base. An approval on a pull request is looked up instead."""
+    if not (signers := project.settings.require.signers):
+        return
+    allowed = project.repo.objects.blob(f"{project.commit}:{signers}") or b""
+    for gate in _as_completed(item).reviews.values():
+        if not gate.rounds or (decided := gate.rounds[-1]).reviewer != PERSON:
+            continue
+        if decided.pull_reviews and gate.is_for_pull:
+            continue
+        if not (decided.signature and signer_of(Workspace(project), item, decided, allowed)):
+            how = f"has no good signature by a key in {signers}" if decided.signature else "is not signed"
+            place = place_of_record(item, item.state.record_of(decided))
+            yield Violation(
+                "approval", *place, f"the approval of {decided.name} {how}", f"phasegate reopen {item.target}", item.id
+            )
 
 
 def missing_flags(item: Item, span: Span, notes: list[str], rerun: Checking | None) -> Iterator[Violation]:

@@ -9,6 +9,7 @@ import pytest
 
 from tests.agents.rigs import INSTALLED, KEY, RIGS
 from tests.agents.service import ModelService, Refuse, Say, Use
+from tests.running.test_sandbox import needs_bubblewrap
 from tests.sandbox import plan_text, task
 
 pytestmark = pytest.mark.slow
@@ -57,6 +58,15 @@ def test_the_installed_client_edits_and_runs_commands_and_its_work_lands(project
     assert (spending["dollars"] is None) == (client.name != "claude")
     assert all(told in transcript(project) for told in ("1.txt\n", "echo ran > ran.txt", "Made it"))
     assert (KEY in client.service.heard) == (client.name in ("gemini", "opencode"))
+
+
+@needs_bubblewrap
+def test_it_works_inside_the_sandbox(project, client):
+    project.plan(task(1))
+    shell = client.run(f"echo ran > ran.txt; echo x > {project.root}/stray")
+    client.script(client.write("1.txt", "one\n"), shell, Say("Made it."))
+    run(project, "--sandbox")
+    assert {"1.txt", "ran.txt"} <= set(project.files()) and not (project.root / "stray").exists()
 
 
 def test_a_reviewer_gives_a_verdict_and_can_neither_write_nor_run_what_was_planted(project, client, sealed):

@@ -83,7 +83,7 @@ def test_the_test_of_a_red_task_cannot_be_weakened_to_pay_its_debt(app):
     app.plan(task(1, check=False).replace("Make part 1", "Write a failing test"), task(2, check=False))
     attempts = {"1.1": {"test_new.py": red}, "2.1": {"test_new.py": red.replace("app.double(2)", "4")}}
     app.run(agent_writing(app, attempts), "--check", PYTEST, expect=3)
-    assert app.flags() == ["test-weakened"]
+    assert [flag["text"][:17] for flag in app.status()["flags"]] == ["behaviour changed", "in test_new.py, t"]
 
 
 @pytest.mark.parametrize("way", ["done", "tick"])

@@ -151,7 +151,9 @@ def _lists_in(document: Document, section: Chapter) -> Iterator[TaskList]:
         steps = list(run)
         members = _with_substeps(steps) or [_member(step) for step in steps]
         if has_word:
-            yield ranked(members, "named", is_sure=len(steps) > 1 or len(members) > 1 or _is_first(steps[0], section))
+            is_series = len(steps) > 1 or len(members) > 1 or _is_first(steps[0], section)
+            is_outline = any(step.member and step.member.word == "part" and _holds_the_plan(step) for step in steps)
+            yield ranked(members, "named", is_sure=is_series and not is_outline)
         else:
             # `1. Overview`, `2. Goals` and `3. Steps` are the chapters of a document.
             chapters = sum(step.role in ("aside", "steps") and _is_short(step) for step in steps)
@@ -188,7 +190,12 @@ def _is_first(step: Chapter, parent: Chapter) -> bool:
 
 def _holds_the_plan(chapter: Chapter) -> bool:
     title = chapter.member.title.lower() if chapter.member else ""
-    is_named = chapter.role == "steps" and _is_short(chapter) and not title.endswith(("changes", "fixes"))
+    is_named = (
+        role_of(Block(0, title)) == "steps"
+        and _is_short(chapter)
+        and _is_short(chapter)
+        and not title.endswith(("changes", "fixes"))
+    )
     return (is_named or title.startswith("plan ")) and len(chapter.children) > 1
 
 

@@ -20,7 +20,8 @@ _STEPS = pattern(
     | (?:\w++\ )?(?:(?:implementation|execution|action|work|migration|refactor(?:ing)?|development|build|fix|phased)
         \ (?:plan|roadmap|phases)|(?:task|work|phase|step)\ (?:list|breakdown))
     | (?:the\ |detailed\ )?plan(?:\ of\ work)? | step.by.step.* | implementation | roadmap
-    | .{0,6}(?:步骤|任务|任務.{0,2}|步驟|計画|计划|手順|단계) | pasos.* | étapes.* | schritte | шаги""",
+    | .{0,6}(?:步骤|任务|任務.{0,2}|步驟|計画|计划|手順|단계)
+    | pasos.* | étapes.* | schritte | (?:шаги|кроки|kroki|этапы).*""",
     re.VERBOSE,
 )
 _WORK = pattern(
@@ -31,7 +32,7 @@ _ASIDE = pattern(
     r"""\b(?:context|background|overview|summary|problems?|motivation|goals?|objectives?|scope|current|existing
     | analysis|findings|discoveries|root\ causes?|decisions?|alternatives?|options|considerations|principles|risks?
     | questions|assumptions|constraints|requirements|prerequisites|preconditions|dependencies|notes|references
-    | future|later|next\ steps|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
+    | future|later|next\ steps$|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
     | verif\w++|validation|test(?:s|ing)?|criteria|acceptance|done|qa|usage|examples?|flows?|how\ it\ works
     | status|compatibility|deferred|appendix|contents|introduction|reproduce|architecture
     | (?:deployment|release|launch|merge|commit|security)\ checklist|setup\ guide|pre-?work|preparation)\b

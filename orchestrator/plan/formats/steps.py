@@ -27,7 +27,10 @@ from orchestrator.text import count, pattern
 EVERY_BOX = "boxes"
 _MOST_RIVALS = 20
 
-_TRACKS = pattern(r"(?:\w++ ){0,2}(?:tasks?|subtasks|to-?dos?|progress|checklist)(?: list| track\w++| / subtasks)?")
+_TRACKS = pattern(
+    r"(?:\w++ ){0,2}(?:tasks?|subtasks|to-?dos?|progress)(?: list| track\w++| / subtasks)?"
+    r"|(?:(?:implementation|task|execution|progress|work) )?checklist"
+)
 _DONE = pattern(
     r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
     r"|[(\[](?i:done|completed?)[)\]]|\b(?:DONE|COMPLETED?)$)"
@@ -86,12 +89,12 @@ def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry],
     apart = [box for box in work if not any(each.holds(box.position) for each in best)]
     if all(_is_made_of(each, work) for each in best):
         return _without_closing_lists(kept, best[-1]) if top >= STRONG else kept
-    if work and top < STRONG:
+    # One numbered list does not outweigh boxes under several headings.
+    is_spread = len({box.headings[-1].line for box in apart if box.headings}) > 1
+    if work and (top < STRONG or (best[0].kind == "items" and is_spread)):
         return kept
     if tracked := list(filter(_tracks_work, apart)):
         return tracked
-    if apart and len(apart) < len(work):
-        return kept
     if apart or len(best) > 1:
         raise _refusal(document, name, "more than one list in it could be the tasks", best, apart)
     return best[0]

@@ -8,7 +8,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -116,16 +116,17 @@ class GitFolder:
                 (self.path / name).write_bytes(os.fsencode(f"ref: {target}\n"))
         self._has_refs = True
 
-    def forward_hooks(self, names: Iterable[str]) -> None:
+    def forward_hooks(self, names: Iterable[str], prefix: Callable[[], str]) -> None:
         """Have these run where the user keeps them, since a hook may look for files beside itself.
 
+        A sandbox's `prefix` goes before each hook, and not before git, which may need the user's key to sign.
         `-c core.hooksPath` would be inherited by every git that a hook starts, in any repository.
         """
         self._copy_hooks()
         for name in names:
             if os.access(theirs := self._repo.hooks / name, os.X_OK):
                 remove(own := self.path / "hooks" / name)
-                own.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(theirs))} "$@"\n'))
+                own.write_bytes(os.fsencode(f'#!/bin/sh\nexec {prefix()} {shlex.quote(str(theirs))} "$@"\n'))
                 own.chmod(0o755)
 
     def _copy_hooks(self) -> None:

@@ -71,9 +71,8 @@ class Setup:
         transcript = self.local / "transcripts" / f"setup-{folder.name}.txt"
         finished = self.launcher.run("setup", script, folder, Streams(transcript), env)
         if finished.exit_code or finished.expired:
-            raise SetupFailed(
-                f"{name} {finished.failure}", self.launcher.secrets.tail(transcript, folder), hint, finished.exit_code
-            )
+            output = self.launcher.explained("setup", self.launcher.secrets.tail(transcript, folder))
+            raise SetupFailed(f"{name} {finished.failure}", output, hint, finished.exit_code)
 
 
 def is_lock_file(path: str) -> bool:

@@ -278,7 +278,11 @@ class Worktree:
         self._take_back()
         if self._has_commit_hooks():
             self.provide()
-        self._git_folder.forward_hooks([*_COMMIT_HOOKS, "post-index-change", "reference-transaction"])
+        sandbox = self._launcher.sandbox
+        self._git_folder.forward_hooks(
+            [*_COMMIT_HOOKS, "post-index-change", "reference-transaction"],
+            lambda: sandbox.prefix("hook", self.folder) if sandbox else "",
+        )
         try:
             self._commit_as_user(message, branch)
         finally:
@@ -320,7 +324,7 @@ class Worktree:
         printed = (result.out + result.err).strip() or "(the hook printed nothing)"
         raise HookRefused(
             message.partition("\n")[0],
-            self._launcher.secrets.excerpt(printed, self.folder),
+            self._launcher.explained("hook", self._launcher.secrets.excerpt(printed, self.folder)),
             is_of_message=draft.exists() and STOPPED not in result.err,
         )
 
