@@ -57,7 +57,7 @@ class ReportedCase(NamedTuple):
     """Why it could not be loaded."""
 
 
-class Reading(NamedTuple):
+class RunnerAccount(NamedTuple):
     """What one call of a runner gave."""
 
     cases: Sequence[ReportedCase]
@@ -85,7 +85,7 @@ class Runner(Protocol):
 class LogReader(Protocol):
     """A runner that reports in a format of its own."""
 
-    def read_log(self, text: str, folder: Path, output: str) -> Reading | None:
+    def read_log(self, text: str, folder: Path, output: str) -> RunnerAccount | None:
         """None if it ended before it came to the tests. Raises ValueError for a log that makes no sense."""
 
 
@@ -95,7 +95,7 @@ class BuildTool(Protocol):
     COMMAND: re.Pattern[str]
     REPORTS: tuple[str, ...]
 
-    def read_output(self, step: str, output: str, read: Read, *, has_reports: bool) -> Reading | None:
+    def read_output(self, step: str, output: str, read: Read, *, has_reports: bool) -> RunnerAccount | None:
         """What the reports cannot say. None if there are none, and it did not come to the tests."""
 
 

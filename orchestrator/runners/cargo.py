@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from orchestrator.runners import BUILD, Asking, CaseOutcome, Reading, ReportedCase
+from orchestrator.runners import BUILD, Asking, CaseOutcome, ReportedCase, RunnerAccount
 from orchestrator.runners.relay import Relay, stand_in
 from orchestrator.text import pattern
 
@@ -51,12 +51,12 @@ def relay(call: Relay) -> None:
     call.run(loud, hear)
 
 
-def read_log(text: str, folder: Path, output: str) -> Reading | None:
+def read_log(text: str, folder: Path, output: str) -> RunnerAccount | None:
     starts = [found.end() for found in _START.finditer(text)]
     if not starts:
         if re.search(r"^error: could not compile ", text, re.MULTILINE):
             errors = sorted(re.findall(r"^error(?:\[\w+\])?: (?!could not compile).*", text, re.MULTILINE))
-            return Reading([ReportedCase(BUILD, "unloaded", "".join(errors[:1]))])
+            return RunnerAccount([ReportedCase(BUILD, "unloaded", "".join(errors[:1]))])
         return None
     blocks = [
         (start, list(_cases(text[start:end])), _END.findall(text[start:end]))
@@ -79,7 +79,7 @@ def read_log(text: str, folder: Path, output: str) -> Reading | None:
     has_docs_of_several = "doc" in failed_targets and len(re.findall(r"^ +Doc-tests ", text, re.MULTILINE)) > 1
     if len(_FAILED_TARGET.findall(text)) > len(failed_targets) and not has_docs_of_several:
         besides = besides or "a test target failed in no case"
-    return Reading(cases, besides)
+    return RunnerAccount(cases, besides)
 
 
 def _target(targets: list[re.Match[str]], number: int, start: int, *, is_paired: bool) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.runners import Read, Reading, build_tools, reader_of
+from orchestrator.runners import Read, RunnerAccount, build_tools, reader_of
 from orchestrator.runners.junit import require_small
 from orchestrator.runners.steps import Steps
 
@@ -12,7 +12,7 @@ from orchestrator.runners.steps import Steps
 class Gathered(NamedTuple):
     by_step: dict[int | None, list[Path]]
     """As `Steps.reports`."""
-    readings: dict[Path, Reading]
+    readings: dict[Path, RunnerAccount]
     """Of the files that are not JUnit XML."""
 
     @property

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from orchestrator.runners import Asking, CaseOutcome, Reading, ReportedCase
+from orchestrator.runners import Asking, CaseOutcome, ReportedCase, RunnerAccount
 from orchestrator.runners.relay import Relay, stand_in
 from orchestrator.text import pattern
 
@@ -59,7 +59,7 @@ def relay(call: Relay) -> None:
     call.run([*words[:after], "-json", *rest], hear)
 
 
-def read_log(text: str, folder: Path, output: str) -> Reading | None:
+def read_log(text: str, folder: Path, output: str) -> RunnerAccount | None:
     tests, packages, errors = dict[str, CaseOutcome](), dict[str, str](), dict[str, str]()
     crashed, building = [], ""
     for event in filter(None, map(_event, text.split("\n"))):
@@ -86,7 +86,7 @@ def read_log(text: str, folder: Path, output: str) -> Reading | None:
 
 def _reading(
     tests: dict[str, CaseOutcome], packages: dict[str, str], errors: dict[str, str], crashed: list[str]
-) -> Reading | None:
+) -> RunnerAccount | None:
     inner = defaultdict[str, set[CaseOutcome]](set)
     for name, outcome in tests.items():
         inner[name.rpartition("::")[0]].add(outcome)
@@ -99,7 +99,7 @@ def _reading(
     cases += [ReportedCase(package, "unloaded", errors.get(package, "")) for package in failed if package not in inner]
     odd = (f"{package} failed in no test" for package in failed if "failed" not in inner.get(package, ["failed"]))
     cut = (f"the tests of {package} after its panic" for package in crashed if package in failed and package in inner)
-    return Reading(cases, next(odd, ""), next(cut, "")) if packages or cases else None
+    return RunnerAccount(cases, next(odd, ""), next(cut, "")) if packages or cases else None
 
 
 def _event(line: str | bytes) -> dict[str, str] | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from orchestrator.runners import HOOKS, PARENT, Asking, CaseOutcome, Reading, ReportedCase
+from orchestrator.runners import HOOKS, PARENT, Asking, CaseOutcome, ReportedCase, RunnerAccount
 from orchestrator.text import pattern
 
 COMMAND = pattern(r"(?:(?:npm|pnpm|yarn|bun|bunx|node) (?:\S+ )*?)?(?:\S*/)?jest(?:\.js)?(?: |$)")
@@ -31,14 +31,14 @@ def reporting(asking: Asking) -> dict[str, str]:
     }
 
 
-def read_log(text: str, folder: Path, output: str) -> Reading | None:
+def read_log(text: str, folder: Path, output: str) -> RunnerAccount | None:
     if not text:
-        return Reading([]) if re.search(r"^No test(?:s| files) found", output, re.MULTILINE) else None
+        return RunnerAccount([]) if re.search(r"^No test(?:s| files) found", output, re.MULTILINE) else None
     try:
         report = json.loads(text)
         files = sorted(report["testResults"], key=lambda file: file["name"])
         cases = [case for file in files for case in _cases(file, folder)]
-        return Reading(cases, left_out="the cases after the first failure" * bool(report.get("wasInterrupted")))
+        return RunnerAccount(cases, left_out="the cases after the first failure" * bool(report.get("wasInterrupted")))
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"it is not in Jest's format ({error!r})") from None
 

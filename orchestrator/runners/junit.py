@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from orchestrator.process.secrets import Secrets
-from orchestrator.runners import Reading, ReportedCase
+from orchestrator.runners import ReportedCase, RunnerAccount
 from orchestrator.runners.cases import FAILING, CaseOutcome
 from orchestrator.text import one_line
 
@@ -46,7 +46,7 @@ def require_small(files: Sequence[Path]) -> None:
 
 
 def read_report(
-    files: Sequence[Path], folder: Path, secrets: Secrets, readings: Mapping[Path, Reading] = {}
+    files: Sequence[Path], folder: Path, secrets: Secrets, readings: Mapping[Path, RunnerAccount] = {}
 ) -> JunitReport:
     """`readings` has those of the `files` that are not XML.
 

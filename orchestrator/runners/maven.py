@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
-from orchestrator.runners import BUILD, Asking, Read, Reading, ReportedCase
+from orchestrator.runners import BUILD, Asking, Read, ReportedCase, RunnerAccount
 from orchestrator.text import pattern
 
 COMMAND = pattern(
@@ -24,20 +24,22 @@ def reporting(asking: Asking) -> dict[str, str]:
     return {}
 
 
-def read_output(step: str, output: str, read: Read, *, has_reports: bool) -> Reading | None:
+def read_output(step: str, output: str, read: Read, *, has_reports: bool) -> RunnerAccount | None:
     if "COMPILATION ERROR" in output:
         errors = re.findall(r"\.(?:java|kt):\[\d+,\d+\] (.*)", output)
-        return Reading([ReportedCase(BUILD, "unloaded", "".join(errors[:1]))])
+        return RunnerAccount([ReportedCase(BUILD, "unloaded", "".join(errors[:1]))])
     if not has_reports:
         is_empty = re.search(r"No tests (?:to run|were executed|matching)|Tests are skipped|Tests run: 0,", output)
         # Told to be quiet, it says none of that.
-        return Reading([]) if is_empty or (re.search(r" (?:-q|--quiet)\b", step) and "ERROR" not in output) else None
+        return (
+            RunnerAccount([]) if is_empty or (re.search(r" (?:-q|--quiet)\b", step) and "ERROR" not in output) else None
+        )
     others = (f"{goal} failed" for goal in _GOAL.findall(output) if not re.search("surefire|failsafe", goal))
     besides = "the tests' JVM crashed" if "The forked VM terminated" in output else next(others, "")
     if re.search(r" SKIPPED$", output, re.MULTILINE) or ("Reactor Summary" not in output and _has_modules(read)):
-        return Reading([], besides, "the modules after the one that failed")
+        return RunnerAccount([], besides, "the modules after the one that failed")
     goes_further = re.search(r" (?:package|integration-test|verify|install|deploy)\b| test (?:-\S+ )*\w", step)
-    return Reading([], besides, f"the rest of `{step}`" if goes_further else "")
+    return RunnerAccount([], besides, f"the rest of `{step}`" if goes_further else "")
 
 
 def _has_modules(read: Read) -> bool:

@@ -60,7 +60,9 @@ def run_check(
             command, invoked.steps, invoked.scripts, *places, read, launcher.ask, past_failures, bool(junit)
         )
         exports, env = _reporting_to(asking)
-        finished = launcher.run("check", exports + steps.script, folder, Streams(transcript), env)
+        finished = launcher.run(
+            "check", exports + steps.script, folder, Streams(transcript, shared=(Path(scratch),)), env
+        )
         codes = steps.exit_codes()
         passed_over = (codes.get(n, 0) for n in steps.reports() if n is not None and not expects_failure(command))
         exit_code = finished.exit_code or next(filter(None, passed_over), 0)
@@ -68,7 +70,10 @@ def run_check(
         if finished.exit_code == NOT_FOUND:
             _require_programs(command, output)
         fault = finished.expired and f"timed out {finished.expired}"
-        result = CheckResult(command, exit_code, finished.seconds, output, code, fault)
+        output = launcher.explained("check", output) if exit_code else output
+        result = CheckResult(
+            command, exit_code, finished.seconds, output, code, fault, sandboxed=bool(launcher.sandbox)
+        )
         if fault:
             return Observation(result, None, ())
         printed = cache(partial(launcher.secrets.tail, transcript, folder, _SEARCHED))

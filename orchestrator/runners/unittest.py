@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from orchestrator.runners import HOOKS, Asking, Reading, ReportedCase
+from orchestrator.runners import HOOKS, Asking, ReportedCase, RunnerAccount
 from orchestrator.runners.relay import on_path
 from orchestrator.text import pattern
 
@@ -39,10 +39,10 @@ def reporting(asking: Asking) -> dict[str, str]:
     return variables | ({"PATH": ":".join(folders)} if folders else {})
 
 
-def read_log(text: str, folder: Path, output: str) -> Reading | None:
+def read_log(text: str, folder: Path, output: str) -> RunnerAccount | None:
     """A run that began and never ended has shown nothing."""
     try:
         cases = [ReportedCase(*case) for case in json.loads(text or "[]")]
     except TypeError as error:
         raise ValueError(error) from None
-    return Reading(cases, "" if text else "unittest ended before its last test")
+    return RunnerAccount(cases, "" if text else "unittest ended before its last test")

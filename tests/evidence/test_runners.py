@@ -214,7 +214,10 @@ POM = """<project><modelVersion>4.0.0</modelVersion>
 <build><plugins>
 <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
 <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin>
+<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version>
+<dependencies><dependency><!-- Maven 3.8 would otherwise add version 1.1. -->
+<groupId>org.codehaus.plexus</groupId><artifactId>plexus-utils</artifactId><version>3.5.1</version>
+</dependency></dependencies></plugin>
 </plugins></build></project>
 """
 JAVA = """import org.junit.jupiter.api.*;
