@@ -21,7 +21,7 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Plan": {"plan": ("new", "add", "import", "show", "lint", "graph", "next")},
     "Work": {"run": ("run",), "work": ("start", "done", "retry", "skip", "undo", "note")},
     "Review": {"review": ("review", "approve", "reject", "reopen", "abandon", "verify")},
-    "Look": {"look": ("status", "log", "report", "index")},
+    "Look": {"look": ("status", "log", "report", "index"), "serve": ("serve",)},
     "Share": {"share": ("sync", "pr", "merge", "matrix", "attempt", "land"), "action": ("action",), "setup": ("mcp",)},
     "Set up": {"setup": ("demo", "init", "doctor", "schema")},
 }

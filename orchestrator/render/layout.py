@@ -10,6 +10,7 @@ from itertools import groupby
 from statistics import fmean
 from textwrap import wrap
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 from msgspec import Struct
 
@@ -75,6 +76,15 @@ class Layout(Struct, frozen=True):
     boxes: list[Frame]
 
 
+def _wrapped(title: str) -> list[str]:
+    """A wide character takes the room of two, so it is padded while the lines are measured."""
+    padded = "".join(f"\0{char}" if east_asian_width(char) in "WF" else char for char in one_line(title, 200))
+    if "\0" not in padded:
+        return wrap(padded, 25, max_lines=2, placeholder="…")
+    lines = [line.replace("\0", "") for line in wrap(padded, 22)]
+    return lines if len(lines) <= 2 else [lines[0], f"{lines[1]}…"]
+
+
 def lay_out(tasks: Sequence[Task]) -> Layout:
     reach, has_titles = Reach(tasks), len(tasks) <= _MOST_CARDS
     parents = {task.id: reach.nearest(task.id) for task in tasks}
@@ -92,7 +102,7 @@ def lay_out(tasks: Sequence[Task]) -> Layout:
             task.id,
             *corners[task.id],
             labels[task.id],
-            wrap(one_line(task.title, 200), 25, max_lines=2, placeholder="…") if has_titles else [],
+            _wrapped(task.title) if has_titles else [],
             [Connector(id, _route(corners[id], corners[task.id], size)) for id in parents[task.id]],
         )
         for task in tasks

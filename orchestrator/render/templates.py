@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, TemplateSyntaxError
@@ -20,6 +21,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from orchestrator.errors import InputError
+from orchestrator.render.highlight import diff_lines, revealed
 from orchestrator.render.markdown import Markdown, code, escape, fence
 from orchestrator.resources import shipped
 from orchestrator.text import count, duration, listing, one_line, printable, require_size, when
@@ -76,17 +78,20 @@ class Templates:
 
 class Pages:
     def __init__(self, overrides: Path) -> None:
-        folders = overrides / "report", shipped("templates") / "report"
+        folders = overrides / "report", shipped("templates") / "report", shipped("templates") / "serve"
         self._environment = _sandbox(folders).overlay(autoescape=True, auto_reload=True, finalize=_printable)
         self._environment.filters.update(anchor=anchor, duration=duration, prose=_prose)
+        self._environment.filters.update(diff_lines=diff_lines, revealed=revealed, address=_address)
 
-    def page(self, *, live: bool, **values: object) -> bytes:
-        """A `live` page asks its server for a newer copy of itself."""
+    def page(self, *, live: bool, served: bool = False, name: str = "page", **values: object) -> bytes:
+        """A `live` page asks its server for a newer copy of itself. A `served` one can also be acted on."""
         style, script = self._render("style.css"), self._render("live.js") if live else Markup()
+        if served:
+            style, script = style + self._render("app.css"), script + self._render("app.js")
         policy = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", f"style-src {_hash(style)}"]
         policy += ["img-src data:", *([f"script-src {_hash(script)}", "connect-src 'self'"] if live else [])]
         head = {"signature": Markup(SIGNATURE), "policy": "; ".join(policy), "style": style, "script": script}
-        return self._render("page.html", **head, **values).encode()
+        return self._render(f"{name}.html", served=served, **head, **values).encode()
 
     def _render(self, name: str, **values: object) -> Markup:
         with _explained(f"report/{name}.j2"):
@@ -151,6 +156,11 @@ def _place(error: Exception, name: str) -> str:
 
 def _escaped(value: object) -> str:
     return value if isinstance(value, Markdown) else escape(str(value))
+
+
+def _address(text: str) -> str:
+    """For a link. A file's name need not be UTF-8."""
+    return quote(text, errors="surrogateescape")
 
 
 def _short(identifier: str) -> str:

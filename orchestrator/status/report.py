@@ -1,20 +1,23 @@
 """Gathers an item's report, and renders it."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from orchestrator.items.change import own_change
 from orchestrator.items.item import Item
 from orchestrator.items.task_rows import TaskRow
 from orchestrator.journal import records
 from orchestrator.journal.evidence import Attempt, Flag, Spend, Spending, total
 from orchestrator.journal.log_rows import log_entries, transitions
-from orchestrator.journal.records import Blocked, Landed
+from orchestrator.journal.records import Blocked, Landed, Noted
 from orchestrator.phases.next_step import unblocking
 from orchestrator.plan.graph import Reach, dependents
 from orchestrator.plan.model import Task
@@ -23,15 +26,20 @@ from orchestrator.render.layout import lay_out
 from orchestrator.render.templates import Pages
 from orchestrator.render.timeline import Period, Timeline, timeline
 from orchestrator.repo.attempts import label_of
-from orchestrator.repo.history import diffs_of
+from orchestrator.repo.history import History, diffs_of
 from orchestrator.status.status import Status
-from orchestrator.text import count
+from orchestrator.text import count, one_line
 
 _LATEST = 4
 
 _FEWEST_LINES = 40
 _MOST_LINES = 600
 _LINES_FOR_A_PAGE = 20_000
+_LINES_FOR_THE_WHOLE = 5000
+_FILES_FOR_THE_WHOLE = 1000
+
+_ANSWER = "In answer to “"
+_ASKS = "the agent asks: "
 
 
 class Need(Struct, frozen=True):
@@ -42,6 +50,7 @@ class Need(Struct, frozen=True):
     holds_up: int = 0
     """How many other tasks wait for it."""
     points: list[str] = []
+    kind: str = ""
 
 
 class TaskDetails(Struct, frozen=True):
@@ -55,16 +64,20 @@ class TaskDetails(Struct, frozen=True):
     spending: Spending
     flags: list[Flag]
     diff: Diff | None
+    earlier: str = ""
+    """The commit that `diff` is of, if the task landed and was reworded afterwards."""
 
     @property
     def failures(self) -> int:
         return sum(attempt.failure is not None for attempt in self.attempts)
 
 
-def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> bytes:
+def render_page(pages: Pages, item: Item, status: Status, *, live: bool, **served: Any) -> bytes:
     state, dossiers, tasks = item.state, _task_details(item, status), _in_order(item)
     critical = Reach(item.board.open() or tasks).longest_chain()
     entries = list(log_entries(state, item.board, {})) if item.is_started else []
+    questions, change = open_questions(item), own_change(item) if item.is_started else None
+    patch = History(item.project.repo, item.tip).patch(change.base, [c.path for c in change.files]) if change else ""
     return pages.page(
         live=live,
         status=status,
@@ -87,10 +100,44 @@ def render_page(pages: Pages, item: Item, status: Status, *, live: bool) -> byte
         checked=list(state.checked.values()),
         reviews=state.reviews,
         opened=list(state.opened.values()),
-        notes=state.events(records.Noted),
+        notes=[note for note in state.events(Noted) if note not in questions],
+        questions=questions,
+        reason=headline(status.reason),
+        whole=read_diff(patch, _LINES_FOR_THE_WHOLE, flagged_paths(item), _FILES_FOR_THE_WHOLE),
+        span=f"{change.base[:12]} {item.tip[:12]}" if change else "",
         cleared=state.cleared,
         by_agent=_by_agent(item),
+        **served,
     )
+
+
+def headline(reason: str) -> str:
+    """Without the question, which is shown beside it with its lines."""
+    return f"{reason.partition(_ASKS)[0]}the agent asks a question" if _ASKS in reason else reason
+
+
+def flagged_paths(item: Item) -> set[str]:
+    return {flag.path for flag in (*item.state.raised, *item.state.flags) if flag.path}
+
+
+def answer_to(question: str) -> str:
+    """How a decision begins that settles this question and no other."""
+    return f"{_ANSWER}{one_line(question, 200)}”: "
+
+
+def open_questions(item: Item) -> list[Noted]:
+    """A decision settles the questions before it: the one that it names, or those of its task, or else all."""
+    asked: list[Noted] = []
+    for event in (record.event for record in item.state.records):
+        if isinstance(event, Noted) and event.kind == "question":
+            asked.append(event)
+        elif isinstance(event, Noted) and event.kind == "decision" and event.text.startswith(_ANSWER):
+            asked = [note for note in asked if not event.text.startswith(answer_to(note.text))]
+        elif isinstance(event, Noted) and event.kind == "decision":
+            asked = [note for note in asked if event.task not in ("", note.task)]
+        elif isinstance(event, records.Skipped) or (isinstance(event, records.Retried) and event.message):
+            asked = [note for note in asked if note.task != event.task]
+    return [] if item.state.completed or item.state.abandoned else asked
 
 
 def _in_order(item: Item) -> list[Task]:
@@ -112,12 +159,21 @@ def _needs_of(item: Item, status: Status) -> list[Need]:
     if item.state.completed or item.state.abandoned:
         return []
     stuck = (_unblock(item, row.id, item.state.blocked[row.id]) for row in status.tasks if row.state == "blocked")
-    return [*sorted(stuck, key=lambda need: (need.command != status.next, -need.holds_up)), *_reviews(item, status)]
+    needs = sorted(stuck, key=lambda need: (need.command != status.next, -need.holds_up))
+    if status.standing == "waiting" and status.reason.startswith("its run "):
+        return [Need("Start the run again", status.reason, status.next, kind="stop"), *needs]
+    return [*needs, *_reviews(item, status)]
 
 
 def _unblock(item: Item, task: str, blocked: Blocked) -> Need:
     title, holds_up = "Answer" if blocked.cause == "question" else "Unblock", dependents(item.board.open(), [task])
-    return Need(f"{title} task {task}", blocked.reason, unblocking(task, blocked, item.target), task, len(holds_up))
+    text, command = blocked.reason, unblocking(task, blocked, item.target)
+    if blocked.cause == "question":
+        # The record has the question on one line, and the agent's report has it as it was written.
+        words = text.partition(_ASKS)[2].removesuffix("...").split()
+        written = re.search(r"\s+".join(map(re.escape, words)), blocked.attempts[-1].report)
+        text = blocked.attempts[-1].report[written.start() :].strip() if words and written else text
+    return Need(f"{title} task {task}", text, command, task, len(holds_up), kind=blocked.cause)
 
 
 def _reviews(item: Item, status: Status) -> Iterator[Need]:
@@ -126,11 +182,14 @@ def _reviews(item: Item, status: Status) -> Iterator[Need]:
             points = [box.label for box in opened.boxes if box.required]
             size = f"It covers {count(len(opened.subject.files), 'changed file')}. " if opened.subject.files else ""
             text = size + ("A PASS confirms each of these:" if points else "It waits for your verdict.")
-            yield Need(f"Review the {opened.topic}, round {opened.round}", text, points=points)
+            yield Need(f"Review the {opened.topic}, round {opened.round}", text, points=points, kind="review")
 
 
 def _task_details(item: Item, status: Status) -> dict[str, TaskDetails]:
-    (attempts, calls), diffs = _efforts(item), _diffs(item, status)
+    reworded = _reworded(item)
+    commits = {row.id: row.commit or reworded.get(row.id, ("", None))[0] for row in status.tasks}
+    (attempts, calls), diffs = _efforts(item), _diffs(item, [commit for commit in commits.values() if commit])
+    landed = {task: event for task, (_, event) in reworded.items()} | item.state.landed
     raised = dict.fromkeys(item.state.raised)
     landings = {last for landed in item.state.events(Landed) for last in landed.attempts[-1:]}
     return {
@@ -142,11 +201,19 @@ def _task_details(item: Item, status: Status) -> dict[str, TaskDetails]:
             landings=[attempt for attempt in attempts[row.id].values() if attempt in landings],
             calls=calls[row.id],
             spending=total(calls[row.id]),
-            flags=[flag for flag in raised if _concerns(flag, row.id, item.state.landed.get(row.id))],
-            diff=diffs.get(row.commit or ""),
+            flags=[flag for flag in raised if _concerns(flag, row.id, landed.get(row.id))],
+            diff=diffs.get(commits[row.id]),
+            earlier="" if row.commit else commits[row.id],
         )
         for row in status.tasks
     }
+
+
+def _reworded(item: Item) -> dict[str, tuple[str, Landed]]:
+    """By the id that it landed under, each landing that no task of the plan answers to any more."""
+    lost = {key: landed for key, landed in item.state.landed.items() if key not in item.board.tasks}
+    commits = item.commits() if lost else {}
+    return {landed.task: (commits.get(key, ""), landed) for key, landed in lost.items()}
 
 
 def _concerns(flag: Flag, task: str, landed: Landed | None) -> bool:
@@ -176,11 +243,11 @@ def _efforts(item: Item) -> tuple[dict[str, dict[int, Attempt]], dict[str, list[
     return attempts, calls
 
 
-def _diffs(item: Item, status: Status) -> dict[str, Diff]:
-    commits = [row.commit for row in status.tasks if row.commit]
+def _diffs(item: Item, commits: list[str]) -> dict[str, Diff]:
+    flagged = flagged_paths(item)
     found = diffs_of(item.project.repo, commits, (*item.own_paths, item.state.started.plan))
     share = max(min(_LINES_FOR_A_PAGE // max(len(found), 1), _MOST_LINES), _FEWEST_LINES)
-    return {commit: read_diff(patch, share) for commit, patch in found.items()}
+    return {commit: read_diff(patch, share, flagged) for commit, patch in found.items()}
 
 
 def _timeline_of(item: Item, dossiers: Mapping[str, TaskDetails]) -> Timeline:

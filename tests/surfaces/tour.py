@@ -4,6 +4,8 @@ import json
 from contextlib import suppress
 from importlib.metadata import entry_points
 
+from orchestrator.items.project import Project
+from orchestrator.serve.views import Views
 from tests.branches import commit_to_main
 from tests.reviews.desk import FIXES, FOCUS, verdict
 from tests.sandbox import WORKS, plan_text, task
@@ -96,6 +98,7 @@ def whole_item(project, ask):
     for command in ("review", "status", "report", "log"):
         ask(command, "plan")
     ask("review", "plan", "--diff")
+    served(project)
     ask("status")
     ask("index")
     ask("approve", "plan", "--yes", "-m", "minor: 1.txt:1 say more")
@@ -115,6 +118,13 @@ def whole_item(project, ask):
     ask("run", "plan", *agent, expect=3)
     ask("approve", "plan", "--yes")
     ask("merge", "plan", "--squash")
+
+
+def served(project):
+    views = Views(Project(project.root))
+    views.home(Project(project.root))
+    views.item(Project(project.root), "plan")
+    views.review(Project(project.root), "plan", whole=False)
 
 
 def several_items(project, ask):

@@ -1,0 +1,1 @@
+"""One local page for the whole repository. No other command imports it."""
