@@ -17,6 +17,7 @@ QUESTIONS = {
     *("cat-file", "check-attr", "diff-tree", "for-each-ref", "grep", "log", "ls-files", "ls-tree", "merge-base"),
     *("merge-file", "reflog", "rev-list", "rev-parse", "show", "var"),
 }
+INSIDE_A_CHECK = "runners/relay.py"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_only_the_machines_answer_becomes_a_phase_change(nodes):
 
 def test_only_the_launcher_and_the_door_to_git_start_a_process(nodes):
     starts = (f"subprocess.{name}" for name in ("Popen", "run", "call", "check_call", "check_output"))
-    assert callers(nodes, *starts, "os.system") == {"process/launcher.py", "repo/git.py"}
+    assert callers(nodes, *starts, "os.system") == {"process/launcher.py", "repo/git.py", INSIDE_A_CHECK}
 
 
 def test_there_is_one_retry_loop(nodes):

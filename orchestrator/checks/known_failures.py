@@ -8,6 +8,7 @@ from orchestrator.journal import records
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Flag
 from orchestrator.journal.state import State
 from orchestrator.plan.model import Task
+from orchestrator.runners import BUILD
 from orchestrator.runners.cases import PARENT, Outcomes
 from orchestrator.text import count
 
@@ -177,7 +178,7 @@ def not_due(debts: Iterable[ExpectedFailure], landing: Sequence[Task], others: S
 
 def _standing_for(debt: ExpectedFailure, added: Sequence[str]) -> list[str]:
     """The new cases of what was owed as a whole. Node does not say which file a case is in."""
-    if not debt.case or re.search(r"\.[cm]?[jt]sx?$", debt.case):
+    if debt.case in ("", BUILD) or re.search(r"\.[cm]?[jt]sx?$", debt.case):
         return list(added)
     return [case for case in added if case.startswith((f"{debt.case}::", f"{debt.case}."))]
 

@@ -147,7 +147,12 @@ def _edit(path: str, old: bytes | None, new: bytes | None) -> str:
 
 def _is_home(path: str, data: bytes | None, cases: Sequence[str]) -> bool:
     stem = basename(path).partition(".")[0]
-    return data is not None and any(stem in case or test_of(case)[0].encode() in data for case in cases[:20] if case)
+    return data is not None and any(_has_case(stem, data, case) for case in cases[:20] if case)
+
+
+def _has_case(stem: str, data: bytes, case: str) -> bool:
+    is_named = re.search(rf"\b{re.escape(stem)}\b", case)
+    return bool(is_named or re.search(rb"\b%b\b" % re.escape(test_of(case)[0].encode()), data))
 
 
 def explanation(flag: Flag, reports: Sequence[str]) -> str:

@@ -26,6 +26,8 @@ WasRun = Callable[[Unit], bool]
 
 _CHECKER = re.compile(r"(?i)(?<![a-z])(?:(?:run)?tests?|checks?|verify|validate|lint|smoke|ci)(?![a-z])")
 _MOST_LINES, _WIDEST = 24, 160
+_ROW_NUMBER = re.compile(r"(?<=[a-z_])\d++\b")
+"""pytest numbers a row that has no name, so a new row renames those below it."""
 _MOST_DELETIONS = 10
 _MOST_MATCHED = 4000
 """Lining up two texts takes time by the square of their lines."""
@@ -64,13 +66,13 @@ class Weakening(NamedTuple):
 
     def unexplained(self, lost: Sequence[str], added: Sequence[str]) -> list[str]:
         """Of the cases that a runner has lost, those that are neither flagged here nor running under another name."""
-        arrived = Counter(map(test_of, added))
+        arrived, edited = Counter(map(test_of, added)), {loss.unit.name for loss in self.edited}
         cases = []
         for case in lost:
             name, parameters = test_of(case)
             if arrived[successor := (self.renamed.get(name, name), parameters)]:
                 arrived[successor] -= 1
-            elif name not in self.tests:
+            elif name not in self.tests and not (parameters and name in edited):
                 cases.append(case)
         return cases
 
@@ -224,7 +226,7 @@ def _read(repo: Repository, revision: str, path: str) -> bytes | None:
 
 def test_of(case: str) -> tuple[str, str]:
     name, _, parameters = re.sub(r" #\d+$", "", case).partition("[")
-    return re.sub("['\"]", "’", name.rpartition("::")[2]), parameters
+    return re.sub("['\"]", "’", name.rpartition("::")[2]), _ROW_NUMBER.sub("", parameters)
 
 
 def _reading(read: _ReadBlob) -> Callable[[str], str | None]:

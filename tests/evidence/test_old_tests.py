@@ -106,3 +106,11 @@ def test_so_is_a_looser_setting(project):
     files = {"pyproject.toml": settings.replace("true", "false"), "untyped.py": ""}
     run(project, files, check="! { test -f untyped.py && grep -q 'strict = true' pyproject.toml; }")
     assert project.flags() == ["suppressed"]
+
+
+def test_a_new_row_that_renumbers_the_others_loses_no_case(project):
+    table = (
+        "import pytest\n@pytest.mark.parametrize('row, n', [([1], 1), ([2], 2)])\ndef test_row(row, n): assert row\n"
+    )
+    project.commit(APP | {"test_rows.py": table})
+    run(project, {"test_rows.py": table.replace("[([1]", "[([0], 0), ([1]")}, expect=0)
