@@ -79,6 +79,7 @@ class OpenReview:
         assert review.opened
         if seen is not None:
             require_edition(review, seen)
+            self._require_seen()
         answers = review.read().answers
         if verdict == "PASS" and (saved := answers.ticked & {"WARN", "FAIL"}):
             hint = f"Untick it, or act on it: phasegate run {self._item.target}"

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from orchestrator.commands.review import OpenReview, require_edition
 from orchestrator.commands.steering import note, retry_task, skip
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, Waiting
 from orchestrator.items.item import with_saved_plan
 from orchestrator.items.project import Project
 from orchestrator.items.target import resolve_started
@@ -58,6 +58,10 @@ def _give(project: Project, action: PageAction) -> None:
     review, findings = open_review(project, action.item), [each for each in action.findings if as_typed(each)]
     require_edition(review, action.seen)
     assert review.opened
+    if not review.is_current:
+        # Its boxes were ticked for other code.
+        hint = "Bring it up to date, at the top of the page. Your comments are kept."
+        raise Waiting("review-outdated", "the work has changed since this review was written", hint=hint)
     if not action.verdict:
         raise InputError("bad-verdict", "there is no verdict", hint="Choose PASS, WARN or FAIL.")
     if action.verdict != "PASS" and not (findings or review.read().answers.findings(review.opened.boxes)):

@@ -37,7 +37,7 @@ _HEADERS = {
 }
 
 
-class Site:
+class PageApplication:
     def __init__(self, root: Path, port: int) -> None:
         self.token = secrets.token_urlsafe(24)
         self._root = root
@@ -114,7 +114,7 @@ def listen(root: Path, port: int) -> tuple[BaseWSGIServer, str]:
         hint = "Give another --port, or leave it out to get a free one."
         raise InputError("bad-port", f"port {port} cannot be used: {error.strerror}", hint=hint) from None
     with listener:
-        site = Site(root, port := listener.getsockname()[1])
+        site = PageApplication(root, port := listener.getsockname()[1])
         server = make_server(_LOOPBACK, port, site, threaded=True, request_handler=_Unlogged, fd=listener.fileno())
     server.socket.set_inheritable(False)
     return server, f"http://{_LOOPBACK}:{port}/{site.token}/"

@@ -79,7 +79,11 @@ class Views:
         return render_page(self._pages, item, status, live=True, served=True, working=at_work(item))
 
     def review(self, project: Project, target: str, *, whole: bool) -> bytes:
-        review = open_review(project, target)
+        """The item's own page, if it has no open review."""
+        try:
+            review = open_review(project, target)
+        except InputError:
+            return self.item(project, target)
         assert review.opened
         item, narrowed, answers = review.item, review.scope(review.reader), review.read().answers
         scope, commits, is_code = review.scope(None) if whole else narrowed, item.commits(), review.topic == CODE

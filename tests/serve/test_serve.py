@@ -75,6 +75,7 @@ def test_a_verdict_goes_through_the_same_gate_as_the_file(project, serve):
     assert "+work of 1" in whole and "+work of 1" not in since
     assert ask(address, "act", verdict(address, "PASS")) == (204, "")
     assert project.status()["standing"] == "complete"
+    assert "Complete" in words(address, "review?item=plan")
     project.phasegate("verify")
 
 
@@ -87,10 +88,23 @@ def test_a_verdict_on_changed_code_is_refused_and_no_check_gets_the_token(projec
     (project.scratch / "env").unlink()
     assert "has changed since this page was loaded" in ask(address, "act", stale)[1]
     assert "+Mine." in words(address, "review?item=plan")
+    assert "Bring it up to date" in ask(address, "act", verdict(address, "PASS"))[1]
     assert ask(address, "act", {"do": "refresh", "item": "plan"})[0] == 204
     assert ask(address, "act", verdict(address, "PASS"))[0] == 204
     token, files = address.split("/")[-2].encode(), [project.scratch / "env", *project.root.rglob("*")]
     assert files[0].exists() and not any(token in file.read_bytes() for file in files if file.is_file())
+
+
+def test_a_document_is_reviewed_there_too(project, serve):
+    project.phasegate("new", "plan", "--workflow", "spec", "--goal", "Limit logins.")
+    project.edit("agent-work/plan/PLAN.md", "workflow: spec", "workflow: spec\ntier: 5")
+    text = "".join(f"\n## {name}\n\n- R1: a limit\n" for name in ("Problem", "Requirements", "Acceptance criteria"))
+    project.write({"agent-work/plan/requirements.md": f"# Login\n{text}"})
+    project.phasegate("run", "plan", "--no-agent", expect=3)
+    _, address = serve()
+    assert "+- R1: a limit" in words(address, "review?item=plan")
+    assert ask(address, "act", verdict(address, "PASS")) == (204, "")
+    assert project.status()["phase"] == "design"
 
 
 def test_questions_are_answered_and_tasks_retried_with_no_agent(project, serve):
