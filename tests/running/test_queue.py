@@ -74,3 +74,20 @@ def test_every_commit_is_green_when_tasks_fail_together_in_pairs(project, seed):
     for blocked in set(range(1, 7)) - landed:
         assert any(blocked in pair and landed & set(pair) for pair in pairs)
     assert len(project.calls()) == 6
+
+
+@pytest.mark.parametrize("landed", [0, 1])
+def test_a_kill_with_a_full_queue_loses_no_call_and_lands_nothing_twice(project, landed):
+    independent(project, 3)
+    held, go = project.scratch / "held", project.scratch / "go"
+    waits = f"[ $(ls ?.txt | wc -l) -le {landed} ] || {{ echo >> {held}; {until(f'[ -f {go} ]')}; }}"
+    project.commit({"slow.sh": f"sleep 0.6; {waits}"})
+    options = ("--agent-cmd", project.agent(WORKS), "--workflow", "quick", "--check", "sh slow.sh")
+    run = project.spawn("run", "plan.md", *options)
+    wait_for(lambda: held.exists() and held.read_text().count("\n") == 3 - landed and len(project.landed()) == landed)
+    run.kill()
+    run.wait()
+    go.touch()
+    project.phasegate("run")
+    assert sorted(project.landed()) == ["1", "2", "3"] and len(project.calls()) == 3
+    project.phasegate("verify", "--no-rerun")
