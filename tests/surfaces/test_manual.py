@@ -9,7 +9,6 @@ from tests.evidence.suites import agent_writing
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-WITHOUT_PROMISES = ("README", "CONTRIBUTING", "architecture", "benchmarks", "commands")
 
 
 def test_the_quick_start_takes_its_plan_to_main(project, monkeypatch):
@@ -39,12 +38,13 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
     assert set(ROOT.glob("docs/*.md")) <= linked
 
 
-def test_every_page_names_the_tests_that_hold_it_and_they_exist():
+def test_each_guarantee_names_tests_that_exist():
     defined = set(re.findall(r"^def (test_\w+)", "\n".join(p.read_text() for p in ROOT.glob("tests/**/*.py")), re.M))
-    for page in PAGES:
-        named = set(re.findall(r"`(test_\w+)`", page.read_text()))
-        assert not named - defined, page.name
-        assert named or page.stem in WITHOUT_PROMISES, page.name
+    opening, *guarantees = (ROOT / "docs/guarantees.md").read_text().split("\n## ")
+    for section in (opening, *guarantees):
+        named = set(re.findall(r"`(test_\w+)`", section))
+        assert named, section.partition("\n")[0]
+        assert not named - defined
 
 
 def test_the_defaults_in_the_manual_are_the_real_ones():
