@@ -190,7 +190,9 @@ def _loss(old: Unit, new: Unit) -> Loss | None:
         # Rows and loose statements may change places, and to stop skipping a test is no loss.
         is_free = old.kind == "rest"
         if any(not s.skips and not ((s.is_row or is_free) and old.is_parsed and s.key in still) for s in gone):
-            is_silenced = any(s.skips and s.role != "field" and s.code not in had for s in come)
+            # A skip that is only edited shows in the runner's cases, if it skips more than it did.
+            skips = [s for s in come if s.skips and s.role != "field" and s.code not in had]
+            is_silenced = len(skips) > sum(s.skips for s in gone)
             kind = "skipped" if is_silenced and (asserts or not is_free) else "changed"
         else:
             kind = _harm(old, come, old.statements[end : end + 1], asserts=asserts)

@@ -5,6 +5,7 @@ The journal's modules are loaded once there is an item to read: a question about
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -57,6 +58,7 @@ class _Journal(Struct):
 
 class Store:
     def __init__(self, project: Project) -> None:
+        self.unstarted: list[Path] | None = None
         self.project = project
         self._objects = project.repo.objects
         self._journals: dict[str, _Journal | None] = {}

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 OWN_NAME = "PLAN.md"
 SPEC_NAME = "tasks.md"
 _LONGEST_ID = 80
+_LAST_NUMBER = re.compile(r"-[0-9]+$")
+_NUMBERS = re.compile(r"(?:-\d+)*")
 
 
 class PlanFile(Struct, frozen=True):
@@ -85,13 +87,21 @@ def plans_in_work_folder(project: Project) -> list[Path]:
 
 def namesakes(*names: str) -> Wanted:
     """Matches the folders that items of these names can have, given that a clash adds a number to either."""
-    spellings = (rf"{re.escape(name)}(?:-\d+)*|{re.escape(re.sub(r'-[0-9]+$', '', name))}" for name in names)
-    return re.compile("|".join(spellings)).fullmatch
+    stems = tuple(_LAST_NUMBER.sub("", name) for name in names)
+
+    def is_namesake(folder: str) -> bool:
+        return folder.startswith(stems) and (
+            folder in stems or any(folder.startswith(name) and _NUMBERS.fullmatch(folder, len(name)) for name in names)
+        )
+
+    return is_namesake
 
 
 def unstarted(store: Store) -> list[Path]:
     """The plans in the work folder that no item has been made of, on any branch."""
-    return [path for path in plans_in_work_folder(store.project) if not place_of(store, path)]
+    if store.unstarted is None:
+        store.unstarted = [path for path in plans_in_work_folder(store.project) if not place_of(store, path)]
+    return store.unstarted
 
 
 def place_named(store: Store, name: str) -> ItemRef | None:
