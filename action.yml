@@ -62,6 +62,9 @@ outputs:
   matrix:
     description: "matrix: JSON for strategy.matrix. Each job has task, title, attempt and key."
     value: ${{ steps.phasegate.outputs.matrix }}
+  wave:
+    description: "matrix: the same without titles. GitHub drops a job's output in which any text looks like a secret."
+    value: ${{ steps.phasegate.outputs.wave }}
   count:
     description: "matrix: the number of jobs. GitHub refuses an empty matrix, so skip the job on 0."
     value: ${{ steps.phasegate.outputs.count }}
@@ -96,6 +99,8 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        # GitHub lets no job's token push a workflow file. `attempt` pushes nothing, and leaves that to `land`.
+        PHASEGATE_PUSHES_AS_JOB: ${{ inputs.token == github.token && inputs.command != 'attempt' }}
         PHASEGATE_INPUT_COMMAND: ${{ inputs.command }}
         PHASEGATE_INPUT_TARGET: ${{ inputs.target }}
         PHASEGATE_INPUT_BASE: ${{ inputs.base }}

@@ -6,7 +6,8 @@ are read.
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
@@ -23,6 +24,9 @@ _Decoded = TypeVar("_Decoded")
 _LONGEST_WAIT = 300
 _DEFAULT_WAIT = 60
 _TRIES = 4
+_PASSING_TROUBLE = (500, 502, 503, 504)
+_MOVED = (301, 307)
+_LOG_LINES = 5000
 _KEPT = "Finished work is kept."
 _ACTIONS = "github-actions[bot]"
 
@@ -95,6 +99,7 @@ class Authored(Struct, frozen=True, kw_only=True):
 
 class Branch(Struct, frozen=True):
     ref: str
+    sha: str = ""
 
 
 class Pull(Authored, frozen=True):
@@ -102,6 +107,7 @@ class Pull(Authored, frozen=True):
     html_url: str
     state: str
     base: Branch
+    head: Branch
     merged_at: str | None = None
 
     @property
@@ -134,6 +140,49 @@ class Permission(Struct, frozen=True):
     permission: str
 
 
+class _App(Struct, frozen=True):
+    slug: str = ""
+
+
+class _CheckOutput(Struct, frozen=True):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+
+
+class CheckRun(Struct, frozen=True):
+    id: int
+    name: str
+    conclusion: str | None = None
+    app: _App | None = None
+    output: _CheckOutput = _CheckOutput()
+
+
+class _CheckRuns(Struct, frozen=True):
+    check_runs: list[CheckRun]
+
+
+class CommitStatus(Struct, frozen=True):
+    id: int
+    context: str
+    state: str
+    description: str | None = None
+
+
+class _CommitStatuses(Struct, frozen=True):
+    statuses: list[CommitStatus]
+
+
+class _ActionsStep(Struct, frozen=True):
+    name: str
+    conclusion: str | None = None
+
+
+class ActionsJob(Struct, frozen=True):
+    workflow_name: str | None = None
+    steps: tuple[_ActionsStep, ...] = ()
+
+
 class Forge:
     def __init__(self, site: Site, token: str, warn: Callable[[str], None]) -> None:
         self.site = site
@@ -144,7 +193,9 @@ class Forge:
     def pulls(self, branch: str) -> list[Pull]:
         """Open or not, newest first."""
         owner = self.site.repository.partition("/")[0]
-        return self._rest.pages(f"{self._root}/pulls", list[Pull], head=f"{owner}:{branch}", state="all")
+        found = self._rest.pages(f"{self._root}/pulls", list[Pull], head=f"{owner}:{branch}", state="all")
+        # A redirect can lose the query, and the answer then has everyone's.
+        return [pull for pull in found if pull.head.ref == branch]
 
     def pull(self, number: int) -> Pull | None:
         return self._rest.find(f"{self._root}/pulls/{number}", Pull)
@@ -162,6 +213,25 @@ class Forge:
 
     def line_comments(self, pull: Pull) -> list[LineComment]:
         return self._rest.pages(f"{self._root}/pulls/{pull.number}/comments", list[LineComment])
+
+    def check_runs(self, commit: str) -> list[CheckRun]:
+        """Of one that was run again, only the latest run."""
+        pages = self._rest.each_page(f"{self._root}/commits/{commit}/check-runs", _CheckRuns, filter="latest")
+        return [run for page in pages for run in page.check_runs]
+
+    def statuses(self, commit: str) -> list[CommitStatus]:
+        """The latest from each CI that reports a status, and no check run."""
+        pages = self._rest.each_page(f"{self._root}/commits/{commit}/status", _CommitStatuses)
+        return [status for page in pages for status in page.statuses]
+
+    def job_of(self, run: CheckRun) -> ActionsJob | None:
+        """A job of GitHub Actions has the id of its check run."""
+        is_job = run.app and run.app.slug == "github-actions"
+        return self._rest.find(f"{self._root}/actions/jobs/{run.id}", ActionsJob) if is_job else None
+
+    def log_of(self, run: CheckRun) -> str:
+        """The end of a job's log. Empty if it has expired or cannot be had."""
+        return self._rest.download(f"{self._root}/actions/jobs/{run.id}/logs")
 
     def can_write(self, login: str) -> bool:
         if login not in self._writers:
@@ -197,7 +267,9 @@ class Forge:
 class Refused(Paused):
     def __init__(self, site: Site, verb: str, path: str, status: int, body: str) -> None:
         hint = "Run the same command again later."
-        if status == 401:
+        if status in _MOVED:
+            hint = f"{site.repository} was renamed or transferred. Give its new address: git remote set-url origin URL."
+        elif status == 401:
             hint = f"Set GITHUB_TOKEN to a token that {site.host} accepts."
         elif status in (403, 404) and verb != "GET":
             hint = "The token may be read-only. Use one that can write pull requests and issues."
@@ -247,14 +319,28 @@ class _Rest:
             return None
 
     def pages(self, path: str, kind: type[list[_Decoded]], **query: object) -> list[_Decoded]:
+        return [each for page in self.each_page(path, kind, **query) for each in page]
+
+    def each_page(self, path: str, kind: type[_Decoded], **query: object) -> Iterator[_Decoded]:
         """The `link` header says whether there is more. Where it points is not followed."""
-        found: list[_Decoded] = []
         for page in count(1):
             headers, body = self._send("GET", path, {**query, "per_page": 100, "page": page}, None)
-            found += self._read(body, kind, path)
+            yield self._read(body, kind, path)
             if 'rel="next"' not in headers.get("link", ""):
                 break
-        return found
+
+    def download(self, path: str) -> str:
+        """GitHub redirects to a signed address on another host, which is asked without the token."""
+        from http.client import HTTPException
+        from urllib.request import urlopen
+
+        with suppress(OSError, RuntimeError, ValueError, HTTPException):
+            address = urlsplit(self._requester.requestJson("GET", path)[1].get("location", ""))
+            is_local = all(each.hostname in _LOOPBACK for each in (address, urlsplit(self._site.api)))
+            if address.scheme == "https" or (address.scheme == "http" and is_local):
+                with urlopen(address.geturl(), timeout=30) as reply:
+                    return b"".join(deque(reply, _LOG_LINES)).decode("utf-8-sig", "replace")
+        return ""
 
     def _send(self, verb: str, path: str, query: dict[str, Any], fields: object) -> tuple[Mapping[str, str], str]:
         tries, host = 0, self._site.host
@@ -267,6 +353,10 @@ class _Rest:
                 raise Paused("github-unreachable", message, hint=f"Run the same command again. {_KEPT}") from None
             if status < 300:
                 return headers, body
+            # Only a read is repeated. A write may have been carried out before the gateway failed.
+            if verb == "GET" and status in _PASSING_TROUBLE and (tries := tries + 1) < _TRIES:
+                time.sleep(tries)
+                continue
             if (seconds := _wait_asked(status, headers, body)) is None:
                 raise Refused(self._site, verb, path, status, body)
             if seconds > _LONGEST_WAIT or (tries := tries + 1) == _TRIES:
@@ -297,6 +387,11 @@ def _wait_asked(status: int, headers: Mapping[str, str], body: str) -> float | N
 def _complaint(body: str) -> str:
     with suppress(msgspec.DecodeError, KeyError, TypeError):
         answer = msgspec.json.decode(body, type=dict)
-        details = (each.get("message", "") if isinstance(each, dict) else each for each in answer.get("errors", ()))
+        details = (_detail(each) if isinstance(each, dict) else each for each in answer.get("errors", ()))
         body = "; ".join(filter(None, [answer["message"], *details]))
     return one_line(body, 300) or "no reason given"
+
+
+def _detail(error: dict[str, str]) -> str:
+    """Only an error whose code is `custom` has a message."""
+    return error.get("message") or ": ".join(error[key] for key in ("field", "code") if key in error)

@@ -15,7 +15,7 @@ from tests.sandbox import WORKS
 PACKAGE = Path(orchestrator.__file__).parent
 QUESTIONS = {
     *("cat-file", "check-attr", "diff-tree", "for-each-ref", "grep", "log", "ls-files", "ls-tree", "merge-base"),
-    *("merge-file", "reflog", "rev-list", "rev-parse", "show", "var"),
+    *("merge-file", "reflog", "rev-list", "rev-parse", "version", "show", "var"),
 }
 INSIDE_A_CHECK = "runners/relay.py"
 

@@ -93,6 +93,19 @@ def complete_clone(repo: Repository, default_branch: str) -> None:
         repo.git.run("symbolic-ref", f"refs/remotes/{ORIGIN}/HEAD", default)
 
 
+def fetch_large_files(repo: Repository, base: str) -> None:
+    """Git LFS would fetch each as a worktree is checked out, where it has no token for a private repository."""
+    git, attributes = repo.git, ":(glob)**/.gitattributes"
+    if (
+        git.ask("config", "filter.lfs.smudge").code
+        or git.ask("grep", "-q", "filter=lfs", "HEAD", "--", attributes).code
+    ):
+        return
+    start = repo.objects.id(base or "HEAD^") or "HEAD"
+    commits = git.ask("rev-list", "--boundary", "HEAD", f"^{start}", "--").out.replace("-", "").split()
+    Remote(repo, ORIGIN, Secrets(repo.root)).fetch_large_files(["HEAD", start, *commits])
+
+
 def make_committable(repo: Repository, branch: str) -> None:
     """A pull request is checked out as a merge commit that is on no branch, and must never be pushed to one."""
     if not repo.branch() and branch:

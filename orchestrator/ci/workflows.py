@@ -1,6 +1,7 @@
 """The workflow files that `init --github` writes."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from importlib import metadata
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from orchestrator.agents.clients import CLIENTS
 from orchestrator.errors import InputError
+from orchestrator.forge import find_site
 from orchestrator.items.project import Project
 from orchestrator.resources import shipped
 
@@ -18,7 +20,17 @@ FOLDER = ".github/workflows"
 
 _USES = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", re.ASCII)
 _REPOSITORY = re.compile(r"(?:://[^/]+/|@[^/:]+:)([\w.-]+)/([\w.-]+?)(?:\.git)?/?$", re.ASCII)
-_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
+_KEYS = {
+    "claude": "ANTHROPIC_API_KEY",
+    "codex": "CODEX_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+    "copilot": "COPILOT_GITHUB_TOKEN",
+}
+_FOR_CODEX = """
+      # Codex's sandbox needs user namespaces, which Ubuntu restricts on hosted runners.
+      - name: Allow the agent's sandbox
+        if: ${{ !vars.PHASEGATE_AGENT_CMD && runner.environment == 'github-hosted' }}
+        run: sudo sysctl -e -w kernel.unprivileged_userns_clone=1 kernel.apparmor_restrict_unprivileged_userns=0"""
 
 
 class WorkflowFile(Struct):
@@ -51,6 +63,7 @@ def write_workflows(project: Project, uses: str | None) -> WorkflowFiles:
         # In a filter these characters are patterns.
         "default_branch": json.dumps(re.sub(r"[*?+[\]!\\]", r"\\\g<0>", project.default_branch() or "main")),
         "install": CLIENTS[client].install,
+        "prepare": _FOR_CODEX if client == "codex" else "",
         "key": _KEYS.get(client, _KEYS["claude"]),
     }
     return WorkflowFiles(list(_write(project, values)), values["uses"], not known, values["key"])
@@ -60,7 +73,7 @@ def _write(project: Project, values: dict[str, str]) -> Iterator[WorkflowFile]:
     (project.root / FOLDER).mkdir(parents=True, exist_ok=True)
     for template in sorted((shipped("templates") / "github").glob("*.yml")):
         path, text = f"{FOLDER}/{template.name}", _WorkflowTemplate(template.read_text("utf-8")).substitute(values)
-        file = project.root / path
+        file, text = project.root / path, _for_enterprise(text) if _is_enterprise(project) else text
         try:
             with file.open("x", encoding="utf-8") as new:
                 new.write(text)
@@ -71,6 +84,22 @@ def _write(project: Project, values: dict[str, str]) -> Iterator[WorkflowFile]:
             yield WorkflowFile(path, "written")
 
 
+def _is_enterprise(project: Project) -> bool:
+    try:
+        return find_site(os.environ, [_origin(project)]).api.endswith("/api/v3")
+    except InputError:
+        return False
+
+
+def _for_enterprise(text: str) -> str:
+    """GitHub Enterprise Server has only version 3 of the artifact actions, which lacks two of the inputs."""
+    return re.sub(r"(?m)^ +(overwrite|pattern): .*\n", "", re.sub(r"(load-artifact)@v\d+", r"\1@v3", text))
+
+
+def _origin(project: Project) -> str:
+    return project.repo.git.ask("config", "remote.origin.url").out.strip()
+
+
 def _installed_from() -> str | None:
     """The very commit that is running, if pip took it from GitHub."""
     source = json.loads(metadata.distribution("phasegate").read_text("direct_url.json") or "{}")
@@ -79,5 +108,5 @@ def _installed_from() -> str | None:
 
 
 def _owner(project: Project) -> str:
-    found = _REPOSITORY.search(project.repo.git.ask("config", "remote.origin.url").out.strip())
+    found = _REPOSITORY.search(_origin(project))
     return found[1] if found else "YOUR_ACCOUNT"

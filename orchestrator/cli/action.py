@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from orchestrator.ci.event import ORIGIN, JobEvent, complete_clone, make_committable, read_event
+from orchestrator.ci.event import ORIGIN, JobEvent, complete_clone, fetch_large_files, make_committable, read_event
 from orchestrator.ci.step import HEADLINES, Annotation
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.output import Output
@@ -16,6 +16,7 @@ from orchestrator.cli.review import verify_command
 from orchestrator.cli.run import run_command
 from orchestrator.cli.share import attempt_command, land_command, matrix_command
 from orchestrator.errors import InputError, Waiting
+from orchestrator.items.change import has_arrived
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
 from orchestrator.repo.repository import Repository
@@ -121,6 +122,7 @@ def action_command(**inputs: Any) -> int:
         hint = "Use `command: verify` there. The workflows of `phasegate init --github` show how to skip this job."
         raise InputError("fork", f"`{given.command}` cannot work on a pull request from a fork", hint=hint)
     complete_clone(repo, event.default_branch)
+    fetch_large_files(repo, given.base or event.base)
     if given.command != "verify":
         make_committable(repo, event.branch)
     try:
@@ -135,11 +137,13 @@ def action_command(**inputs: Any) -> int:
 
 
 def _run_each(given: _Inputs, *flags: str) -> int:
-    """With no target, every item that is active on the checked-out branch."""
+    """With no target, every item of the checked-out branch that is active, or archived and still to be merged."""
     if given.target:
         return _call(run_command, _REMOTE, *given.flags("workflow"), *flags, *given.named)
-    project = Project(Path.cwd())
-    items = [place.started.item for place in Store(project).active() if place.branch == project.repo.branch()]
+    store = Store(Project(Path.cwd()))
+    own = store.by_branch.get(store.branch, [])
+    unmerged = [place for place in own if place.archived and not has_arrived(store.load(place))]
+    items = [place.started.item for place in (*unmerged, *store.active()) if place.branch == store.branch]
     if not items and (step := Output().step):
         Output().line("No item is active on this branch. To start one, give its plan as the input `target`.")
         step.conclude("passed")

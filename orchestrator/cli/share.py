@@ -117,6 +117,8 @@ def matrix_command(target: str | None, out: Output, **given: Any) -> None:
     if out.step:
         out.step.items.append(item)
         out.step.outputs |= {"matrix": {"include": matrix.include}, "count": len(matrix.include)}
+        untitled = [{"task": job.task, "attempt": job.attempt, "key": job.key} for job in matrix.include]
+        out.step.outputs["wave"] = {"include": untitled}
         out.step.conclude("passed", *([Annotation("notice", "this wave is full", later)] if later else []))
     if out.as_json(matrix):
         return

@@ -1,7 +1,6 @@
 """`doctor`: looks at all that a run needs. It runs no agent, and changes nothing that git tracks."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -19,14 +18,12 @@ from orchestrator.items.store import Store
 from orchestrator.items.workspace import Workspace
 from orchestrator.progress import Listener
 from orchestrator.repo.attempts import ATTEMPTS, label_of
-from orchestrator.repo.git import Git, prepare_environment, split
+from orchestrator.repo.git import NEWER_GIT, Git, prepare_environment, split, why_too_old
 from orchestrator.repo.refs import delete_refs
 from orchestrator.repo.repository import SUBMODULE
 from orchestrator.repo.worktrees.sources import INCLUDE
 from orchestrator.settings import FILE
 from orchestrator.text import count, listing
-
-_OLDEST_GIT = (2, 36)
 
 Health = Literal["ok", "warn", "fail"]
 
@@ -73,11 +70,10 @@ def _guarded(name: str, look: Callable[[], Iterable[Diagnosis]]) -> Iterator[Dia
 
 def _git(folder: Path) -> Iterator[Diagnosis]:
     prepare_environment()
-    version = Git(folder).ask("version").out.strip()
-    if tuple(map(int, re.findall(r"\d+", version))) >= _OLDEST_GIT:
-        yield Diagnosis("git", "ok", version)
+    if why := why_too_old(git := Git(folder)):
+        yield Diagnosis("git", "fail", why, NEWER_GIT)
     else:
-        yield Diagnosis("git", "fail", f"{version} is too old", "Install git {}.{} or later.".format(*_OLDEST_GIT))
+        yield Diagnosis("git", "ok", git.ask("version").out.strip())
 
 
 def _templates(project: Project) -> Iterator[Diagnosis]:

@@ -24,10 +24,12 @@ from orchestrator.items.restacking import restack
 from orchestrator.items.transaction import Transaction
 from orchestrator.items.workspace import Workspace
 from orchestrator.phases.loop import Loop
+from orchestrator.phases.pull_checks import take_up_failed_runs
 from orchestrator.plan.fields import misspelt_fields
 from orchestrator.process.environment import github_token
 from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
+from orchestrator.repo.git import NEWER_GIT, why_too_old
 from orchestrator.status.overview import ItemRow, next_command, row_of
 from orchestrator.status.pull_request import follow
 from orchestrator.status.status import Status, status_of
@@ -65,6 +67,8 @@ class Ending(Struct):
 def run_item(project: Project, target: str | None, options: Options, say: Listener, *, apart: bool = False) -> Ending:
     """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
     project.require_person("run")
+    if why := why_too_old(project.repo.git):
+        say(Progress("warn", f"{why}, so `verify` and `sync` may fail here", output=NEWER_GIT))
     try:
         return _run(Opening(project, target, options, apart=apart), options, say)
     except Paused as pause:
@@ -87,6 +91,8 @@ def _work_on(opening: Opening, options: Options, say: Listener) -> Ending:
     item = opening.item
     if item.state.completed:
         item = _see_to_archived(item, options, say)
+        if not item.state.completed:
+            return _work_on(Opening(item.project, item.id, options), options, say)
         Workspace(item.project).pool.clear()
         return _ending_of(item, options)
     options = opening.engage_agents()
@@ -101,6 +107,7 @@ def _work_on(opening: Opening, options: Options, say: Listener) -> Ending:
         loop = Loop(tx, Caller(tx.space, agents), lane)
         with lane.open() if lane else nullcontext():
             restack(tx)
+            take_up_failed_runs(tx)
             loop.run()
         follow(tx, options.remote)
     if loop.halt:
@@ -136,6 +143,8 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
         tx.refresh()
         if is_due:
             restack(tx)
+        if is_shared:
+            take_up_failed_runs(tx)
         follow(tx, options.remote)
     return tx.item
 

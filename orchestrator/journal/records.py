@@ -203,6 +203,8 @@ class Added(Event, frozen=True):
     code: str
     """The digest of the code that needs the fix."""
     checks: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    """The failed runs of the pull request's checks that it answers."""
 
 
 class Wrote(Event, frozen=True):

@@ -53,6 +53,8 @@ class State:
         """By phase, the rejection that it has yet to answer."""
         self.setbacks = 0
         """Failed checks and agents' rejections, since a person last had a say."""
+        self.pull_setbacks = 0
+        """Likewise, the fixes for a pull request's checks. Leaving the archive does not start this count again."""
 
     @property
     def uid(self) -> str:
@@ -217,6 +219,7 @@ class State:
         match event:
             case records.Added():
                 self.fixes[event.task] = event
+                self.pull_setbacks += bool(event.runs)
                 if rejection := self.owed.pop(self.phase, None):
                     self._findings_of[event.task] = rejection.findings
             case records.Landed():
@@ -245,6 +248,8 @@ class State:
         if event.closes_file:
             self.opened.pop(event.topic, None)
         self.setbacks = 0 if event.reviewer == records.PERSON else self.setbacks + (event.verdict != "PASS")
+        if event.reviewer == records.PERSON:
+            self.pull_setbacks = 0
         if event.returns_to:
             # Each phase on the way back to the review builds on the one that was wrong.
             path = self.started.workflow.path(event.returns_to)

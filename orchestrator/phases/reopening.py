@@ -13,7 +13,7 @@ from orchestrator.phases.loop import move
 from orchestrator.phases.next_step import PhaseOutcome
 
 
-def brought_back(item: Item, outcome: PhaseOutcome, *, synced: bool = False) -> tuple[Item, Edits]:
+def brought_back(item: Item, outcome: PhaseOutcome | None, *, synced: bool = False) -> tuple[Item, Edits]:
     """What to commit. The plan goes back where it was, unless another file has taken its place."""
     assert item.state.completed
     folder, home = active_folder(item), item.state.started.plan
@@ -21,7 +21,8 @@ def brought_back(item: Item, outcome: PhaseOutcome, *, synced: bool = False) -> 
     is_free = item.read(home) is None and not (is_here and (item.project.root / home).exists())
     plan = home if is_free or item.read(home) == item.plan_data else archived
     reopened = item.after(Reopened(item.project.repo.user(), plan, synced))
-    reopened = reopened.after(move(facts_of(reopened), outcome))
+    if outcome:
+        reopened = reopened.after(move(facts_of(reopened), outcome))
     files = {f"{folder}/{COMPLETE_LOG}": None, archived: None, plan: item.plan_data}
     return replace(reopened, folder=folder), Edits(files, moves={item.folder: folder})
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, join
 from orchestrator.repo.objects import blob_id, parse_changes
@@ -32,7 +34,7 @@ def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Ma
         if (change := by_path.get(staged.path)) and staged.new != change.new and not _is_handed(repo, staged, handed)
     }
     unlike = []
-    for change in changes:
+    for change in _across_case(repo, changes):
         file = repo.root / change.path
         theirs.update(path for path in _obstacles(repo, change) if path not in by_path)
         if file.is_symlink():
@@ -64,6 +66,18 @@ def update(repo: Repository, git: Git, changes: Sequence[Change]) -> None:
             _remove(repo, change.path)
     kept = (change.path for change in changes if change.new)
     git.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=join(kept))
+
+
+def _across_case(repo: Repository, changes: Sequence[Change]) -> list[Change]:
+    """On a disk that ignores case, both names of a file whose case changes find it, with its old content or its new."""
+    removed = {change.path.casefold(): change for change in changes if not change.new}
+    found = {change.path: change for change in changes}
+    for added in changes:
+        if not added.old and (gone := removed.get(added.path.casefold())):
+            with suppress(OSError):
+                if os.path.samestat((repo.root / gone.path).lstat(), (repo.root / added.path).lstat()):
+                    found |= {gone.path: replace(gone, new=added.new), added.path: replace(added, old=gone.old)}
+    return list(found.values())
 
 
 def _begins(repo: Repository, change: Change, data: bytes) -> bool:

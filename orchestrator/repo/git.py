@@ -1,6 +1,7 @@
 """The one door to git."""
 
 import os
+import re
 import subprocess
 import threading
 import weakref
@@ -28,6 +29,9 @@ _HOUSEKEEPING = (
 
 # What git hands to a hook. Left in place, it would aim every command at the repository of that hook.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+_OLDEST = (2, 36)
+NEWER_GIT = "Install git {}.{} or later.".format(*_OLDEST)
 
 _FALSE = "PHASEGATE_FALSE"
 
@@ -60,6 +64,11 @@ def prepare_environment() -> None:
         raise InputError("no-git", "git was not found", hint="Install git, and put it on PATH.")
     for name in _INHERITED:
         os.environ.pop(name, None)
+
+
+def why_too_old(git: "Git") -> str | None:
+    version = git.ask("version").out.strip()
+    return None if tuple(map(int, re.findall(r"\d+", version))) >= _OLDEST else f"{version} is too old"
 
 
 def split(output: str) -> list[str]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from orchestrator.errors import Paused
 from orchestrator.journal.codec import Trace
 from orchestrator.journal.evidence import Change
-from orchestrator.repo.git import split
+from orchestrator.repo.git import NEWER_GIT, split, why_too_old
 from orchestrator.repo.objects import parse_changes
 from orchestrator.repo.repository import Repository
 
@@ -45,7 +46,10 @@ class History:
     def merged_by_hand(self) -> set[str]:
         """The paths that the tip, a merge of two commits, does not have as git alone would have merged them."""
         shown = ("--remerge-diff", "--format=", "--name-only", "-z", "--no-renames", "--no-show-signature")
-        return set(split(self._ask("show", *shown, self._tip, "--")))
+        result = self._repo.git.ask("show", *shown, self._tip, "--")
+        if result.code and (why := why_too_old(self._repo.git)):
+            raise Paused("old-git", f"{why} to show how a merge was made", hint=NEWER_GIT)
+        return set(split(result.output("show")))
 
     def last_change(self, without: Iterable[str]) -> str:
         """The latest commit that touched anything but these paths."""

@@ -41,6 +41,10 @@ class Remote:
         """The refs under `prefix`, by the same names here."""
         self._fetch([f"+{prefix}*:{prefix}*"])
 
+    def fetch_large_files(self, commits: Iterable[str]) -> None:
+        """Those of Git LFS. One that cannot be had is left for the checkout that needs it to report."""
+        self._talk("lfs", "fetch", self.name, *commits)
+
     def mirror_refs(self, prefix: str) -> None:
         """Make the remote's refs under `prefix` the same as ours."""
         result = self._talk("push", "--quiet", "--no-verify", "--prune", "--", self.name, f"+{prefix}*:{prefix}*")

@@ -58,7 +58,10 @@ class PullLink:
         """The branch's open one, or else the item's last. An earlier item may have had a branch of this name."""
         started, known = item.state.started, item.state.pull
         is_read_from_base = item.branch in (started.base_branch, item.project.default_branch())
-        pulls = self.forge.pulls(started.branch if is_read_from_base else item.branch)
+        pulls = self.forge.pulls(branch := started.branch if is_read_from_base else item.branch)
+        if known and not pulls:
+            # The list is asked for by the repository's owner, which a transfer changes.
+            pulls = [pull for pull in [self.forge.pull(known.number)] if pull and pull.head.ref == branch]
         last = (pull for pull in pulls if known and pull.number == known.number)
         return next((p for p in pulls if p.state == "open" and not is_read_from_base), None) or next(last, None)
 

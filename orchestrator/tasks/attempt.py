@@ -1,5 +1,6 @@
 """One agent call on one task. It runs on a thread of its own, and touches nothing but its worktree and its ref."""
 
+import os
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from posixpath import normpath
@@ -56,6 +57,7 @@ def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = ""
     # This attempt takes the place of one that was interrupted.
     inherited = earlier[-1].attempt.flags if earlier and earlier[-1].attempt.number == number else ()
     is_whole = reply.is_served and not caller.space.launcher.stopped
+    failure = leak or why_unpushable(dropped) or _failure(item, task, reply, changed=len(changes) > len(dropped))
     made = Attempt(
         number=number,
         seconds=reply.finished.seconds,
@@ -63,7 +65,7 @@ def attempt(caller: Caller, item: Item, history: AttemptHistory, start: str = ""
         report=reply.report or reply.errors,
         dropped=tuple(map(printable, dropped)),
         refused=reply.refused,
-        failure=leak or _failure(item, task, reply, changed=len(changes) > len(dropped)) if is_whole else None,
+        failure=failure if is_whole else None,
         stopped=reply.finished.expired,
         interrupted=not is_whole,
         error=one_line(reply.errors or reply.report)[-_LONGEST_ERROR:] if reply.finished.exit_code else "",
@@ -108,4 +110,16 @@ def out_of_bounds(item: Item, changes: Sequence[Change]) -> list[str]:
         name = PurePosixPath(plan.path).name
         new = (change for change in changes if not change.old and change.path not in paths)
         paths += [change.path for change in new if change.new == plan.old or PurePosixPath(change.path).name == name]
-    return paths
+    return paths + [change.path for change in changes if _is_unpushable(change.path)]
+
+
+def why_unpushable(dropped: Sequence[str]) -> Failure | None:
+    """GitHub would refuse the whole push, and every other task's work with it."""
+    if not (paths := [printable(path) for path in dropped if _is_unpushable(path)]):
+        return None
+    summary = f"a job's own token cannot push {listing(paths)}; do this task on your machine, or give another `token`"
+    return Failure("permission", summary)
+
+
+def _is_unpushable(path: str) -> bool:
+    return path.startswith(".github/workflows/") and os.environ.get("PHASEGATE_PUSHES_AS_JOB") == "true"

@@ -25,6 +25,7 @@ from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Activity, Progress
 from orchestrator.repo.attempts import SavedAttempt, label_of
 from orchestrator.repo.checkout import InTheWay
+from orchestrator.review.pull_checks import FailedRun
 from orchestrator.tasks.attempt import attempt
 from orchestrator.tasks.land import land
 from orchestrator.tasks.lane import GLANCE_SECONDS, Lane
@@ -293,13 +294,21 @@ def fix_checks(tx: Transaction, failures: Sequence[CheckResult]) -> None:
 
 def fix_findings(tx: Transaction, rejection: Decided) -> None:
     text = tx.item.project.templates.prompt("findings.md", rejection=rejection)
-    checks = [] if tx.item.project_checks else [result.command for result in final_results(tx.item) if result.passed]
-    _add_fix(tx, f"answer the findings of review round {rejection.round}", text, checks)
+    _add_fix(tx, f"answer the findings of review round {rejection.round}", text, _checks_to_keep(tx.item))
 
 
-def _add_fix(tx: Transaction, title: str, text: str, checks: Sequence[str]) -> None:
+def fix_runs(tx: Transaction, runs: Sequence[FailedRun]) -> None:
+    text = tx.item.project.templates.prompt("pull_checks.md", runs=runs)
+    _add_fix(tx, "make the pull request's checks pass", text, _checks_to_keep(tx.item), [run.key for run in runs])
+
+
+def _checks_to_keep(item: Item) -> list[str]:
+    return [] if item.project_checks else [result.command for result in final_results(item) if result.passed]
+
+
+def _add_fix(tx: Transaction, title: str, text: str, checks: Sequence[str], runs: Sequence[str] = ()) -> None:
     """Going back to the tasks adds one, which carries what has to be fixed."""
     task = next(name for number in itertools.count(1) if (name := f"fix-{number}") not in tx.item.board.tasks)
-    tx.hold(Added(task, title, text, tx.item.code(), tuple(checks)))
-    if tx.item.state.setbacks > (most := tx.space.limits.rounds):
+    tx.hold(Added(task, title, text, tx.item.code(), tuple(checks), tuple(runs)))
+    if (tx.item.state.pull_setbacks if runs else tx.item.state.setbacks) > (most := tx.space.limits.rounds):
         tx.hold(Blocked(task, f"the limit of {most} rounds of fixes is reached"))

@@ -18,7 +18,7 @@ from orchestrator.journal import codec
 from orchestrator.journal.evidence import Attempt, Spend
 from orchestrator.plan.graph import remaining_path
 from orchestrator.repo.attempts import SavedAttempt, applied, label_of, patch_of
-from orchestrator.tasks.attempt import out_of_bounds
+from orchestrator.tasks.attempt import out_of_bounds, why_unpushable
 from orchestrator.tasks.ready import AttemptHistory
 from orchestrator.text import one_line, printable, read_file
 
@@ -115,7 +115,7 @@ def _is_on_branch(item: Item, base: str) -> bool:
 
 def _as_told(told: Attempt, dropped: list[str]) -> Attempt:
     """Only what can do no more than hold the task back, or be shown as the agent's words."""
-    failure = told.failure
+    failure = why_unpushable(dropped) or told.failure
     if failure:
         failure = msgspec.structs.replace(failure, summary=_cut(failure.summary), output=_cut(failure.output))
     return Attempt(

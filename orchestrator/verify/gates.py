@@ -11,6 +11,7 @@ from dataclasses import replace
 from orchestrator.checks.old_tests import behaviour_flags, old_files
 from orchestrator.checks.weakening import weakened_between
 from orchestrator.errors import InputError, Paused
+from orchestrator.forge import Refused
 from orchestrator.items.change import OwnChange, commit_of, own_change
 from orchestrator.items.item import Item
 from orchestrator.items.workspace import Workspace
@@ -76,10 +77,19 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str], *, must_l
                 yield Violation("approval", *place, message, error.hint, item.id)
             return
         pull = link.forge.pull(decided.pull)
-        if why := verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request":
+        try:
+            why = verdicts_on(link, pull, item, gate).why_unapproved if pull else "there is no such pull request"
+        except Refused as refusal:
+            # GitHub tells who may write only to someone who may. A reader is no worse off than with no token.
+            if must_look or "Must have push access" not in refusal.message:
+                raise
+            notes.append(f"the approval of {item.id} was not looked up: {refusal.message}")
+            return
+        if why:
             place = place_of_record(item, item.state.record_of(decided))
             message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
-            yield Violation("approval", *place, message, f"phasegate reopen {item.target}", item.id)
+            hint = f"Have it approved again or, to change it: phasegate reopen {item.target}"
+            yield Violation("approval", *place, message, hint, item.id)
 
 
 def unsigned_approvals(project: CommittedProject, item: Item) -> Iterator[Violation]:

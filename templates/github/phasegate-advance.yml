@@ -4,6 +4,9 @@ name: phasegate advance
 on:
   push:
     branches-ignore: [%default_branch]
+  # One that is opened in the browser needs its briefing before anyone approves it.
+  pull_request:
+    types: [opened, reopened]
   pull_request_review:
 
 permissions: {}
@@ -25,6 +28,10 @@ jobs:
       # For the status comment and the ticket's label, once `phasegate pr` has opened a pull request.
       pull-requests: write
       issues: write
+      # For making a fix task of a check that failed on it.
+      checks: read
+      statuses: read
+      actions: read
     steps:
       - uses: actions/checkout@v7
         with:

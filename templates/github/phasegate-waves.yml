@@ -20,10 +20,13 @@ jobs:
     permissions:
       contents: write
       pull-requests: read
+      checks: read
+      statuses: read
+      actions: read
     outputs:
       item: ${{ steps.wave.outputs.item }}
       branch: ${{ steps.wave.outputs.branch }}
-      matrix: ${{ steps.wave.outputs.matrix }}
+      matrix: ${{ steps.wave.outputs.wave }}
       count: ${{ steps.wave.outputs.count }}
     steps:
       - uses: actions/checkout@v7
@@ -61,7 +64,7 @@ jobs:
           persist-credentials: false
       - name: Install the agent
         if: ${{ !vars.PHASEGATE_AGENT_CMD }}
-        run: %install
+        run: %install%prepare
       - id: attempt
         uses: %uses
         env:
@@ -85,6 +88,9 @@ jobs:
     permissions:
       contents: write
       pull-requests: read
+      checks: read
+      statuses: read
+      actions: read
     outputs:
       more: ${{ steps.land.outputs.more }}
     steps:
@@ -115,6 +121,9 @@ jobs:
       - name: Start the next wave
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_ENTERPRISE_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
           TARGET: ${{ inputs.target }}
-        run: gh workflow run phasegate-waves.yml --ref "$GITHUB_REF_NAME" --raw-field "target=$TARGET"
+        run: |
+          export GH_HOST=${GITHUB_SERVER_URL#*://}
+          gh workflow run phasegate-waves.yml --ref "$GITHUB_REF_NAME" --raw-field "target=$TARGET"

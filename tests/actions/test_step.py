@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -100,3 +101,48 @@ def test_git_sends_the_token_to_the_runners_host_alone(project, is_runners_host)
         project.spawn("matrix", "--remote", "origin", env=env).communicate()
         server.shutdown()
     assert sent == {f"Basic {BASIC}" if is_runners_host else None}
+
+
+def test_advance_sees_to_an_item_that_is_archived_until_it_is_merged(project, hub):
+    project.plan(task(1))
+    project.run()
+    hub.push()
+    assert hub.step(hub.checkout(BRANCH), command="advance").outputs["completed"] == '["plan"]'
+    hub.git("update-ref", "refs/heads/main", BRANCH)
+    assert hub.step(hub.checkout("main"), command="advance").outputs["completed"] == "[]"
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="this needs Git LFS")
+def test_large_files_of_a_private_repository_are_fetched_with_the_token(project, hub, monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def reply(self, data):
+            self.send_response(200 if self.headers["Authorization"] == f"Basic {BASIC}" else 401)
+            self.send_header("Content-Type", "application/vnd.git-lfs+json")
+            self.end_headers()
+            self.wfile.write(data)
+
+        def do_POST(self):
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["objects"]
+            found = [each | {"actions": {"download": {"href": f"{address}/{each['oid']}"}}} for each in asked]
+            self.reply(json.dumps({"objects": found}).encode())
+
+        def do_GET(self):
+            self.reply(next((project.root / ".git/lfs/objects").rglob(self.path[1:])).read_bytes())
+
+    project.git("lfs", "install", "--skip-repo")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "old\n"})
+    project.plan(task(1, check="grep -q new data.bin"))
+    project.run("echo new > data.bin")
+    (project.root / ".git/hooks/pre-push").unlink(missing_ok=True)
+    event = hub.pull_request()
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_LFS_SKIP_SMUDGE", "1")
+        clone = hub.checkout(MERGE)
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setattr("tests.actions.hub.SERVER", address := f"http://127.0.0.1:{server.server_port}")
+        clone.git("config", "lfs.url", f"{address}/lfs")
+        try:
+            assert hub.step(clone, event=event).outputs["status"] == "passed"
+        finally:
+            server.shutdown()

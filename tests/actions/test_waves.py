@@ -112,3 +112,35 @@ def test_a_last_attempt_after_a_conflict_has_the_wave_to_itself(project):
 def test_only_a_ready_task_is_attempted(project, number, said):
     start(project, task(1), task(2))
     assert said in project.phasegate("attempt", number, "--agent-cmd", "true", "--out", "out", expect=2).err
+
+
+def test_a_task_that_a_job_cannot_push_holds_back_no_other(project, hub, monkeypatch):
+    """GitHub refuses a job's token any ref whose new commits change a workflow."""
+    start(project, task(1, "After: none"), task(2, "After: none"))
+    hub.push()
+    new = "git log --format= --name-only $new --not --all -- .github/workflows"
+    project.hook("pre-receive", f'while read old new ref; do [ -z "$({new})" ] || exit 1; done', hub.origin / "hooks")
+    attempt(project, 1, f"{WORKS}; mkdir -p .github/workflows; touch .github/workflows/ci.yml")
+    folder = attempt(project, 2).parent
+    monkeypatch.setenv("PHASEGATE_PUSHES_AS_JOB", "true")
+    assert (
+        "cannot push .github/workflows/ci.yml"
+        in project.phasegate("land", str(folder), "--remote=origin", expect=1).out
+    )
+    assert (project.states(), wave(project)) == ({"1": "blocked", "2": "done"}, [])
+    assert hub.git("rev-parse", BRANCH) == project.git("rev-parse", "HEAD")
+
+
+def test_a_run_in_a_job_blocks_that_task_after_one_attempt(project, monkeypatch):
+    start(project, task(1))
+    monkeypatch.setenv("PHASEGATE_PUSHES_AS_JOB", "true")
+    project.run(f"{WORKS}; mkdir -p .github/workflows; touch .github/workflows/ci.yml", expect=1)
+    assert (project.calls(), project.states()) == (["1.1"], {"1": "blocked"})
+
+
+def test_the_wave_that_a_job_hands_on_has_no_title(project, hub):
+    start(project, task(1).replace("Make part 1", "Add Bearer token auth"))
+    hub.push()
+    outputs = hub.step(hub.checkout(BRANCH), command="matrix").outputs
+    assert json.loads(outputs["wave"]) == {"include": [{"task": "1", "attempt": 1, "key": "1"}]}
+    assert "Bearer" in outputs["matrix"]

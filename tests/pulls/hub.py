@@ -25,6 +25,9 @@ class Hub:
         self.is_read_only = False
         self.permissions = {"author": "write", "maintainer": "write", "owner": "admin", "passer-by": "read"}
         self.pulls, self.reviews, self.line_comments, self.comments, self.labels = [], [], [], [], []
+        self.runs, self.statuses = [], []
+        self.downloads = []
+        """The Authorization header of each request for a log's signed address."""
         self.requests = []
         self.scripted = []
         """Replies that come before any of its own."""
@@ -53,6 +56,19 @@ class Hub:
             self.line_comments.append({"user": user(login), "body": text, "pull": pull["number"], **place})
         return review
 
+    def check(self, name, log="", *, conclusion="failure", step="Run the tests", workflow="CI", app="github-actions"):
+        """A finished run on the head of the newest pull request. It takes the place of an earlier one of that name."""
+        run = {"id": next(self._ids), "name": name, "head_sha": self.tip(self.pulls[-1]["head"]["ref"])}
+        steps = [{"name": "Set up job", "conclusion": "success"}, {"name": step, "conclusion": conclusion}]
+        run |= {"conclusion": conclusion, "app": {"slug": app}, "output": {"title": None, "summary": None}}
+        run["job"] = {"workflow_name": workflow, "steps": steps}
+        run["log"] = "\ufeff" + "".join(f"2026-01-01T00:00:00.0000000Z {line}\n" for line in log.split("\n"))
+        self.runs = [*(each for each in self.runs if each["name"] != name), run]
+        return run
+
+    def _run(self, number):
+        return next(run for run in self.runs if run["id"] == int(number))
+
     def comment(self, login, body, pull=1):
         self.comments.append({"id": next(self._ids), "user": user(login), "body": body, "pull": pull})
         return self.comments[-1]
@@ -64,6 +80,14 @@ class Hub:
         self.requests.append((verb, path))
         if self.scripted:
             return self.scripted.pop(0)
+        if path.startswith("/signed/"):
+            self.downloads.append(authorization)
+            log = self._run(path.removeprefix("/signed/"))["log"]
+            return (200, log.encode(), {}) if log else (404, b"", {})
+        if found := re.fullmatch(rf"{_ROOT}/actions/jobs/(\d+)/logs", path):
+            return 302, b"", {"location": f"http://{self.host}/signed/{found[1]}"}
+        for pull in self.pulls:
+            pull["head"]["sha"] = self.tip(pull["head"]["ref"]) or pull["head"].get("sha", "")
         if authorization not in (f"token {TOKEN}", f"Bearer {TOKEN}"):
             return 401, {"message": "Bad credentials"}, {}
         if (self.is_read_only and verb != "GET") or (path == "/user" and self.login.endswith("[bot]")):
@@ -91,6 +115,16 @@ class Hub:
                 return 200, [{"name": name} for name in self.labels]
             case ["collaborators", login, "permission"] if login in self.permissions:
                 return 200, {"permission": self.permissions[login], "user": user(login)}
+        return self._read_checks(parts)
+
+    def _read_checks(self, parts):
+        match parts:
+            case ["commits", commit, "check-runs"]:
+                return 200, {"check_runs": [run for run in self.runs if run["head_sha"] == commit]}
+            case ["commits", commit, "status"]:
+                return 200, {"statuses": [status for status in self.statuses if status["sha"] == commit]}
+            case ["actions", "jobs", number]:
+                return 200, self._run(number)["job"]
         return 404, {"message": "Not Found"}
 
     def _write(self, verb, parts, sent):
@@ -135,7 +169,7 @@ class _Handler(BaseHTTPRequestHandler):
         sent, path = json.loads(self.rfile.read(size) or "{}"), re.sub("^/api/v3", "", url.path)
         request = self.command, path, dict(parse_qsl(url.query)), sent, self.headers["authorization"]
         status, body, headers = self.server.hub.answer(*request)
-        data = json.dumps(body).encode()
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {"content-type": "application/json", "content-length": len(data), **headers}.items():
             self.send_header(name, str(value))

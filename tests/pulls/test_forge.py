@@ -79,7 +79,7 @@ def test_a_rate_limit_is_waited_out(served, status, message, headers, wait):
         ([(429, {}, {"retry-after": 1})] * 4, "rate-limited"),
         ([(401, {"message": "Bad credentials"}, {})], "github-refused"),
         ([(403, {"message": "Forbidden"}, {})], "github-refused"),
-        ([(502, "Bad gateway", {})], "github-refused"),
+        ([(502, "Bad gateway", {})] * 4, "github-refused"),
         ([(200, "A login page", {})], "github-garbled"),
     ],
 )
@@ -108,3 +108,30 @@ def test_a_missing_extra_is_named(served, monkeypatch):
     with pytest.raises(InputError) as error:
         Forge(served[1].site, TOKEN, print)
     assert "phasegate[github]" in error.value.hint
+
+
+def test_a_read_is_repeated_after_a_bad_gateway_and_a_write_is_not(served):
+    hub, forge, waits = served
+    hub.scripted.append((502, "Bad gateway", {}))
+    assert (forge.can_write("owner"), waits) == (True, [1])
+    hub.scripted.append((502, "Bad gateway", {}))
+    with pytest.raises(Paused, match="502"):
+        forge.open("branch", "main", "Title", "", draft=False)
+    assert len(hub.writes()) == 1
+
+
+def test_a_validation_error_names_its_field(served):
+    with pytest.raises(Paused, match="Validation Failed; head: invalid"):
+        served[1].open("no-such-branch", "main", "Title", "", draft=False)
+
+
+def test_a_renamed_repository_is_explained_and_lends_nobody_elses_pull_request(served):
+    """GitHub answers 301 to a read and 307 to a write."""
+    hub, forge, _ = served
+    moved = {"message": "Moved Permanently"}, {"location": f"{hub.api}/repositories/1/pulls"}
+    theirs = {"number": 1, "html_url": "", "state": "open", "base": {"ref": "main"}, "head": {"ref": "theirs"}}
+    hub.scripted += [(301, *moved), (200, [theirs], {}), (307, *moved)]
+    assert forge.pulls("ours") == []
+    with pytest.raises(Paused) as pause:
+        forge.open("ours", "main", "Title", "", draft=False)
+    assert "git remote set-url" in pause.value.hint

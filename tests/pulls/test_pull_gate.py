@@ -5,6 +5,7 @@ from orchestrator.workflow.loader import read_workflow
 from tests.branches import commit_to_main
 from tests.pulls.verbs import BRANCH, advance, lose_token, merge_on_github, phase
 from tests.reviews.desk import FIXES
+from tests.sandbox import task
 
 
 def test_an_approval_archives_the_item_and_the_merge_completes_it(opened, hub):
@@ -163,3 +164,30 @@ phases:
     else:
         with pytest.raises(InputError, match=r"own\.yaml:6"):
             read_workflow(text, "own.yaml")
+
+
+def test_a_pull_request_from_the_browser_is_briefed_in_time_for_its_first_approval(project, hub):
+    project.plan(task(1, "Manual: part one looks right"))
+    project.run(workflow="pull-request", expect=3)
+    project.git("push", "-q", "origin", "main", BRANCH)
+    hub._open({"head": BRANCH, "base": "main", "title": "Mine", "body": "My words."})
+    advance(project)
+    hub.review("maintainer", "APPROVED")
+    advance(project)
+    assert phase(project) == "complete"
+
+
+def test_after_a_transfer_the_pull_request_is_found_by_its_number(opened, hub, monkeypatch):
+    read = hub._read
+    monkeypatch.setattr(hub, "_read", lambda parts, query: read(parts, query | {"head": "old-owner:branch"}))
+    hub.review("maintainer", "APPROVED")
+    advance(opened)
+    assert phase(opened) == "complete"
+
+
+def test_a_token_with_no_push_access_verifies_as_no_token_does(opened, hub, monkeypatch):
+    hub.review("maintainer", "APPROVED")
+    advance(opened)
+    read, refusal = hub._read, (403, {"message": "Must have push access to view collaborator permission."})
+    monkeypatch.setattr(hub, "_read", lambda parts, query: refusal if "permission" in parts else read(parts, query))
+    assert "was not looked up" in opened.phasegate("verify", "--base", "main", "--no-rerun").text

@@ -144,6 +144,8 @@ def pull_request(project, ask, hub):
     project.git("push", "-q", "origin", "main")
     ask("run", "pulled.md", "--workflow", "pull-request", "--agent-cmd", f"{WORKS}; {REPORTS}", expect=3)
     ask("pr", "pulled")
+    hub.check("test", "##[error]It is too short.")
+    ask("run", "pulled", "--agent-cmd", "echo more >> 8.txt", expect=3)
     hub.review("maintainer", "APPROVED", "Good.")
     ask("run", "pulled", "--no-agent", expect=3)
 

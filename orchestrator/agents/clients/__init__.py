@@ -12,7 +12,9 @@ _AIDER = Client(
     install="pipx install aider-chat",
     keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY"),
     flags="--message-file /dev/stdin --yes-always --no-auto-commits --no-dirty-commits --no-gitignore"
-    " --no-check-update --no-analytics --no-pretty --chat-history-file /dev/null --input-history-file /dev/null",
+    " --no-check-update --no-analytics --no-pretty --chat-history-file /dev/null --input-history-file /dev/null"
+    # --yes-always would also agree to fetch each URL in the brief, to install a browser, and to open one.
+    " --no-detect-urls --disable-playwright --no-show-model-warnings --no-show-release-notes",
     rights={"implementer": "", "reviewer": "--chat-mode ask --dry-run", "planner": ""},
     litter=".aider.tags.cache.v*",
 )

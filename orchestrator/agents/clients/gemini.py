@@ -14,6 +14,8 @@ _NO_LOGIN = 41
 _RETRY = re.compile(r"Attempt \d+ failed with status 429")
 # Without this, a user who has turned folder trust off would run the hooks that an implementer left in `.gemini/`.
 _SEALED = {"GEMINI_CLI_TRUST_WORKSPACE": "false"}
+# Where either is set, its commands lose all but a few variables, and with them those that point into the worktree.
+_AS_OUTSIDE_ACTIONS = {"GITHUB_SHA": "", "SURFACE": ""}
 
 
 class GeminiReader(Reader):
@@ -80,6 +82,6 @@ CLIENT = Client(
         "reviewer": _rights("reviewer", "default"),
         "planner": _rights("planner", "auto_edit"),
     },
-    env={"reviewer": _SEALED, "planner": _SEALED},
+    env={"implementer": _AS_OUTSIDE_ACTIONS, "reviewer": _SEALED, "planner": _SEALED},
     reader=GeminiReader,
 )
