@@ -4,17 +4,20 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
 
 jobs:
   ci:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        os: [ubuntu-latest, macos-latest]
+        python: ["3.11", "3.12", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -22,4 +25,11 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: .ci/run
+      # The linters, the fuzzer and the slow tests need Debian's packages, and one Python is enough for them.
+      - name: Check everything
+        id: everything
+        if: runner.os == 'Linux' && matrix.python == '3.11'
+        run: .ci/run
+      - name: Run the quick tests
+        if: steps.everything.outcome == 'skipped'
+        run: scripts/test

@@ -81,6 +81,10 @@ def test_actionlint_accepts_the_workflows_and_their_inputs(project):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+def test_actionlint_accepts_our_own_workflows():
+    subprocess.run([tool("actionlint")], cwd=ROOT, check=True)
+
+
 def test_no_expression_is_pasted_into_a_script(project):
     load = YAML(typ="safe").load
     jobs = [job for file in (project.root / ".github/workflows").iterdir() for job in load(file)["jobs"].values()]
