@@ -29,6 +29,8 @@ _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
 
 _MODULES = {name: module for modules in _COMMANDS.values() for module, names in modules.items() for name in names}
 
+_COMMON = ("demo", "new", "run", "status", "review", "merge")
+"""What most people need, in the order in which they meet it. The help lists these first."""
 
 _RUN_NOTHING = ("show", "lint", "graph", "next", "status", "log")
 _STEP_RESULTS: "dict[int, StepResult]" = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
@@ -53,8 +55,10 @@ class _Commands(click.Group):
         return _command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {"Start here": list(_COMMON)}
         for purpose, modules in _COMMANDS.items():
-            names = [name for each in modules.values() for name in each]
+            sections[purpose] = [name for each in modules.values() for name in each if name not in _COMMON]
+        for purpose, names in sections.items():
             with formatter.section(purpose):
                 formatter.write_dl([(name.ljust(7), _command(name).get_short_help_str(68)) for name in names])
 
