@@ -38,6 +38,14 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
     assert set(ROOT.glob("docs/*.md")) <= linked
 
 
+def test_every_link_to_a_section_finds_its_heading():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(), re.MULTILINE)
+            anchors = {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
+
+
 def test_each_guarantee_names_tests_that_exist():
     defined = set(re.findall(r"^def (test_\w+)", "\n".join(p.read_text() for p in ROOT.glob("tests/**/*.py")), re.M))
     opening, *guarantees = (ROOT / "docs/guarantees.md").read_text().split("\n## ")

@@ -141,5 +141,5 @@ def test_templates_get_the_same_values_and_commands_give_the_same_json(project, 
     assert (lost("values", given), lost("json", answers)) == ([], [])
     # The live page's script is given nothing.
     assert TEMPLATES.keys() - loaded <= {"report/live.js.j2"}
-    manual = re.split(r"(?m)^## ", (ROOT / "docs/commands.md").read_text())[1:]
-    assert {part.split()[0] for part in manual if "\n  --json " in part} <= {fact.split()[0] for fact in answers}
+    manual = re.split(r"(?m)^## ", (ROOT / "docs/commands.md").read_text())[1:-1]
+    assert {part.split()[0] for part in manual if "`--json`" in part} <= {fact.split()[0] for fact in answers}
