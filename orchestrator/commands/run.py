@@ -68,7 +68,7 @@ def run_item(project: Project, target: str | None, options: Options, say: Listen
     """`apart` keeps a new item clear of every item that it does not wait for, whichever branch is checked out."""
     project.require_person("run")
     if why := why_too_old(project.repo.git):
-        say(Progress("warn", f"{why}, so `verify` and `sync` may fail here", output=NEWER_GIT))
+        say(Progress("warn", f"{why}, so `verify` cannot audit a merge here", output=NEWER_GIT))
     try:
         return _run(Opening(project, target, options, apart=apart), options, say)
     except Paused as pause:
