@@ -133,7 +133,7 @@ def behaviour_flags(
         paths = sorted(old.files, key=lambda path: (not _is_home(path, old.files[path], cases), not old.files[path]))
         homes = [path for path in paths if _is_home(path, old.files[path], cases)] or paths
         edits = (_edit(path, old.files[path], read(f"{after}:{path}")) for path in homes[:5])
-        text = f"behaviour changed: the new code fails {count(len(cases), 'old case')}: {listing(cases, 3)}"
+        text = f"behaviour changed: the new code failed {count(len(cases), 'old case')}: {listing(cases, 3)}"
         text = text if cases[0] else f"`{result.command}` fails {ASIDE}"
         lines = "\n".join([*error_lines(result.output)[:4], *edits])
         yield fit_to_commit(
