@@ -17,6 +17,7 @@ BENCHMARKS = {
     "growth": landing.growth,
     "jobs": landing.side_by_side,
     "failures": landing.with_failures,
+    "sandbox": landing.sandbox_cost,
     "output": output.loud_agents,
 }
 

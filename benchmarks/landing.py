@@ -15,7 +15,7 @@ def task_cost(lab: Lab) -> Iterator[Figure]:
     for files in (100, 10_000):
         sides = {"git": partial(_with_bare_git, lab, 30, files), "ours": partial(_with_phasegate, lab, 30, files)}
         git, ours = by_turns(sides, 5 if files == 100 else 3).values()
-        yield Figure(f"One task, {files:,} files, to bare git", ours / git, limit=5, detail=f"{ms(ours)}, {ms(git)}")
+        yield Figure(f"One task, {files:,} files, to bare git", ours / git, limit=4, detail=f"{ms(ours)}, {ms(git)}")
 
 
 def growth(lab: Lab) -> Iterator[Figure]:
@@ -49,6 +49,15 @@ def with_failures(lab: Lab) -> Iterator[Figure]:
     yield Figure(
         "The same, where 3 fail once, to the ideal", took / ideal, limit=1.5, detail=f"{took:.1f} s, {ideal} s"
     )
+
+
+def sandbox_cost(lab: Lab) -> Iterator[Figure]:
+    def run(*flags: str) -> float:
+        return lab.seconds([*_run(lab, AGENT), "--check", "sleep 1", *flags], lab.repository(plan_of(6)))
+
+    inside, outside = by_turns({"inside": partial(run, "--sandbox"), "outside": run}, 3).values()
+    detail = f"{inside:.1f} s, {outside:.1f} s"
+    yield Figure("Six tasks with a 1 s check, in the sandbox", inside / outside, limit=1.1, detail=detail)
 
 
 def _run(lab: Lab, agent: str) -> list[str | Path]:

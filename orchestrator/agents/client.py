@@ -56,6 +56,8 @@ class Client:
     """Shell text, as `rights` are. With no prompt among them, it reads the brief from stdin."""
     rights: Mapping[Role, str]
     env: Mapping[Role, Mapping[str, str]] = field(default_factory=dict)
+    confined: Callable[[str], str] = str
+    """What becomes of its rights inside phasegate's sandbox."""
     budget_flag: str = ""
     litter: str = ""
     """A pattern for the folders that it leaves in a worktree."""
@@ -77,7 +79,7 @@ class ClientAgent:
     def is_installed(self) -> bool:
         return shutil.which(self.program, path=self.given.environment().get("PATH")) is not None
 
-    def command_for(self, role: Role, attempt: int = 1, dollars: float | None = None) -> str:
+    def command_for(self, role: Role, attempt: int = 1, dollars: float | None = None, *, confined: bool = False) -> str:
         client, given, model = self.client, self.given, self.given.model_for(attempt)
         env = {name: value for name, value in client.env.get(role, {}).items() if name not in given.env}
         is_capped = client.budget_flag and dollars is not None and dollars > 0
@@ -85,7 +87,7 @@ class ClientAgent:
             *(f"{name}={shlex.quote(value)}" for name, value in env.items()),
             given.command or client.program,
             client.flags,
-            getattr(given.rights, role) or client.rights[role],
+            getattr(given.rights, role) or (client.confined(client.rights[role]) if confined else client.rights[role]),
             f"--model {shlex.quote(model)}" if model else "",
             f"{client.budget_flag} {dollars:g}" if is_capped else "",
             given.flags,
@@ -93,7 +95,7 @@ class ClientAgent:
         return " ".join(filter(None, parts))
 
     def call(self, launcher: Launcher, call: Call) -> Reply:
-        command = self.command_for(call.role, call.attempt, call.dollars_left)
+        command = self.command_for(call.role, call.attempt, call.dollars_left, confined=bool(launcher.sandbox))
         if self.client.reader:
             return self._streamed(launcher, call, command, self.client.reader)
         reply = CommandAgent(self.name, settings.Agent(command, env=self.given.env)).call(launcher, call)

@@ -177,9 +177,8 @@ def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
     names = defaultdict[str, dict[str, None]](dict)
     for unit, how, _ in losses:
         # A sign-off is of the flag's very words, and the first release had one word for both.
-        names[how.replace("loosened", "changed")][
-            unit.name or ("test data" if unit.kind == "data" else "test code")
-        ] = None
+        word = how.replace("loosened", "changed")
+        names[word][unit.name or ("test data" if unit.kind == "data" else "test code")] = None
     text = "; ".join(
         f"{listing(names[how], 3)} {'was' if len(names[how]) == 1 else 'were'} {how}" for how in sorted(names)
     )

@@ -106,8 +106,11 @@ def signed(tx: Transaction, decision: Decision) -> Decision:
     if not tx.space.options.signs:
         message = f"{decision.review.shown} has PASS ticked, and this project takes only signed approvals"
         raise Waiting("unsigned", message, hint=f"If that verdict is yours, sign it: phasegate approve {item.target}")
+    if (allowed := item.read(signers)) is None:
+        message = f"`require.signers` names {signers}, which is not committed on {item.branch}"
+        raise Paused("cannot-sign", message, hint=f"Commit it on the base branch, then: phasegate sync {item.target}")
     decided = replace(decided, signature=sign(tx.space, item, decided))
-    if not signer_of(tx.space, item, decided, item.read(signers) or b""):
+    if not signer_of(tx.space, item, decided, allowed):
         message = f"your key is not in {signers}, so `verify` would refuse your approval"
         raise Paused("cannot-sign", message, hint="Have it added on the base branch, or ask someone who is listed.")
     return decision._replace(record=decided)

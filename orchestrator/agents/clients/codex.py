@@ -76,5 +76,7 @@ CLIENT = Client(
         "reviewer": f"--sandbox read-only --ignore-rules {_SEALED}",
         "planner": f"--sandbox workspace-write --ignore-rules {_SEALED}",
     },
+    # Its own sandbox cannot start inside another.
+    confined=lambda rights: re.sub(r"--sandbox \S+", "--sandbox danger-full-access", rights),
     reader=CodexReader,
 )
