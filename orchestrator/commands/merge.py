@@ -65,7 +65,7 @@ def _merge(space: Workspace, order: ItemOrder, target: str | None, *, squash: bo
     base, behind = _base_for(space, place, BaseTip(into, old))
     items = items_aboard(store, place, base)
     item = next(each for each in items if each.state.uid == place.uid)
-    space.work_on(item.state.started.base)
+    space.confine_as(item).work_on(item.state.started.base)
     with holding(item):
         checkout = Checkout(project.repo)
         checkout.is_checked_out(into)

@@ -16,7 +16,6 @@ from orchestrator.items.new import StartPoint, new_item, start_point_for
 from orchestrator.items.options import Options
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import BRANCH_PREFIX, Project
-from orchestrator.items.remembered import is_sandboxed
 from orchestrator.items.rules import remarks_on_folder, require_allowed_workflow, with_current_rules
 from orchestrator.items.start import (
     joined,
@@ -69,9 +68,7 @@ class Opening:
     def open(self, say: Listener) -> Transaction:
         """Start the item, or go to its branch."""
         item, found, space = self.item, self._found, Workspace(self.item.project, say, self._options)
-        if is_sandboxed(item):
-            space.confine()
-        space.try_sandbox()
+        space.confine_as(item).try_sandbox()
         if self._start_point:
             item = item_to_run(item.project, found, self._options, joined(space, item, self._start_point))
         tx = start(item, found, space) if isinstance(found, PlanFile) else resume(found, space)

@@ -166,7 +166,7 @@ def _announce_checks(item: Item, say: Listener) -> None:
         text = f"the {item.workflow.name} workflow calls its reviewer only for a flag or a raised tier"
         say(Progress("warn", f"{text}; `reviewed` always does"))
     for check in item.state.rules.project_checks:
-        if check.source == "evident":
+        if check.source == "evident" and item.board.open():
             say(Progress("info", f"no project check was given, so using this repository's tests: `{check.command}`"))
     for task in item.board.open():
         for text in misspelt_fields(task):

@@ -12,7 +12,7 @@ from orchestrator.items.item import Item, saved_file
 from orchestrator.items.logs import EXECUTION_LOG, attributes_for, execution_log
 from orchestrator.items.mailbox import letters_in, mailbox_of
 from orchestrator.items.messages import REBASED_TRAILER, chore_message
-from orchestrator.items.remembered import is_sandboxed, switches
+from orchestrator.items.remembered import switches
 from orchestrator.items.rules import with_current_rules
 from orchestrator.items.store import Store
 from orchestrator.items.target import namesakes
@@ -81,8 +81,7 @@ class Transaction:
         self._ruled: Plan | None = None
         self._settings = self._committed_settings()
         space.work_on(item.state.started.base)
-        if is_sandboxed(item):
-            space.confine()
+        space.confine_as(item)
 
     @classmethod
     def begin(cls, item: Item, space: Workspace) -> "Transaction":

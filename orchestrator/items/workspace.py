@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from orchestrator.items.item import Item
 from orchestrator.items.options import NO_OPTIONS, Options
 from orchestrator.items.project import Project
+from orchestrator.items.remembered import is_sandboxed
 from orchestrator.journal import records
 from orchestrator.journal.records import Record
 from orchestrator.process.launcher import Launcher, Streams
@@ -34,6 +35,12 @@ class Workspace:
             self.confine()
         self.checked_ahead: set[tuple[str, str]] = set()
         """The code and command of each result that the queue has got for the landing that is under way."""
+
+    def confine_as(self, item: Item) -> "Workspace":
+        """If the item was ever run with `--sandbox`."""
+        if is_sandboxed(item):
+            self.confine()
+        return self
 
     def confine(self) -> None:
         """From now on. A change to the settings may alter the sandbox, and never ends it."""

@@ -88,6 +88,7 @@ class Checking:
 
     def of_item(self, item: Item, span: Span, others: Sequence[Item]) -> Iterator[Violation]:
         """`others` are the items that share the span with it."""
+        self._space.confine_as(item)
         settled = [task for task in item.plan.tasks if task.id in item.board.settled - item.state.skipped.keys()]
         final = item.board.final_checks()
         own = list(dict.fromkeys(command for task in settled for command in task.checks if command in final))
@@ -121,7 +122,7 @@ class Checking:
     def old_tests(self, item: Item, before: str, after: str) -> OldTests:
         if not (files := old_files(item, before, after)):
             return OldTests()
-        with self._space.pool.lease(before, tree=after, bare=True) as worktree:
+        with self._space.confine_as(item).pool.lease(before, tree=after, bare=True) as worktree:
             put_back(worktree, before, files)
             commit = item.project.repo.scratch_commit(worktree.tree(), before)
         self._rerun.excusable.update(item.project_checks)

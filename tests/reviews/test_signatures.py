@@ -7,7 +7,7 @@ import pytest
 
 from tests.sandbox import WORKS, task
 
-pytestmark = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="OpenSSH is not installed")
+pytestmark = needs_openssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="OpenSSH is not installed")
 
 
 def sign_with(project, name):

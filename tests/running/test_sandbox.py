@@ -74,6 +74,7 @@ def test_honest_work_reads_history_leaves_notes_and_is_recorded_as_confined(proj
     output = project.phasegate("run").out
     assert "`test -f 2.txt` passed (in the sandbox" in output
     assert "Parts are text files." in project.phasegate("log", "plan").out
+    assert "in the sandbox" in project.phasegate("verify").text
 
 
 @needs_bubblewrap

@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from tests.reviews.desk import FIXES, FOCUS
+from tests.reviews.test_signatures import needs_openssh, sign_with
 from tests.sandbox import WORKS, task, until, wait_for
 
 
@@ -137,3 +138,13 @@ def test_a_running_task_shows_its_time_and_latest_activity(project, serve):
     finally:
         (project.scratch / "go").touch()
         run.communicate()
+
+
+@needs_openssh
+def test_a_pass_from_the_page_is_signed_where_that_is_required(project, serve):
+    project.commit({"signers": sign_with(project, "owner"), "phasegate.yaml": "require: {signers: signers}\n"})
+    project.plan()
+    project.run(workflow="reviewed", expect=3)
+    _, address = serve()
+    assert ask(address, "act", verdict(address, "PASS")) == (204, "")
+    project.phasegate("verify", "--base", "main")
