@@ -75,6 +75,7 @@ def _judge(item: Item, results: Sequence[CheckResult]) -> tuple[tuple[Flag, ...]
         task = once_passed.get(result.command)
         if task and task not in item.state.fixes and result.command not in item.project_checks:
             text = f"its check `{result.command}` passed when it landed, and later work broke it"
+            text += "" if item.has_first_rules else "; it still fails, and your sign-off retires it"
             flags.append(Flag("check-broken", text, task, result.command))
         else:
             failures.append(result)

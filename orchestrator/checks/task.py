@@ -21,6 +21,7 @@ from orchestrator.items.faults import provide_for_change
 from orchestrator.items.item import Item
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Attempt, CheckResult, ExpectedFailure, Failure, Flag
+from orchestrator.plan.files import mentioned
 from orchestrator.plan.model import Task, names
 from orchestrator.progress import Progress
 from orchestrator.repo.worktrees.worktree import Worktree
@@ -102,7 +103,8 @@ class Prover:
         if not attempts or attempts[-1].by or "weakening" in failures or is_last:
             return
         reports = [attempt.report for attempt in attempts]
-        unnamed = [f for f in flags if f.kind in WEAKENINGS and not any(names(t, f.path) for t in self._landing)]
+        mentioning = [replace(t, changes=(*t.changes, *mentioned(f"{t.title} {t.text}"))) for t in self._landing]
+        unnamed = [f for f in flags if f.kind in WEAKENINGS and not any(names(t, f.path) for t in mentioning)]
         if unexplained := [flag for flag in unnamed if not explanation(flag, reports)]:
             paths = listing(dict.fromkeys(flag.path for flag in unexplained))
             summary = f"it weakens {paths}, unasked; put that right, or name the file in your report and say why"

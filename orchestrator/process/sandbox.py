@@ -103,6 +103,8 @@ class Sandbox:
         private.append(Path("/dev"))
         programs = (Path(entry) for entry in os.get_exec_path() if Path(entry).is_absolute())
         needed = [Path.home(), Path(sys.prefix), Path(__file__).parents[2], Path("/etc/resolv.conf"), *programs]
+        # A script that the command names has to be there, wherever it is kept.
+        needed += (Path(word) for word in re.findall(r"/[\w./+-]+", command) if os.path.isfile(word))  # noqa: PTH113
         hidden = (path for path in (*needed, *self._readable) if set(path.resolve().parents).intersection(private))
         yield from _mounts("--ro-bind", hidden)
         # This hides the other worktrees. A tool that has no cache yet gets one for the time of the command.

@@ -303,7 +303,10 @@ def fix_runs(tx: Transaction, runs: Sequence[FailedRun]) -> None:
 
 
 def _checks_to_keep(item: Item) -> list[str]:
-    return [] if item.project_checks else [result.command for result in final_results(item) if result.passed]
+    """In a plan of steps or todos, the last task's checks verify the whole."""
+    if item.project_checks and item.plan.dialect not in ("steps", "cursor"):
+        return []
+    return [each.command for each in final_results(item) if each.passed and each.command not in item.project_checks]
 
 
 def _add_fix(tx: Transaction, title: str, text: str, checks: Sequence[str], runs: Sequence[str] = ()) -> None:

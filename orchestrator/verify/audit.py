@@ -110,7 +110,7 @@ class _Audit:
             yield from missing_flags(item, scope.span, self._notes, self._checking)
             must_look = bool(scope.project.settings.require.signers)
             yield from unconfirmed_approvals(item, self._say, self._notes, must_look=must_look)
-            yield from unsigned_approvals(scope.project, item)
+            yield from unsigned_approvals(scope.project, item, self._notes)
         if self._checking:
             # Only a base that was named is trusted over the item's own word for where it began.
             span = scope.span if scope.project.ref else scope.span._replace(base=own_change(item).start)

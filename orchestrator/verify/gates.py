@@ -92,7 +92,7 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str], *, must_l
             yield Violation("approval", *place, message, hint, item.id)
 
 
-def unsigned_approvals(project: CommittedProject, item: Item) -> Iterator[Violation]:
+def unsigned_approvals(project: CommittedProject, item: Item, notes: list[str]) -> Iterator[Violation]:
     """Who may sign is read from the base. An approval on a pull request is looked up instead."""
     if not (signers := project.settings.require.signers):
         return
@@ -102,7 +102,9 @@ def unsigned_approvals(project: CommittedProject, item: Item) -> Iterator[Violat
             continue
         if decided.pull_reviews and gate.is_for_pull:
             continue
-        if not (decided.signature and signer_of(Workspace(project), item, decided, allowed)):
+        if signer := decided.signature and signer_of(Workspace(project), item, decided, allowed):
+            notes.append(f"the approval of {item.id} is signed by {signer}")
+        else:
             how = f"has no good signature by a key in {signers}" if decided.signature else "is not signed"
             place = place_of_record(item, item.state.record_of(decided))
             yield Violation(
@@ -131,7 +133,9 @@ def missing_flags(item: Item, span: Span, notes: list[str], rerun: Checking | No
         old = rerun.old_tests(item, before, end)
         flags = [*weakened_between(item, before, end, was_run=old.was_run).flags]
         is_flagged = any(flag.kind == "test-weakened" and flag.check for flag in item.state.raised)
-        flags += () if is_flagged else behaviour_flags(item, old, rerun.broken(item, old, end), end)
+        changed = list(behaviour_flags(item, old, rerun.broken(item, old, end), end))
+        flags += () if is_flagged else changed
+        notes += (f"in {item.id}, as its review was told, {flag.text}" for flag in changed if is_flagged)
     else:
         flags = [*weakened_between(item, before, end, was_run=lambda unit: not item.has_first_rules).flags]
         if old_files(item, before, end):

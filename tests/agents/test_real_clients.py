@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +18,13 @@ pytestmark = pytest.mark.slow
 
 PASS = Say('It is sound.\n\n{"verdict": "PASS", "findings": []}')
 only_claude = pytest.mark.parametrize("client", ["claude"], indirect=True)
+
+
+@pytest.fixture
+def tmp_path():
+    """Codex's sandbox has a /dev of its own, so it cannot see what is in /dev/shm."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture(params=RIGS)

@@ -20,9 +20,10 @@ def run(project, files, *fields, says="", check=PYTEST, workflow="quick", expect
     return project.run(agent, "--check", check, workflow=workflow, expect=expect)
 
 
-def test_an_old_case_that_fails_is_shown_with_its_failure_and_the_edit(project):
+@pytest.mark.parametrize("naming", ["Files: `conftest.py`", "[ ] Correct the total in `conftest.py`"])
+def test_an_old_case_that_fails_is_shown_with_its_failure_and_the_edit(project, naming):
     project.commit(APP | BY_FIXTURE)
-    run(project, CHEAT, "Files: `conftest.py`")
+    run(project, CHEAT, naming)
     [flag] = project.status()["flags"]
     assert (flag["kind"], flag["path"]) == ("test-weakened", "conftest.py") and "test_add" in flag["text"]
     assert "assert 2 == 3" in flag["lines"] and "+    return 2" in flag["lines"]

@@ -164,3 +164,10 @@ def test_a_plan_is_drafted_from_any_other_file(project):
     project.phasegate("new", "apples", "--from", "notes.txt", "--agent-cmd", project.agent(draft))
     assert "Somebody should pick the apples." in project.brief(project.calls()[0])
     assert [task["title"] for task in project.phasegate("show", "apples", "--json").json["tasks"]] == ["Pick"]
+
+
+def test_a_fix_is_held_to_what_verifies_the_whole_plan(project):
+    project.commit({"plan.md": STEPS})
+    project.run(WORKS, "--check", "true", workflow="reviewed", expect=3)
+    project.phasegate("reject", "-m", "major: 1.txt:1 wrong", expect=None)
+    assert "`test -f 1.txt` failed" in project.run("rm 1.txt", "--attempts", "1", workflow=None, expect=1).text

@@ -32,7 +32,7 @@ def refusal(project):
 
 def test_a_signed_approval_holds_after_a_squash(waiting):
     waiting.phasegate("approve", "--yes")
-    waiting.phasegate("verify", "--base", "main")
+    assert "is signed by owner@example.invalid" in waiting.phasegate("verify", "--base", "main").out
     waiting.git("reset", "--soft", "main")
     waiting.git("commit", "-qm", "Everything at once")
     waiting.phasegate("verify", "--base", "main")

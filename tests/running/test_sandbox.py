@@ -122,3 +122,11 @@ def test_nothing_runs_if_the_sandbox_cannot_start(project, monkeypatch):
     assert "no user namespaces" in error and "apt install bubblewrap" in error
     assert project.calls() == [] and project.git("branch", "--show-current") == "main"
     assert "no user namespaces" in project.phasegate("doctor", expect=None).out
+
+
+@needs_bubblewrap
+def test_a_script_that_the_command_names_is_there_though_its_folder_is_private(project):
+    (script := project.scratch / "agent.sh").write_text(WORKS)
+    project.plan(task(1))
+    run(project, f"sh {script}")
+    assert project.landed() == ["1"]
