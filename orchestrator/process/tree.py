@@ -64,7 +64,8 @@ class ProcessTree:
         for signum in (signal.SIGTERM, signal.SIGKILL):
             deadline, told = time.monotonic() + _GRACE_SECONDS, set[psutil.Process]()
             while (living := self._living()) and time.monotonic() < deadline:
-                for process in living - told:
+                # Oldest first, or a shell would go on to its next command when the one that it waits for ends.
+                for process in sorted(living - told, key=lambda process: process.pid):
                     # psutil refuses if the pid has since gone to a process with another start time.
                     with suppress(psutil.Error):
                         process.send_signal(signum)

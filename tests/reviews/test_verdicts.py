@@ -61,7 +61,11 @@ def test_after_a_warn_the_next_round_covers_only_the_findings_and_the_fix(waitin
     text = waiting.read(REVIEW)
     assert f"it is too short | {waiting.commit_of('fix-1')[:8]} (task fix-1) |" in text
     boxes = [line[6:] for line in text.split("\n") if line.startswith("- [ ]")]
-    assert boxes == ["Flag: task 1: manual step: part one looks right", "1.txt (new, +1 -0)", "PASS", "WARN", "FAIL"]
+    assert boxes == [
+        "Flag: task 1: manual step: part one looks right",
+        "Put right, or rightly declined: major: 1.txt:1 it is too short",
+        *("1.txt (new, +1 -0)", "PASS", "WARN", "FAIL"),
+    ]
     patch = waiting.phasegate("review", "--diff").out
     assert "+fix-1" in patch
     assert "2.txt" not in patch

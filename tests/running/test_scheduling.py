@@ -113,7 +113,7 @@ def test_one_task_can_run_alone(project):
 
 def test_a_timeout_costs_an_attempt(project):
     project.plan()
-    project.run(f'[ "$PHASEGATE_ATTEMPT" = 2 ] || sleep 600; {WORKS}', "--timeout", "2")
+    project.run(f'[ "$PHASEGATE_ATTEMPT" = 2 ] || exec sleep 600; {WORKS}', "--timeout", "2")
     assert "stopped after 2 s" in project.brief("1.2")
 
 
