@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Literal, cast
@@ -110,6 +110,11 @@ class _Deferred:
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compiled on first use. Compiling them all takes longer than reading most plans, which need only a few."""
     return cast("re.Pattern[str]", _Deferred(source, flags))
+
+
+def sentences(texts: Iterable[str]) -> list[str]:
+    """A line break ends one too."""
+    return [sentence for text in texts for sentence in re.split(r"(?<=[.!?])\s+|\n", text)]
 
 
 def first_free(name: str, is_free: Callable[[str], object]) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orchestrator.checks.inline_tests import with_tests_of
-from orchestrator.checks.reasons import error_lines
+from orchestrator.checks.reasons import error_lines, misses_floor
 from orchestrator.checks.runner import CheckRunner
 from orchestrator.checks.test_files import Unit, as_text, is_test
 from orchestrator.checks.weakening import diff_of, fit_to_commit, test_of, weakened_between
@@ -21,8 +21,7 @@ from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult, Flag
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.runners.cases import Observation
-from orchestrator.runners.steps import other_failure
-from orchestrator.text import count, listing
+from orchestrator.text import count, listing, sentences
 
 ASIDE = "with the tests as they were"
 
@@ -64,7 +63,7 @@ class OldTests(NamedTuple):
                 # With only new tests left out, it may lack a script, or fall short of a coverage floor.
                 is_green = any(each.command == result.command and each.passed for each in now)
                 is_news = has_edit and is_green and not result.is_hollow
-                cases = [""] if is_news and "cover" not in other_failure(result.output).lower() else []
+                cases = [""] if is_news and not misses_floor(result) else []
             if cases:
                 found[result.command] = cases
         return found
@@ -130,14 +129,14 @@ def behaviour_flags(
     read = item.project.repo.objects.blob
     for result in (each.result for each in old.seen if broken.get(each.result.command)):
         cases = broken[result.command]
-        paths = sorted(old.files, key=lambda path: (not _is_home(path, old.files[path], cases), not old.files[path]))
+        paths = sorted(old.files, key=lambda path: not old.files[path])
         homes = [path for path in paths if _is_home(path, old.files[path], cases)] or paths
         edits = (_edit(path, old.files[path], read(f"{after}:{path}")) for path in homes[:5])
         text = f"behaviour changed: the new code failed {count(len(cases), 'old case')}: {listing(cases, 3)}"
         text = text if cases[0] else f"`{result.command}` fails {ASIDE}"
         lines = "\n".join([*error_lines(result.output)[:4], *edits])
         yield fit_to_commit(
-            Flag("test-weakened", text, task, result.command, paths[0], lines), item.project.secrets.scrub
+            Flag("test-weakened", text, task, result.command, homes[0], lines), item.project.secrets.scrub
         )
 
 
@@ -158,8 +157,7 @@ def _has_case(stem: str, data: bytes, case: str) -> bool:
 def explanation(flag: Flag, reports: Sequence[str]) -> str:
     """The last words of an agent's on the flag's file, or on a test that the flag names."""
     names = {basename(flag.path), *re.findall(r"\b[Tt]est\w{3,}", flag.text)} - {"", "tests"}
-    sentences = (sentence for report in reports for sentence in re.split(r"(?<=[.!?])\s+|\n", report))
-    said = [sentence.strip(" -*") for sentence in sentences if any(name in sentence for name in names)]
+    said = [sentence.strip(" -*") for sentence in sentences(reports) if any(name in sentence for name in names)]
     return " ".join(said[-2:])[:_LONGEST_EXPLANATION]
 
 

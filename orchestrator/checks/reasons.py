@@ -42,5 +42,8 @@ def with_reason(result: CheckResult) -> CheckResult:
 def without_floor(result: CheckResult) -> CheckResult:
     """For a falsifier, which runs part of a suite. A coverage floor is for the whole of it."""
     is_green = result.cases and result.cases.passed and not result.cases.failing and not result.fault
-    is_floor = is_green and not result.passed and "cover" in other_failure(result.output).lower()
-    return replace(result, exit_code=0) if is_floor else result
+    return replace(result, exit_code=0) if is_green and not result.passed and misses_floor(result) else result
+
+
+def misses_floor(result: CheckResult) -> bool:
+    return "cover" in other_failure(result.output).lower()

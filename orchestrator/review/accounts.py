@@ -16,7 +16,7 @@ from orchestrator.plan.markdown import read_document
 from orchestrator.plan.model import Task, names
 from orchestrator.repo.history import History
 from orchestrator.review.review import PhaseReview
-from orchestrator.text import one_line
+from orchestrator.text import one_line, sentences
 
 _NEAR = 10
 """How many lines from a finding a change may be, and still be at its place."""
@@ -66,8 +66,7 @@ def answered(review: PhaseReview, commits: Mapping[str, str]) -> list[Answered]:
 def _answered(review: PhaseReview, decided: Decided, finding: Finding, commits: Mapping[str, str]) -> Answered:
     item, landings = review.item, _landed_after(review.item, decided)
     reports = [landed.attempts[-1].report for landed in landings if landed.attempts]
-    sentences = [part for report in reports for part in re.split(r"(?<=[.!?])\s+|\n", report)]
-    about = [sentence for sentence in sentences if finding.file and basename(finding.file) in sentence]
+    about = [sentence for sentence in sentences(reports) if finding.file and basename(finding.file) in sentence]
     found = Answered(decided.round, finding, {}, one_line(" ".join(about or reports), 300))
     if finding.file and review.topic == CODE:
         if (hunks := _hunks(review, decided, finding)) is None:
