@@ -39,7 +39,7 @@ _MESSAGE_FLAG = pattern(r"-[aqsnv]*m|--message=?")
 _EXPANSION = pattern(r"\$[({]|^\$\w+$")
 
 _PROOFS = ("check", "checks", "falsifier", "falsifiers", "mutant", "mutants")
-_LABELLED_CODE = re.compile(r"^[ \t]*+[-*+] [*_]*+([A-Za-z]{4,12})[*_]*+:[*_ ]*+(?:in )?`(.*)", re.MULTILINE)
+_LABELLED_CODE = pattern(r"^[ \t]*+[-*+] [*_]*+([A-Za-z]{4,12})[*_]*+:[*_ ]*+(?:in )?`(.*)", re.MULTILINE)
 
 
 def read_task(id: str, title: str, text: str, head: Block, body: Sequence[Block], group: str) -> Draft:

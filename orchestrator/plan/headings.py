@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,13 @@ from orchestrator.plan.prerequisites import in_prose, joined
 from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
+DONE_MARK = pattern(
+    r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
+    r"|[(\[](?i:done|completed?)[)\]]|\b(?:DONE|COMPLETED?)$"
+    r"|(?<=[^\W\d_]{2} )[—–-] (?i:done|completed?)$"
+    r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
+)
+_DONE_STATUS = pattern(r"\W*(?:done|complete|✅\W*$)", re.IGNORECASE)
 
 
 class Heading(Struct, frozen=True, gc=False):
@@ -61,6 +69,27 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
         draft = read_task(heading.id, heading.title, text, head, body, group.text if group else "")
         drafts.append(_with_marks(draft, head, body, group))
     return drafts, outside + blocks[end:]
+
+
+def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
+    """By a word or a sign in its heading, or in a `Status:` line right below that."""
+    status = next((block.value for block in body[:3] if block.label == "status"), "")
+    is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or head.text.endswith(" [x]")
+    return bool(is_marked or _DONE_STATUS.match(status))
+
+
+def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> None:
+    """A task with no box of its own may be marked in its heading, or by a box in another section that names it."""
+    if not (unboxed := {draft.task.line: draft for draft in drafts if not draft.task.boxes}):
+        return
+    elsewhere = {title[0]: block for block in outside if block.box is not None and (title := task_title(block.text))}
+    for position, head in enumerate(document.blocks):
+        if not (draft := unboxed.get(head.line)):
+            continue
+        if is_marked_done(head, list(takewhile(lambda b: not b.level, document.blocks[position + 1 : position + 4]))):
+            draft.task = replace(draft.task, done=True)
+        elif (mark := elsewhere.get(draft.task.id)) and mark.box:
+            draft.task = replace(draft.task, done=mark.ticked, boxes=(mark.box,), deciding=(mark.box,))
 
 
 def _with_marks(draft: Draft, head: Block, body: Sequence[Block], group: Block | None) -> Draft:

@@ -16,6 +16,7 @@ GROUP = pattern(
 
 _USUAL = pattern(r"Task ([0-9]{1,9}+): ([^\s*][^*]*+)(?<!\s)")
 """The patterns below read this too, at three times the cost."""
+_SAYS_TASK = pattern(TASK_WORD, re.IGNORECASE)
 _LEAD = r"[\W_]{0,8}(?:\[\w{1,9}\] )?(?!tasks)"
 _SEPARATOR = r"[*_]{0,2}\s*+([:：.)—–-]*+)"
 _NUMBERED = pattern(rf"{_LEAD}{TASK_WORD}\s*+#?({ID})(?![A-Za-z0-9]){_SEPARATOR}(.*)", re.IGNORECASE)
@@ -57,6 +58,8 @@ def task_title(heading: str) -> tuple[str, str, bool] | None:
     """The id and title in a heading, and whether punctuation sets them apart as in `Task 3: Title`."""
     if usual := _USUAL.fullmatch(heading):
         return usual[1], usual[2], True
+    if not _SAYS_TASK.search(heading):
+        return None
     match = _TICKETED.match(heading) or _NUMBERED.match(heading) or _NAMED.match(heading)
     if match is None or match[1] in _ABOUT_TASKS:
         return None
@@ -70,7 +73,7 @@ def task_title(heading: str) -> tuple[str, str, bool] | None:
 
 def short_title(heading: str) -> tuple[str, str, bool] | None:
     """As `task_title`, for a heading that starts with the id alone: `T3 - Title`."""
-    match = _SHORT.match(heading)
+    match = _SHORT.match(heading) if "T" in heading else None
     return (match[1], match[2].strip("* "), True) if match else None
 
 

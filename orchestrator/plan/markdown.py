@@ -10,6 +10,7 @@ the run of task numbers says where the plan resumes.
 import re
 from codecs import BOM_UTF8
 from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from msgspec import Struct
@@ -105,14 +106,26 @@ def read_document(data: bytes, name: str) -> Document:
     front, start = _front_matter(lines)
     body = [""] * start + lines[start:]
 
+    if _is_all_one_fence(body, regions := _regions(body)):
+        for index in (regions[0].start, regions[0].end - 1):
+            lines[index] = body[index] = ""
+        regions = _regions(body)
+
     blocks: list[Block] = []
-    for region in _regions(body):
+    for region in regions:
         blocks += _prose(body, offsets, start, region.start)
         if region.language is not None:
             blocks.append(_code(body, region))
         start = region.end
     blocks += _prose(body, offsets, start, len(body))
     return Document(lines, front, blocks)
+
+
+def _is_all_one_fence(lines: Sequence[str], regions: Sequence[_Region]) -> bool:
+    """An answer that was saved from a chat may still be inside the fence that it came in."""
+    if len(regions) != 1 or regions[0].language not in ("markdown", "md") or not regions[0].closed:
+        return False
+    return not any(map(str.strip, [*lines[: regions[0].start], *lines[regions[0].end :]]))
 
 
 def line_offsets(data: bytes) -> list[int]:
@@ -197,7 +210,7 @@ def _block(line: str, number: int, offsets: list[int]) -> Block | None:
     if not (bullet or marks) and text[:1] in ">":
         return None
     indent = len(space.expandtabs(4)) if space else 0
-    block = Block(number, text, label and label.rstrip().lower(), value, indent, bullet != "")
+    block = Block(number, text, label and _lowered(label), value, indent, bullet != "")
     if marks:
         block.level = len(marks)
         if text and text[-1] == "#" and text.rstrip("#").endswith(" "):
@@ -210,6 +223,12 @@ def _block(line: str, number: int, offsets: list[int]) -> Block | None:
         if match.string[: match.start("mark")] == _as_seen(before):
             block.box, block.ticked = offsets[number - 1] + len(before.encode()), mark in "xX"
     return block
+
+
+@lru_cache(maxsize=256)
+def _lowered(label: str) -> str:
+    """A plan has few labels, and each many times."""
+    return label.rstrip().lower()
 
 
 def _as_seen(line: str) -> str:

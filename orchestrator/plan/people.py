@@ -10,7 +10,7 @@ from orchestrator.text import pattern
 _JUDGES = r"(?:verif|test|check|qa\b|validat|review|smoke|confirm|inspect|approv|acceptance|sign-?off)"
 _FOR_A_PERSON = pattern(
     rf"""^\W*+(?:task:\ )?(?:conductor\ -\ )?(?:user\ )?(?:manual(?:ly)?|human)
-        (?:\W{0, 2}[:：]|\ step|\ action|\ (?:\w++\ )?{_JUDGES})
+        (?:\W{{0,2}}[:：]|\ step|\ action|\ (?:\w++\ )?{_JUDGES})
     | [(\[](?:manual(?:ly)?|human|user\ action|by\ hand)(?:\ (?:step|only|task|action|required))?[)\]]""",
     re.IGNORECASE | re.VERBOSE,
 )

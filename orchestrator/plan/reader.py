@@ -20,7 +20,7 @@ from orchestrator.plan.fields import entries_under
 from orchestrator.plan.files import from_root, is_outside
 from orchestrator.plan.formats import read_format
 from orchestrator.plan.headings import STEP
-from orchestrator.plan.ids import TASK_WORD, read_ref, short_title, task_title
+from orchestrator.plan.ids import GROUP, TASK_WORD, read_ref, short_title, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import (
     LATEST,
@@ -134,9 +134,8 @@ def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool
 def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
     titled, entries = find_tasks(document)
     left_out: list[str] = []
-    # `- T20 matches only` is a remark, since nothing counts up to it.
-    if how.version > 1 and 0 < len(entries) < 3 and all(each.block.box is None for each in entries):
-        entries = entries if entries[0].id.endswith("1") else with_unnumbered([], read_entries(document.blocks))
+    if how.version > 1 and entries and _are_only_words(entries, document):
+        entries = with_unnumbered([], read_entries(document.blocks))
     if how.heading or (how.version > 1 and not titled and _may_be_other_lists(entries)):
         from orchestrator.plan.formats.steps import choose
 
@@ -146,12 +145,43 @@ def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
         entries = chosen
     if not entries:
         drafts, outside = headings.read_tasks(document, titled, name)
-        return FoundTasks(_dialect_of_headings(document, drafts, outside), drafts, outside)
+        if how.version > 1:
+            headings.take_other_marks(document, drafts, outside)
+        left_out = _passed_over(document, drafts, outside, entries) if how.version > 1 else []
+        return FoundTasks(_dialect_of_headings(document, drafts, outside), drafts, outside, left_out=tuple(left_out))
     drafts, outside = checkboxes.read_tasks(document, entries, name, how)
     dialect = _dialect_of_list(document, entries)
     is_described = how.version > 1 and dialect == "checklist" and any(not block.level for block in outside)
     read_as = f"the boxes from line {entries[0].block.line}" if left_out else ""
+    if how.version > 1 and not left_out:
+        left_out = _passed_over(document, drafts, outside, entries)
     return FoundTasks(dialect, drafts, outside, read_as, tuple(left_out), document.text_of(outside) * is_described)
+
+
+def _are_only_words(entries: Sequence[Entry], document: Document) -> bool:
+    """`T20 matches only`, `6 lanes` and a date start sentences, since nothing counts up to them."""
+    if len(entries) < 3 and all(each.block.box is None for each in entries):
+        return not entries[0].id.endswith("1")
+    first = next((each for each in entries if each.family != UNNUMBERED), None)
+    if first and re.match(r"20\d\d-\d\d-\d\d", first.id):
+        return True
+    if not (first and first.id.isdecimal() and int(first.id) > 1):
+        return False
+    boxes = sum(block.box is not None and not block.indent for block in document.blocks)
+    return 2 * sum(each.family != UNNUMBERED for each in entries) < boxes
+
+
+def _passed_over(document: Document, drafts: Sequence[Draft], outside: list[Block], used: Sequence[Entry]) -> list[str]:
+    """Most plans have nothing of the kind, and need not load what names it."""
+    groups = {draft.task.group for draft in drafts}
+    phases = [block for block in outside if block.level > 1 and block.text not in groups and GROUP.match(block.text)]
+    if lines := {block.line for block in outside if block.box is not None}:
+        lines -= {each.block.line for each in used}
+    if not (phases or lines):
+        return []
+    from orchestrator.plan.formats.steps import described_work
+
+    return described_work(document, [draft.task for draft in drafts], phases, lines)
 
 
 def _may_be_other_lists(entries: Sequence[Entry]) -> bool:

@@ -34,6 +34,36 @@ def titles(plan):
         "## 1. Overview\n## 2. Risks\n## 3. Implementation steps\n### 3.1 Pick\n### 3.2 Pack\n",
         "## Changes\n### 1. Pick\n### 2. Pack\n## Implementation order\n1. Ladder\n2. Crates\n",
         "## Phase 1: Harvest\n- [ ] Pick\n## Phase 2: Ship\n- [ ] Pack\n## Abnahme\n- [ ] Nothing is bruised\n",
+        "## Changes\n### 1. Pick\n## Impact\n## Agreed since\n### 2. Pack\n",
+        "## Track 1: Pick\n## Track 2: Pack\n## Execution order\n### Phase 1: Together\n### Phase 2: Later\n",
+        "## Phase 1: Harvest\n- [ ] Pick\n## Phase: Review fixes\n- [ ] Pack\n",
+        "## Tasks\n| # | Task | Depends on |\n|--|--|--|\n| 1 | Pick | - |\n| 2 | **Pack** | 1 |\n",
+        "## 1. Trees\n## 2. Soil\n## 3. Roadmap\n- [ ] Pick\n- [ ] Pack\n",
+        "## 一、后端改造\n### 1. Pick\n## 二、前端\n### 1. Pack\n",
+        "## R1: Pick\n### Problem\n## R2: Pack\n",
+        "## Option A: Wait\n## Option B: Sell\n## Track A: Pick\n## Track B: Pack\n",
+        "## Backend\n### 1. Pick\n## Frontend\n### 1. Pack\n",
+        "## Backend\n### Pick\n### Ladder unchanged\n## Frontend\n### Pack\n",
+        "## 1. Choose a crate\n## 2. Execution phases\n1. Pick\n2. Pack\n## 3. After the harvest\n",
+        "## 1. Trees\n## 2. Season\n### Phase 1: Pick\n### Phase 2: Pack\n## 3. Soil\n",
+        "## 1. Trees\n## 2. Implementation plan\n1. Pick\n2. Pack\n## 3. Soil\n",
+        "## Changes\n### 1. No ladder changes\n- It holds\n### 2. Pick\n### 3. Pack\n",
+        "## Files to modify\n### New files\n### Modified files\n## Implementation order\n1. Pick\n2. Pack\n",
+        "## Tasks / Subtasks\n- [ ] Pick\n- [ ] Pack\n## Dev Notes\n### Testing\n- [ ] Jest\n",
+        "## Crate usage implementation plan\n### 1. Pick\n### 2. Pack\n",
+        "## Step 1: Pick\n## Step 2: Pack\n## Integration checklist\n- [ ] The lids fit\n",
+        "## Milestone M1 — Pick\n## Milestone M2 — Pack\n",
+        "## 6.1 Pick\n## 6.2 Pack\n",
+        "## Steps\n1. **Step 1**: Pick\n2. **Step 2**: Pack\n",
+        "## Backend\n- Pick\n## Frontend\n- Pack\n## Files to modify\n- `a.py`\n",
+        "## Phase 1: Pick — Complete\n## Phase 2: Pack\n## Deliverables\n- [ ] A full crate\n",
+        "## Implementation status: begun\n- [x] Pick\n- [ ] Pack\n## Phase 1: Trees\n## Phase 2: Crates\n",
+        "## Stories\n### 1. Pick\n### 2. Pack\n",
+        "## Step 1: Pick\n- [ ] Done\n## Step 2: Pack\n- [ ] Done\n",
+        "## 1. Current state analysis\n## 2. Target architecture of the shed\n- [ ] Pick\n- [ ] Pack\n",
+        "## Tasks\n- [ ] Pick\n- [ ] Pack\n## QA Results\n### Improvements\n- [ ] A taller ladder\n",
+        "## Changes by page\n### 1. Pick\n### 2. Pack\n",
+        "## Tracker\n### Tasks\n- [ ] Pick\n### Testing\n- [ ] Pack\n## Step 1: A\n## Tasks\n- [ ] All\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
     ],
 )
@@ -43,6 +73,121 @@ def test_the_work_is_found_beside_context_and_verification(read, body):
     assert titles(plan) == ["Pick", "Pack"]
     assert plan.tasks[1].after == (plan.tasks[0].id,)
     assert any('2 boxes under "Verification"' in other for other in plan.left_out)
+
+
+def test_a_row_has_its_status_and_its_order(read):
+    rows = "| 0 | Pick | complete | - |\n| 1 | Wash `a\\|b.py` | open | none |\n| 2 | Pack | | 0 |\n"
+    plan = read(f"# A\n## Milestones\n| Phase | Milestone | Status | Depends on |\n|-|-|-|-|\n{rows}")
+    assert [(t.id, t.done, t.after) for t in plan.tasks] == [("0", True, ()), ("1", False, ()), ("2", False, ("0",))]
+
+
+def test_a_fix_with_no_list_is_one_task(read):
+    plan = read("# Mend the ladder\n## Root cause\nA rung.\n## Fix\nEdit `rung.py`.\n## Verification\n- Run `pytest`\n")
+    assert [(t.title, t.files, t.checks) for t in plan.tasks] == [("Mend the ladder", ("rung.py",), ("pytest",))]
+    assert plan.read_as == '1 change under "Fix" (line 4)'
+
+
+def test_an_approach_is_the_one_task_unless_a_fix_follows_it(read):
+    approach = "# Mend the ladder\n## Approach\n- Wood\n- Nails\n"
+    assert read(approach).read_as == '1 change under "Approach" (line 2)'
+    assert read(f"{approach}## Fix\nA rung.\n").read_as == '1 change under "Fix" (line 5)'
+
+
+@pytest.mark.parametrize("above", ["", "# Plan: a ladder\n"])
+def test_a_heading_for_each_file_is_not_outweighed_by_a_list_inside_one(read, above):
+    body = "## New: `rung.py`\n## Edit `rail.py`\n## Edit `foot.py`\n## Bug fixes\n1. Rust\n2. Rot\n## Files to touch\n"
+    plan = read(f"# Apples\n{above}## Prerequisite\nWood.\n{body}")
+    assert titles(plan) == ["New: `rung.py`", "Edit `rail.py`", "Edit `foot.py`", "Bug fixes"]
+    assert "Files to touch" in " ".join(plan.left_out)
+
+
+def test_steps_outweigh_the_headings_of_the_files_that_they_change(read):
+    assert titles(read("# Apples\n## `rung.py`\n## `rail.py`\n## Steps\n1. Pick\n2. Pack\n")) == ["Pick", "Pack"]
+
+
+def test_steps_with_the_names_of_chapters_are_still_steps(read):
+    plan = read("# Apples\n## Implementation steps\n### 1. Dependencies\n### 2. Pick\n### 3. Tests\n")
+    assert titles(plan) == ["Dependencies", "Pick", "Tests"]
+
+
+@pytest.mark.parametrize(
+    ("items", "tasks"),
+    [
+        ("1a 2b: 1x 2x 3x 3c", "abc"),
+        ("1a 2b: 1x 2x 3c 4d", "abcd"),
+        ("1a: 1x 2b: 1x 2x", "ab"),
+        ("1a: 1b: 1c", "abc"),
+        ("1a 2b 1c 2d", "abcd"),
+    ],
+)
+def test_a_sub_list_with_no_indent_belongs_to_the_step_that_introduces_it(read, items, tasks):
+    plan = read("# Apples\n## Steps\n" + "".join(f"{item[0]}. {item[1:]}\n" for item in items.split()))
+    assert titles(plan) == list(tasks)
+
+
+def test_how_the_program_will_run_is_no_list_of_tasks(read):
+    plan = read("# A picker\n## Approach\nOne script.\n\nFlow:\n\n1. Open the gate\n2. Climb\n")
+    assert titles(plan) == ["A picker"]
+
+
+@pytest.mark.parametrize("heading", ["1.{} {} Pick", "Step {}: {} Pick", "Task {}: {} Pick", "Step {}: Pick {}"])
+def test_a_box_after_a_headings_number_says_whether_it_is_done(read, heading):
+    steps = [heading.format(*each) for each in ((1, "[x]"), (2, "[ ]"), (3, "`[x]`"))]
+    plan = read("# Apples\n## Tasks\n" + "".join(f"### {step}\nText.\n" for step in steps))
+    assert [task.done for task in plan.tasks] == [True, False, False]
+
+
+def test_a_plan_still_in_the_fence_that_it_came_in_is_read_and_marked(read):
+    text = "# Apples\n## Progress\n- [x] Pick\n- [ ] Pack\n## Notes\n```sh\nls\n```\n"
+    fenced = f"```md\n{text}```\n"
+    assert [(t.title, t.done) for t in read(fenced).tasks] == [("Pick", True), ("Pack", False)]
+    assert tick(fenced.encode(), read(fenced).tasks[1]) == fenced.replace("[ ]", "[x]").encode()
+
+
+def test_a_plan_copied_from_a_terminal_has_its_steps(read):
+    plan = read("Plan: Apples\n\nContext\n\n1. Apples rot\nStep 1: Pick\nFile: pick.py\n\nStep 2: Pack\n\n1. Lids\n")
+    assert [(t.title, t.files) for t in plan.tasks] == [("Pick", ("pick.py",)), ("Pack", ())]
+
+
+def test_boxes_that_happen_to_start_with_numbers_do_not_hide_the_others(read):
+    boxes = ["Pick", "5 crates for pears", "Wash", "6 crates for apples", "Pack"]
+    text = "# Apples\n" + "".join(f"## Day {n}\n- [ ] {box}\n" for n, box in enumerate(boxes, 1))
+    assert titles(read(text)) == boxes
+    assert [task.id for task in read("# Apples\n- [ ] 5. Pick\n- [ ] 6. Pack\n").tasks] == ["5", "6"]
+
+
+@pytest.mark.parametrize("task", ["### Task 1: Pick\n", "- [ ] T001 Pick\n"])
+def test_work_beside_numbered_tasks_is_named_as_left_out(read, task):
+    rest = "## Phase 2: Ship\nBy cart.\n## Chores\n- [ ] Oil the ladder\n## Success criteria\n- [ ] None is bruised\n"
+    plan = read(f"# Apples\n## Phase 1: Harvest\n{task}{rest}")
+    assert plan.left_out == ('"Phase 2: Ship" (line 4)', '1 box under "Chores" (line 7)')
+    assert read(f"# Apples\n## Phase 1: Harvest\n{task}").left_out == ()
+
+
+def test_a_word_after_a_dash_marks_a_step_done_unless_it_is_the_whole_title(read):
+    plan = read("# Apples\n## Phase 1: Pick — Complete\n## Phase 2 — Complete\n")
+    assert [(t.title, t.done) for t in plan.tasks] == [("Pick", True), ("Complete", False)]
+
+
+def test_a_story_needs_no_title(read):
+    assert titles(read('{"userStories": [{"id": "US-1", "description": "Pick", "passes": false}]}')) == ["Task US-1"]
+
+
+def test_a_date_is_no_id(read):
+    boxes = ["2026-03-26 Pick", "2026-03-26 Wash", "2026-03-27 Pack", "Ship"]
+    assert titles(read("# Apples\n## Progress\n" + "".join(f"- [x] {box}\n" for box in boxes))) == boxes
+
+
+def test_a_numbered_step_may_end_in_its_box(read):
+    plan = read("# Apples\n## Steps\n1. **Pick the apples:** [x]\n2. Pack [ ]\n")
+    assert [(t.title, t.done) for t in plan.tasks] == [("Pick the apples", True), ("Pack", False)]
+
+
+def test_a_section_that_may_ask_for_work_is_named_as_left_out(read):
+    plan = read("# Apples\n## Context\nRot.\n## Steps\n1. Pick\n2. Pack\n## Also\nPrune the trees.\n")
+    assert plan.left_out == ('the text under "Also"',)
+    plan = read("# Apples\n## Changes\n### New dependencies\n### Pick\n### Testing\n")
+    assert (titles(plan), plan.left_out) == (["New dependencies", "Pick"], ('"Testing" (line 5)',))
 
 
 def test_steps_have_their_files_checks_and_context(read):
@@ -80,6 +225,15 @@ def test_a_step_may_be_marked_done_or_share_its_number(read):
     ]
 
 
+def test_a_task_heading_with_no_box_may_be_marked_in_words_or_in_another_section(read):
+    tasks = "### Task 1: Pick ✅\n### Task 2: Wash\n### Task 3: Dry\n**Status:** Done\n### Task 4: Pack\n"
+    text = f"# Apples\n## Work\n{tasks}## Progress\n- [x] Task 2: Washed\n- [ ] **Task 4**: Packed\n"
+    plan = read(text)
+    assert [task.done for task in plan.tasks] == [True, True, True, False]
+    assert tick(text.encode(), plan.tasks[3]).decode() == text.replace("[ ]", "[x]")
+    assert not any(task.done for task in read_plan(text.encode(), "plan.md", how=HowToRead(1)).tasks)
+
+
 def test_two_lists_that_could_be_the_tasks_are_refused_until_one_is_chosen(refusal):
     error = refusal(TWO_LISTS)
     assert '2 steps under "Changes" (line 3)' in error.message and '2 phases under "Migration plan"' in error.message
@@ -94,6 +248,12 @@ def test_two_lists_that_could_be_the_tasks_are_refused_until_one_is_chosen(refus
     "text",
     [
         "# A\n## Design\nProse.\n## Verification\n- [ ] It works\n",
+        "# A\n## Spring\nPrune.\n## Autumn\n### Changes required\n1. Pick\n2. Pack\n",
+        "# A\n## 1. Goal\n## 2. Scope\n### 2.1 In\n## 3. Model\n### 3.1 Tree\n## 4. Crate strategy\n### 4.1 Wood\n",
+        "# A\n## Wishes\n## 3. Stack\n## 4. Layout\n",
+        "# A\n## Design\nProse.\n## Open questions\n- [ ] Which crate?\n",
+        "# A\n## In progress\n### A taller ladder\n## Release checklist\n- [ ] Tag it\n",
+        "# A\n## Features\n### 1. Pick\n### 2. Wash\n### 3. Pack\n## API changes\n### Routes\n### Queries\n",
         "# A\n## Features\n### 1. Fast\n### 2. Small\n",
         "# A\n## Step 1: Pick\n## Step 2: Pack\n## Odds and ends\n- [ ] Oil the ladder\n",
         "# A\n## Context\n1. Apples rot\n2. Crates are few\n",
@@ -141,6 +301,11 @@ def test_ralph(read, refusal):
     assert "- None is bruised" in plan.tasks[2].text
     assert "US-2" in read(RALPH.replace('"passes": true\n', '"passes": "cancelled"\n')).left_out[0]
     assert "user stories cannot be read" in refusal(RALPH[:-9]).message
+
+
+def test_a_row_that_has_lost_its_line_break_is_named(read):
+    plan = read("# A\n| Task | Description |\n|--|--|| TASK-001 | Pick |\n| TASK-002 | Pack |\n")
+    assert (titles(plan), plan.left_out) == (["Pack"], ("TASK-001, which starts no row",))
 
 
 def test_copilot(read):
@@ -197,6 +362,7 @@ def test_marking_changes_only_the_tools_own_mark(read):
         ("Human review of the labels", "confirm"),
         ("Buy a ladder (manual)", "do"),
         ("Manual step: sign the lease", "do"),
+        ("Manual: sign the lease", "do"),
         ("Write the manual", ""),
         ("Manual mode for the press", ""),
         ("Human-readable labels", ""),

@@ -10,6 +10,8 @@ from orchestrator.plan.reader import read_plan
 from tests.plan.samples import COPILOT, CURSOR, GSD, RALPH, STEPS, TWO_LISTS
 from tests.sandbox import WORKS
 
+pytestmark = pytest.mark.scenario
+
 PLANS = {
     "phasegate": "### Task 1: A\n- Check: `test -f 1.txt`\n- [ ] a\n### Task 2: B\n- [ ] b\n",
     "superpowers": "### Task 1: A\n- [ ] **Step 1: a**\n\nRun: `test -f 1.txt`\nExpected: PASS\n",

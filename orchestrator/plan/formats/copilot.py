@@ -13,6 +13,8 @@ from orchestrator.plan.prerequisites import in_prose
 from orchestrator.text import decode
 
 _ROW = re.compile(r"\s*+\|[\s*`~]*+(TASK-[A-Za-z\d][\w.-]*+)[\s*`~]*+\|")
+_CELL = re.compile(r"\|\| *+(TASK-\d++) *+\|")
+"""What is left of a row that lost the line break before it."""
 _GOAL = re.compile(r"[\s*-]*+(GOAL-.*)")
 _BAR = re.compile(rb"(?<!\\)\|")
 _MARK_COLUMNS = ("completed", "complete", "done", "status")
@@ -49,7 +51,9 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
             context.append(line)
     if not drafts:
         return None
-    return FoundTasks("copilot", list(drafts.values()), blocks, "its TASK rows", context="\n".join(context).strip())
+    text = "\n".join(context).strip()
+    broken = tuple(f"{id}, which starts no row" for id in dict.fromkeys(_CELL.findall(text)) if id not in drafts)
+    return FoundTasks("copilot", list(drafts.values()), blocks, "its TASK rows", broken, text)
 
 
 def _task(id: str, row: bytes, start: int, columns: list[str], line: int, group: str, goal: str) -> Task:

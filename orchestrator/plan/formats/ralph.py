@@ -14,7 +14,7 @@ _PASSES = re.compile(rb'(?<!\\)"passes"\s*+:\s*+"?(true|false)')
 
 
 class _Story(Struct, rename="camel"):
-    title: str
+    title: str = ""
     id: str | int = ""
     description: str = ""
     acceptance_criteria: list[str] = []

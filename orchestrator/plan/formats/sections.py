@@ -13,32 +13,38 @@ from orchestrator.text import pattern
 
 Role = Literal["steps", "work", "aside", "unknown"]
 
-_NUMBER = pattern(r"^[\W_]*+(?:(?:\d++(?:\.\d++)*+|[IVX]{1,4}|[A-H])[.):]?\s++)?[\W_]*+|\s?\([^()]*+\)|[\W_]++$")
+_NUMBER = pattern(
+    r"^[\W_]*+(?:(?:\d++(?:\.\d++)*+|[IVX]{1,4}|[A-H])[.):]?\s++|[一二三四五六七八九十]、)?[\W_]*+|\s?\([^()]*+\)|[\W_]++$"
+)
 _STEPS = pattern(
     r"""(?:[\w/-]++\ ){0,3}(?:steps|tasks|phases|stages|milestones|changes|to-?dos?|work\ items|fixes|commits)
-        (?:\ (?:required|needed|by\ file|to\ \w++|in\ order))?
+        (?:\ (?:required|needed|by\ \w++|to\ \w++|in\ order))?
     | (?:\w++\ )?(?:(?:implementation|execution|action|work|migration|refactor(?:ing)?|development|build|fix|phased)
         \ (?:plan|roadmap|phases)|(?:task|work|phase|step)\ (?:list|breakdown))
-    | (?:the\ |detailed\ )?plan(?:\ of\ work)? | step.by.step.* | implementation | roadmap
-    | .{0,6}(?:步骤|任务|任務.{0,2}|步驟|計画|计划|手順|단계)
+    | (?:the\ |detailed\ )?plan(?:\ of\ work)? | step.by.step.* | implementation | stories | (?:\w++\ ){0,2}roadmap
+    | .{0,6}(?:步骤|任务|任務.{0,2}|步驟|計画|计划|路线图|改动清单|手順|단계)
     | pasos.* | étapes.* | schritte | (?:шаги|кроки|kroki|этапы).*""",
     re.VERBOSE,
 )
 _WORK = pattern(
     r"implement|approach|solution|strategy|\border\b|sequence|\bplan\b|\bfix\b|files? to"
-    r"|实现|实施|実装|変更|修正|修改|改动"
+    r"|实现|实施|実装|変更|修正|修改|改动|执行顺序"
 )
+_OCCASIONS = "(?:deployment|release|launch|merge|commit|security|integration)"
+AFTERWARDS = pattern(rf"(?:pre-|post-)?{_OCCASIONS} checklist")
 _ASIDE = pattern(
-    r"""\b(?:context|background|overview|summary|problems?|motivation|goals?|objectives?|scope|current|existing
+    rf"""\b(?:context|background|overview|summary|problems?|motivation|goals?|objectives?|scope|current|existing
     | analysis|findings|discoveries|root\ causes?|decisions?|alternatives?|options|considerations|principles|risks?
-    | questions|assumptions|constraints|requirements|prerequisites|preconditions|dependencies|notes|references
+    | questions|assumptions|constraints|requirements|prerequisites?|preconditions|dependencies|notes|references
     | future|later|next\ steps$|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
     | verif\w++|validation|test(?:s|ing)?|criteria|acceptance|done|qa|usage|examples?|flows?|how\ it\ works
     | status|compatibility|deferred|appendix|contents|introduction|reproduce|architecture
-    | (?:deployment|release|launch|merge|commit|security)\ checklist|setup\ guide|pre-?work|preparation)\b
-    | 背景 | 验证 | 风险 | 概要 | 検証""",
+    | {_OCCASIONS}\ checklist|setup\ guide|pre-?work|preparation)\b
+    | 背景 | 验证 | 风险 | 概要 | 概述 | 技术栈 | 検証""",
     re.VERBOSE,
 )
+_A_TITLE = pattern(r"(?:\S++ ){2,12}?implementation plan")
+"""Such as `Usage metrics implementation plan`, whose first words only name its subject."""
 VERIFICATION = pattern(
     r"""(?:(?:automated|manual|final|post-\w++)\ )?(?:verif(?:y|ication)|validation)
         (?:\ (?:steps|plan|checklist|commands|(?:and|&|/)\ \w++))?
@@ -56,9 +62,11 @@ def name_of(block: Block) -> str:
 
 def role_of(heading: Block) -> Role:
     name = name_of(heading)
-    is_aside = _ASIDE.search(name) and not name.startswith(("implementation steps", "implementation plan"))
-    if is_aside:
+    is_the_plan = name.startswith(("implementation steps", "implementation plan")) or _A_TITLE.fullmatch(name)
+    if _ASIDE.search(name) and not is_the_plan:
         return "unknown" if name.startswith("implementation") and "notes" not in name else "aside"
+    if name.startswith("no "):
+        return "unknown"
     if _STEPS.fullmatch(name) or _STEPS.fullmatch(re.split(r":| [—–-] ", name)[0]):
         return "steps"
     return "work" if _WORK.search(name) else "unknown"
