@@ -14,6 +14,7 @@ BENCHMARKS = {
     "started": looking.started_item,
     "memory": looking.memory,
     "task": landing.task_cost,
+    "dependencies": landing.dependencies,
     "growth": landing.growth,
     "jobs": landing.side_by_side,
     "failures": landing.with_failures,

@@ -12,18 +12,42 @@ from benchmarks.harness import AGENT, Figure, Lab, by_turns, ms, plan_of
 
 
 def task_cost(lab: Lab) -> Iterator[Figure]:
-    for files in (100, 10_000):
-        sides = {"git": partial(_with_bare_git, lab, 30, files), "ours": partial(_with_phasegate, lab, 30, files)}
-        git, ours = by_turns(sides, 5 if files == 100 else 3).values()
-        yield Figure(f"One task, {files:,} files, to bare git", ours / git, limit=4, detail=f"{ms(ours)}, {ms(git)}")
+    """The whole command is timed, from its start to the archive."""
+
+    def ours(files: int) -> float:
+        return lab.seconds(_run(lab, AGENT), lab.repository(plan_of(40), files))
+
+    for files, turns in ((100, 7), (10_000, 3)):
+        sides = {"git": partial(_with_bare_git, lab, 40, files), "ours": partial(ours, files)}
+        git, took = by_turns(sides, turns).values()
+        yield Figure(f"40 tasks, {files:,} files, to bare git", took / git, limit=4, detail=f"{ms(took)}, {ms(git)}")
+
+
+def dependencies(lab: Lab) -> Iterator[Figure]:
+    def one_task(packages: int) -> float:
+        folder = lab.repository(plan_of(20))
+        (folder / "package.json").write_text("{}")
+        (folder / ".gitignore").write_text("node_modules\n")
+        lab.git(folder, "add", "-A")
+        lab.git(folder, "commit", "-m", "A package")
+        for number in range(packages * 30):
+            file = folder / f"node_modules/package-{number // 30}/lib-{number % 3}/{number}.js"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"module.exports = {number};\n")
+        return _between_landings(lab, folder, 20)
+
+    many, none = by_turns({"many": partial(one_task, 1_000), "none": partial(one_task, 0)}, 3).values()
+    what = "One task with 30,000 files of dependencies, to one with none"
+    yield Figure(what, many / none, limit=1.5, detail=f"{ms(many)}, {ms(none)}")
 
 
 def growth(lab: Lab) -> Iterator[Figure]:
     """A short run can fall wholly into a machine's fast or slow spell, so the small plan is run five times a turn."""
-    sides = {
-        "small": lambda: statistics.mean(_with_phasegate(lab, 40, 100) for _ in range(5)),
-        "large": partial(_with_phasegate, lab, 400, 100),
-    }
+
+    def one_of(tasks: int) -> float:
+        return _between_landings(lab, lab.repository(plan_of(tasks)), tasks)
+
+    sides = {"small": lambda: statistics.mean(one_of(40) for _ in range(5)), "large": partial(one_of, 400)}
     small, large = by_turns(sides, 3).values()
     yield Figure("One task of 400, to one of 40", large / small, limit=1.5, detail=f"{ms(large)}, {ms(small)}")
 
@@ -64,9 +88,8 @@ def _run(lab: Lab, agent: str) -> list[str | Path]:
     return [lab.phasegate, "run", "plan.md", "--workflow", "quick", "--agent-cmd", agent]
 
 
-def _with_phasegate(lab: Lab, tasks: int, files: int) -> float:
-    """The mean time between landings, which leaves out start-up, verification and the archive."""
-    folder = lab.repository(plan_of(tasks), files)
+def _between_landings(lab: Lab, folder: Path, tasks: int) -> float:
+    """The mean, which leaves out start-up, the first task, verification and the archive."""
     with subprocess.Popen(_run(lab, AGENT), cwd=folder, env=lab.env, stdout=subprocess.PIPE, text=True) as run:
         landed = [time.perf_counter() for line in run.stdout or () if ": landed as " in line]
     if run.returncode or len(landed) != tasks:
@@ -76,8 +99,8 @@ def _with_phasegate(lab: Lab, tasks: int, files: int) -> float:
 
 def _with_bare_git(lab: Lab, tasks: int, files: int) -> float:
     """Reset a worktree, run the same agent and check, add, commit, and move the branch."""
-    folder, landed = lab.repository(plan_of(tasks), files), []
-    worktree = folder.with_name("worktree")
+    folder = lab.repository(plan_of(tasks), files)
+    worktree, began = folder.with_name("worktree"), time.perf_counter()
     lab.git(folder, "branch", "work")
     lab.git(folder, "worktree", "add", "--detach", str(worktree))
     for number in range(tasks):
@@ -88,5 +111,4 @@ def _with_bare_git(lab: Lab, tasks: int, files: int) -> float:
         lab.git(worktree, "add", "-A")
         lab.git(worktree, "commit", "-m", f"Part {number}")
         lab.git(worktree, "update-ref", "refs/heads/work", "HEAD")
-        landed.append(time.perf_counter())
-    return (landed[-1] - landed[0]) / (tasks - 1)
+    return time.perf_counter() - began

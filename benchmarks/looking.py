@@ -7,7 +7,6 @@ call that is not, a box of the plan is ticked or unticked, as it would be betwee
 import json
 import random
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -114,10 +113,10 @@ def _part_done(lab: Lab) -> Path:
     with subprocess.Popen(command, cwd=folder, env=lab.env, text=True, **pipes) as run:
         for line in run.stdout or ():
             if ": landed as " in line and (landed := landed + 1) == _LANDED:
-                run.send_signal(signal.SIGINT)
+                run.terminate()
     tasks = json.loads(lab.run([lab.phasegate, "status", "plan", "--json"], folder))["tasks"]
-    if (done := sum(task["state"] == "done" for task in tasks)) < _LANDED:
-        sys.exit(f"only {done} tasks landed")
+    if (done := sum(task["state"] == "done" for task in tasks)) not in range(_LANDED, _LANDED + 5):
+        sys.exit(f"{done} tasks landed, and not {_LANDED}")
     return folder
 
 

@@ -1,9 +1,9 @@
 """Small rules about text that every layer shares."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Literal, cast
 
@@ -40,6 +40,13 @@ def read_file(file: Path, kind: FileKind, name: str = "", allowance: int = 0) ->
         data = stream.read((MEGABYTES[kind] << 20) + allowance + 1)
     require_size(len(data) - allowance, name or str(file), kind)
     return data
+
+
+def write_over(file: Path, data: bytes) -> None:
+    """For a note that is written again and again. Emptying a file first would have ext4 flush it to the disk."""
+    with os.fdopen(os.open(file, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as stream:
+        stream.write(data)
+        stream.truncate()
 
 
 def decode(data: bytes, name: str) -> str:
@@ -81,7 +88,7 @@ def count(number: int, noun: str) -> str:
 def listing(names: Collection[str], most: int = 8) -> str:
     if len(names) <= most:
         return ", ".join(names)
-    return f"{', '.join(islice(names, most))} and {len(names) - most} more"
+    return f"{', '.join(itertools.islice(names, most))} and {len(names) - most} more"
 
 
 def when(stamp: str) -> str:

@@ -42,6 +42,11 @@ def inherited(without: Collection[str] = ()) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _WITHHELD and name not in without}
 
 
+def withheld() -> list[str]:
+    """Those of our own variables that `inherited` leaves out."""
+    return [name for name in _WITHHELD if name in os.environ]
+
+
 def github_token() -> str:
     """Empty if there is none."""
     return next(filter(None, (os.environ.get(name, "").strip() for name in TOKENS)), "")

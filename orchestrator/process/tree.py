@@ -17,6 +17,7 @@ import msgspec
 import psutil
 
 from orchestrator.errors import Paused
+from orchestrator.text import write_over
 
 _GRACE_SECONDS = 3
 _STDOUT_AND_STDERR = (1, 2)
@@ -139,7 +140,7 @@ class _PidNote(msgspec.Struct):
 
 def note_command(folder: Path, tree: ProcessTree, leader: psutil.Process | None = None) -> None:
     note = _PidNote(tree.mark, Recorded.of(leader) if leader else None)
-    folder.with_suffix(_PID_NOTE).write_bytes(msgspec.json.encode(note))
+    write_over(folder.with_suffix(_PID_NOTE), msgspec.json.encode(note))
 
 
 def end_command(folder: Path, tree: ProcessTree) -> None:

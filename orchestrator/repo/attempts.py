@@ -55,8 +55,8 @@ class AttemptStore:
     def revise(self, kept: SavedAttempt, attempt: Attempt) -> SavedAttempt:
         return self.put(kept.label, attempt, f"{kept.commit}^{{tree}}", f"{kept.commit}^")
 
-    def remove(self, kept: SavedAttempt) -> None:
-        delete_refs(self._repo, [self.ref(kept)])
+    def remove(self, *kept: SavedAttempt) -> None:
+        delete_refs(self._repo, {self.ref(each) for each in kept})
 
     def by_label(self) -> dict[str, list[SavedAttempt]]:
         """Oldest first."""

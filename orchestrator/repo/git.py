@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from orchestrator.errors import InputError, Paused
-from orchestrator.process.environment import inherited
+from orchestrator.process.environment import inherited, withheld
 
 if TYPE_CHECKING:
     from orchestrator.process.launcher import Launcher
@@ -128,7 +128,7 @@ class Git:
         self, *args: str, stdin: str = "", options: Iterable[str] = _HOUSEKEEPING, env: Mapping[str, str] = {}
     ) -> GitResult:
         """With none of the user's hooks."""
-        handle = self._start([*options, *self._without_hooks(), *args], {**inherited(), **env, _FALSE: "false"})
+        handle = self._start([*options, *self._without_hooks(), *args], env, without=withheld())
         return _finish(handle.proc, stdin)
 
     def as_user(
@@ -139,7 +139,7 @@ class Git:
 
         def start(variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
             words = args if hooks else [*self._without_hooks(), *args]
-            handles.append(self._start(words, {**variables, **env, _FALSE: "false"}))
+            handles.append(self._start(words, {**variables, **env}, without=os.environ.keys() - variables.keys()))
             return cast("subprocess.Popen[bytes]", handles[0].proc)
 
         done = launcher.run_hooks(self._folder, start, os.fsencode(stdin))
@@ -150,15 +150,16 @@ class Git:
         named = (f"--config-env=hook.{name}.enabled={_FALSE}" for name in self.config.hooks())
         return ["-c", f"core.hooksPath={os.devnull}", *named]
 
-    def _start(self, words: Iterable[str], variables: Mapping[str, str]) -> Any:
+    def _start(self, words: Iterable[str], variables: Mapping[str, str], *, without: Iterable[str]) -> Any:
         """GitPython's handle, which ends the process once it is dropped."""
         import git
 
         # GitPython adds to our environment, where `env` can take away. It also sets the C locale, which the user's
         # hooks would inherit.
-        unset = [word for name in os.environ.keys() - variables.keys() for word in ("-u", name)]
+        unset = [word for name in without if name not in variables for word in ("-u", name)]
         command = [*(["env", *unset] if unset else []), *self._prefix, *words]
-        env = {"LC_ALL": "", "LANGUAGE": "", **variables, **self._env}
+        locale = {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+        env = {**locale, **variables, **self._env, _FALSE: "false"}
         return git.Git(self._folder).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
 
     def ask(self, *args: str, env: Mapping[str, str] = {}) -> GitResult:
@@ -167,8 +168,8 @@ class Git:
 
     def open(self, *args: str, env: Mapping[str, str] = {}) -> "subprocess.Popen[bytes]":
         pipe, command = subprocess.PIPE, [*self._prefix, *_IN_UTF_8, *args]
-        env = {**inherited(), **env}
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True)
+        own = {**inherited(), **env} if env or withheld() else None
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=own, start_new_session=True)
 
 
 def _finish(process: "subprocess.Popen[bytes]", stdin: str) -> GitResult:

@@ -4,16 +4,21 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
-from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import BatchProcess, Git, split
-from orchestrator.text import sha256
+from orchestrator.text import pattern, sha256
+
+if TYPE_CHECKING:
+    from orchestrator.journal.evidence import Change
 
 _PIPE_HOLDS = 4096
 """Bytes, on any system. Requests of no more than this can be written before their answers are read."""
+
+_BY_ID = pattern(r"((?:[0-9a-f]{40}|[0-9a-f]{64})\^??)(?:\^\{tree\}|:(.*))?")
+_MOST_KEPT, _LARGEST_KEPT = 64, 1 << 16
 
 _Object = tuple[str, str, bytes]
 """Its id, kind and content, which are all empty if there is no such object."""
@@ -32,21 +37,22 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._cat_file = BatchProcess(git, "cat-file", "--batch")
+        self._recent: dict[str, _Object] = {}
 
     def id(self, name: str) -> str | None:
-        [(found, _, _)] = self._read_all([name])
-        return found or None
+        return self._read(name)[0] or None
 
     def blob(self, name: str) -> bytes | None:
         """`name` is an id, or `REVISION:PATH`."""
-        return self.blobs([name])[0]
+        _, kind, data = self._read(name)
+        return data if kind == "blob" else None
 
     def blobs(self, names: Iterable[str]) -> list[bytes | None]:
         return [data if kind == "blob" else None for _, kind, data in self._read_all(names)]
 
     def tree(self, name: str) -> dict[str, TreeEntry]:
         """A folder's entries; none where there is no such folder."""
-        return next(self.trees([name]))
+        return _entries(self._read(name))
 
     def trees(self, names: Iterable[str]) -> Iterator[dict[str, TreeEntry]]:
         return map(_entries, self._read_all(names))
@@ -56,7 +62,9 @@ class Objects:
         lines = "\0".join(self._outline(f"{revision}:", "", without))
         return sha256(os.fsencode(lines))
 
-    def changes(self, old_tree: str, new_tree: str) -> list[Change]:
+    def changes(self, old_tree: str, new_tree: str) -> "list[Change]":
+        if old_tree == new_tree:
+            return []
         # Git echoes a line that names no object, and so the empty one marks the end of its answer.
         answer = self._diff_tree.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
         return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
@@ -75,6 +83,19 @@ class Objects:
             else:
                 yield f"{entry.mode} {entry.id} {path}"
 
+    def _read(self, name: str) -> _Object:
+        """What is named by an id never changes, and a landing asks about the same few many times."""
+        if found := self._recent.get(name):
+            return found
+        [found] = self._read_all([name])
+        by_id = _BY_ID.fullmatch(name)
+        # A path that a tree lacks stays missing. A commit that we lack may yet be fetched.
+        if by_id and len(found[2]) < _LARGEST_KEPT and (found[0] or (by_id[2] and self.id(f"{by_id[1]}^{{tree}}"))):
+            if len(self._recent) >= _MOST_KEPT:
+                self._recent.clear()
+            self._recent[name] = found
+        return found
+
     def _read_all(self, names: Iterable[str]) -> list[_Object]:
         """Waiting for each answer takes longer than git takes to find it, so many are asked for at once."""
         found: list[_Object] = []
@@ -92,8 +113,11 @@ class Objects:
         return self._cat_file.ask(bytes(requests), lambda out: [_answer(out) for _ in range(requests.count(b"\n"))])
 
 
-def parse_changes(raw: str) -> list[Change]:
+def parse_changes(raw: str) -> "list[Change]":
     """Reads the raw `-z` output of git's diff commands."""
+    # A question about a plan that has not started loads nothing of the journal.
+    from orchestrator.journal.evidence import Change
+
     fields = split(raw)
     changes = []
     for summary, path in zip(fields[::2], fields[1::2], strict=True):

@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from orchestrator.errors import InputError
-from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Config, Git, GitError, GitResult, prepare_environment, split
 from orchestrator.repo.objects import Objects
 from orchestrator.text import one_line
+
+if TYPE_CHECKING:
+    from orchestrator.journal.evidence import Change
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
@@ -109,7 +112,7 @@ class Repository:
     def paths(self, revision: str) -> list[str]:
         return split(self.git.ask("ls-tree", "-r", "-z", "--name-only", revision).out)
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def changes(self, old: str, new: str) -> "list[Change]":
         """Between two commits or trees."""
         return self.objects.changes(self.tree_of(old), self.tree_of(new))
 

@@ -73,6 +73,7 @@ class ReadySteps:
         self._store = tx.item.attempts
         self._saved: dict[str, list[SavedAttempt]] = defaultdict(list, self._store.by_label())
         self._split: set[str] = set()
+        self._landed: dict[str, SavedAttempt] = {}
         self.rechecked: set[str] = set()
         """The commits of the attempts that have failed again in this run."""
         self._priority: tuple[Plan | None, dict[str, int]] = (None, {})
@@ -95,6 +96,7 @@ class ReadySteps:
     def keep(self, saved: SavedAttempt) -> None:
         others = [other for other in self._saved[saved.label] if other.attempt.number != saved.attempt.number]
         self._saved[saved.label] = [*others, saved]
+        self._landed.pop(self._store.ref(saved), None)
 
     def revise(self, saved: SavedAttempt, attempt: Attempt) -> None:
         self.keep(self._store.revise(saved, attempt))
@@ -102,6 +104,15 @@ class ReadySteps:
     def drop(self, saved: SavedAttempt) -> None:
         self._store.remove(saved)
         self._saved[saved.label].remove(saved)
+
+    def has_landed(self, saved: SavedAttempt) -> None:
+        """Its ref stays until `tidy`, which removes them all with one git."""
+        self._saved[saved.label].remove(saved)
+        self._landed[self._store.ref(saved)] = saved
+
+    def tidy(self) -> None:
+        self._store.remove(*self._landed.values())
+        self._landed.clear()
 
     def steps(self, working: Collection[str] = ()) -> list[tuple[Task, TaskStep]]:
         """The task with the longest remaining path comes first."""

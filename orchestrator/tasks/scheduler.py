@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Attempt, CheckResult
 from orchestrator.journal.marks import asks_more
 from orchestrator.journal.records import Added, Baselined, Blocked, Decided
+from orchestrator.plan.graph import waves
 from orchestrator.plan.model import Task, ids_in
 from orchestrator.plan.reader import read_plan
 from orchestrator.progress import Activity, Progress
@@ -60,17 +62,29 @@ class Scheduler:
         take_baseline(self._tx)
         self._baseline = KnownFailures(self._tx.item.state).baseline
         self._revive()
+        ahead = self._tx.space.in_background()
         with self._threads:
             try:
+                self._threads.submit(ahead.pool.get_ready, self._tx.item.tip, self._later_worktrees())
                 self._work()
             except BaseException:
                 self._tx.space.launcher.stop()
                 raise
             finally:
+                ahead.launcher.stop()
                 self._queue.cut()
+                # What a full disk keeps from being removed here, the next run removes.
+                with suppress(Paused, OSError):
+                    self._steps.tidy()
         for task, step in self._steps.steps():
             if step == "attempt":
                 require_budget(self._tx.item, task.id)
+
+    def _later_worktrees(self) -> range:
+        """The numbers of those that the first tasks do not use, and that the widest wave will."""
+        space, now = self._tx.space, sum(step == "attempt" for _, step in self._steps.steps())
+        widest = max(map(len, waves(self._tx.item.board.open())), default=0)
+        return range(now, min(widest, space.limits.jobs) if now and not space.options.task else 0)
 
     def _work(self) -> None:
         try:
@@ -224,7 +238,7 @@ class Scheduler:
             if blocked.paths != [tx.item.plan_path] or not saved_file(tx.item, tx.item.plan_path):
                 raise
         else:
-            self._steps.drop(last)
+            self._steps.has_landed(last)
             self._queue.has_landed(task)
         finally:
             tx.space.checked_ahead = set()

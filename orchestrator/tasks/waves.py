@@ -56,7 +56,9 @@ def next_attempts(space: Workspace, item: Item) -> list[AttemptHistory]:
     if item.state.completed or item.state.abandoned or item.phase.do != "tasks":
         return []
     saved, priority = item.attempts.by_label(), remaining_path(item.plan.tasks)
-    ready = sorted(item.board.ready(), key=lambda task: -priority.get(task.id, 1))
+    ready = sorted(
+        (task for task in item.board.ready() if not task.by_person), key=lambda task: -priority.get(task.id, 1)
+    )
     histories = (AttemptHistory(item, task, saved.get(label_of(task), []), space.limits.attempts) for task in ready)
     return [history for history in histories if not (history.can_land or history.are_used_up)]
 

@@ -1,6 +1,7 @@
 """What worktrees get from the checkout with no `setup`: included files, dependencies and submodules."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -110,3 +111,37 @@ def test_a_submodule_commit_that_only_the_worktree_has_does_not_land(with_submod
     with_submodules.plan()
     commit = "git -C library -c user.name=A -c user.email=a@example.invalid commit -q --allow-empty -m inner"
     assert "does not have" in with_submodules.run(f"{WORKS}; {commit}", "--attempts", "1", expect=1).text
+
+
+@pytest.fixture
+def with_many_files(project):
+    project.commit({".gitignore": "node_modules\n", "web/package.json": "{}"})
+    project.write({f"web/node_modules/left/{number}.js": "as installed\n" for number in range(600)})
+    return project
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which files were touched")
+def test_dependencies_that_nothing_has_touched_are_not_walked_again(with_many_files, monkeypatch):
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(str(path)) or listdir(path))
+    with_many_files.plan(*(task(number, check="cat web/node_modules/left/7.js") for number in (1, 2, 3, 4)))
+    with_many_files.run()
+    # Once when it was copied, and once to remove the worktree.
+    assert 1 <= sum(path.endswith("slot-0/web/node_modules/left") for path in listed) <= 2
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "echo patched > web/node_modules/left/7.js",
+        "echo patched > web/node_modules/left/new.js",
+        "ln web/node_modules/left/7.js $HOME/link; echo patched > $HOME/link",
+        "cp -R web $HOME/new; echo patched > $HOME/new/node_modules/left/7.js; mv web $HOME/old; mv $HOME/new web",
+    ],
+)
+def test_an_edit_to_one_of_many_files_passes_no_check(with_many_files, edit):
+    check = "test -f web/node_modules/left/7.js && ! grep -r patched web/node_modules"
+    with_many_files.plan(task(1, check=check), task(2, check=check), task(3, check=check))
+    with_many_files.run(f"{WORKS}; rm -rf $HOME/link $HOME/old; {edit}", "--attempts", "1")
+    assert with_many_files.landed() == ["1", "2", "3"]
+    assert with_many_files.read("web/node_modules/left/7.js") == "as installed\n"

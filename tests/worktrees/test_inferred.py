@@ -8,6 +8,8 @@ import pytest
 from orchestrator.runners.installers import is_declared, missing_packages, needs_of
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 PNPM = """\
 echo "$*" >> "$CALLS"
 [ ! -e "$OFFLINE" ] || { echo 'ERR_PNPM_META_FETCH_FAIL getaddrinfo ENOTFOUND'; exit 1; }

@@ -8,6 +8,8 @@ import pytest
 from tests.sandbox import task
 from tests.worktrees.test_copies import contents
 
+pytestmark = pytest.mark.scenario
+
 # A build backend that needs no network. Its editable wheel is one line that names `src`.
 BACKEND = """import os, zipfile
 

@@ -12,6 +12,8 @@ import pytest
 from orchestrator.repo.folders import pool_folder
 from tests.sandbox import WORKS, Sandbox, task
 
+pytestmark = pytest.mark.scenario
+
 MEDDLING = """
 git config user.name Robot; git config core.hooksPath no-hooks; git config --unset core.hooksPath
 git branch -D old; git branch -f main HEAD; git tag -d v1; git tag v2; git stash clear

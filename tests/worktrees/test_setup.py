@@ -114,3 +114,19 @@ def test_verify_sets_up_the_worktree_in_which_it_checks(project):
     project.plan(task(1, check="grep one deps/lib"))
     project.run()
     assert project.phasegate("verify", "--json").json["result"] == "proved"
+
+
+def test_the_worktrees_of_the_next_wave_are_set_up_while_the_first_agent_works(project):
+    notes = project.scratch / "set-up"
+    project.commit({"phasegate.yaml": f"setup: echo $PHASEGATE_SLOT >> {notes}\n"})
+    project.plan(task(1), *(task(number, "After: 1") for number in (2, 3, 4)))
+    project.run(f"{until(f'grep -qx 2 {notes}')}; {WORKS}", "--attempts", "1")
+    assert project.landed()[0] == "1" and sorted(notes.read_text().split())[:3] == ["0", "1", "2"]
+
+
+def test_a_set_up_that_was_begun_for_later_does_not_keep_a_blocked_run_waiting(project):
+    begun = project.scratch / "begun"
+    project.commit({"phasegate.yaml": f"setup: test $PHASEGATE_SLOT = 0 || {{ touch {begun}; sleep 600; }}\n"})
+    project.plan(task(1), task(2, "After: 1"), task(3, "After: 1"))
+    project.run(until(f"test -f {begun}"), "--attempts", "1", expect=1)
+    assert project.states()["1"] == "blocked"

@@ -18,7 +18,7 @@ from orchestrator.process.environment import builds_folder, own_target
 from orchestrator.repo.git import Git
 from orchestrator.repo.worktrees.sources import FOLDER, NODE_MODULES, remove, walk
 
-_MANIFESTS = ("Cargo.toml", "*/Cargo.toml", "*/*/Cargo.toml")
+_DEEPEST_PACKAGE = 2
 _FINGERPRINTS = ".fingerprint"
 _BY_UNIT = (_FINGERPRINTS, "build", "deps")
 _KEPT = ("incremental", "CACHEDIR.TAG")
@@ -36,16 +36,10 @@ class Builds:
 
     def put_aside(self, provided: list[str]) -> None:
         """Call it before cleaning. A `target` that the set-up made is one of the `provided`."""
-        for manifest in (path for pattern in _MANIFESTS for path in self._folder.glob(pattern)):
-            target = manifest.with_name("target")
+        for target in _targets(self._folder):
             path = target.relative_to(self._folder).as_posix()
             is_provided = any(Path(path).is_relative_to(root) for root in provided)
-            if (
-                target.is_dir()
-                and target.resolve() == target
-                and not is_provided
-                and not self._git.run("ls-files", "--", path)
-            ):
+            if not (is_provided or self._git.run("ls-files", "--", path)):
                 with suppress(OSError):
                     self._aside.mkdir(parents=True, exist_ok=True)
                     remove(kept := self._aside / quote(path, safe=""))
@@ -90,6 +84,16 @@ class Builds:
                     for path in paths:
                         remove(path)
         self._note.write_text(json.dumps(seen))
+
+
+def _targets(folder: Path, depth: int = 0) -> list[Path]:
+    """Each `target` folder that is beside a manifest."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        inside = {each.name for each in entries if each.is_dir(follow_symlinks=False)} - {".git", NODE_MODULES}
+        own = [folder / "target"] if "target" in inside and (folder / "Cargo.toml").exists() else []
+        deeper = inside if depth < _DEEPEST_PACKAGE else ()
+        return own + [target for name in deeper for target in _targets(folder / name, depth + 1)]
+    return []
 
 
 def _profiles(folder: Path, depth: int = 0) -> Iterator[Path]:

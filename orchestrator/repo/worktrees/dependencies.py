@@ -4,65 +4,70 @@ Each file is noted as it is provided. Before each use, whatever is not in the no
 from it is copied again: from the checkout, or from a spare of what `setup` made.
 """
 
-import json
 import os
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from orchestrator.process.environment import LAYER, VENV_MARKER
 from orchestrator.repo.git import Git, split
+from orchestrator.repo.worktrees.provided import Provided
 from orchestrator.repo.worktrees.setup import Setup, fill_submodules, is_lock_file
 from orchestrator.repo.worktrees.sources import FOLDER, NODE_MODULES, Sign, Sources, copy, make_layer, remove, walk
 
 
 class Dependencies:
-    def __init__(self, git: Git, folder: Path, sources: Sources, take_back: Callable[[], None]) -> None:
+    def __init__(
+        self, git: Git, folder: Path, sources: Sources, provided: Provided, take_back: Callable[[], None]
+    ) -> None:
         """`take_back` undoes what `setup` has done to git's settings, which no later lease would have."""
         self._take_back = take_back
-        self._git, self._folder, self._sources = git, folder, sources
-        self._note, self._spare = folder.with_suffix(".stock"), folder.with_suffix(".spare")
+        self._git, self._folder, self._sources, self._provided = git, folder, sources, provided
+        self._spare = folder.with_suffix(".spare")
         self._trees = {"": git}
-        self._key, self._files = "", dict[str, Sign]()
-        with suppress(FileNotFoundError, ValueError):
-            self._key, self._files = json.loads(self._note.read_bytes())
+        provided.refresh()
 
     def roots(self) -> list[str]:
         """The paths that cleaning the worktree must leave to `provide`."""
-        return [path for path in self._files if path.rpartition("/")[0] not in self._files]
+        return self._provided.roots
 
     def has(self, path: str) -> bool:
         """Whether a file was provided, or is inside installed dependencies that were."""
-        folders = (folder for folder in PurePosixPath(path).parents if str(folder) in self._files)
-        return path in self._files or any(
-            f.name == NODE_MODULES or f"{f}/{VENV_MARKER}" in self._files for f in folders
-        )
+        files = self._provided.files
+        folders = (folder for folder in PurePosixPath(path).parents if str(folder) in files)
+        return path in files or any(f.name == NODE_MODULES or f"{f}/{VENV_MARKER}" in files for f in folders)
 
     def provide(self, setup: Setup | None, *, afresh: bool) -> None:
         self._trees = {"": self._git, **dict(fill_submodules(self._git, self._folder, self._sources.checkout))}
-        if not (setup or self._sources.files or self._sources.outside or self._files or len(self._trees) > 1):
+        if not (setup or self._sources.files or self._sources.outside or self._provided.files or len(self._trees) > 1):
             return
         key = self._sources.digest + (setup.digest(self._git) if setup else "")
-        if afresh or key != self._key or not self._mend():
+        is_current = key == self._provided.key and not afresh
+        if is_current and self._provided.is_untouched() and {*self._untracked()} == {*self.roots()}:
+            return
+        if not (is_current and self._mend()):
             self._renew(key, setup)
+        self._provided.watch()
 
     def _renew(self, key: str, setup: Setup | None) -> None:
-        self._keep("", {})
+        self._provided.keep("", {})
         remove(self._spare)
         self._sweep()
         self._copy_in(self._sources.checkout, self._sources.files, self._folder)
         if self._sources.outside:
             make_layer(self._sources.outside, self._folder / LAYER)
-        self._keep("" if setup else key, self._found())
+        self._provided.keep("" if setup else key, self._found())
         if setup:
             self._set_up(setup)
             found = self._found()
-            made = {path: sign for path, sign in found.items() if sign == FOLDER or sign != self._files.get(path)}
+            made = {
+                path: sign for path, sign in found.items() if sign == FOLDER or sign != self._provided.files.get(path)
+            }
             self._spare.mkdir()
             self._copy_in(self._folder, made, self._spare)
-            self._keep(key, found)
+            self._provided.keep(key, found)
 
     def _set_up(self, setup: Setup) -> None:
         tree = self._git.run("write-tree")
@@ -90,25 +95,27 @@ class Dependencies:
         for source, files in ((self._spare, spared), (self._sources.checkout, copied)):
             if self._copy_in(source, files, self._folder):
                 return False
-        self._keep(self._key, self._files | self._found())
+        self._provided.keep(self._provided.key, self._provided.files | self._found())
         return True
 
     def _sweep(self) -> dict[str, Sign]:
         """Remove every untracked file that is not as it was noted. Returns the noted ones that are now missing."""
         found = self._found()
-        strays = [path for path, sign in found.items() if self._files.get(path) != sign]
+        strays = [path for path, sign in found.items() if self._provided.files.get(path) != sign]
         for path in strays:
             remove(self._folder / path)
         left = self._found() if strays else found
-        return {path: sign for path, sign in self._files.items() if path not in left}
+        return {path: sign for path, sign in self._provided.files.items() if path not in left}
 
     def _found(self) -> dict[str, Sign]:
-        """Every untracked file, in submodules too."""
-        found: dict[str, Sign] = {}
+        return {path: sign for root in self._untracked() for path, sign in walk(self._folder, root)}
+
+    def _untracked(self) -> Iterator[str]:
+        """The outermost paths, in submodules too."""
         for prefix, git in self._trees.items():
-            for root in split(git.run("ls-files", "-z", "--others", "--directory")):
-                found.update(walk(self._folder, prefix + root.rstrip("/")))
-        return found
+            yield from (
+                prefix + root.rstrip("/") for root in split(git.run("ls-files", "-z", "--others", "--directory"))
+            )
 
     def _copy_in(self, source: Path, files: Mapping[str, Sign], target: Path) -> list[str]:
         """What the tree has takes precedence. Returns the paths that `source` turns out not to have."""
@@ -129,7 +136,3 @@ class Dependencies:
             except FileNotFoundError:
                 gone.append(path)
         return gone
-
-    def _keep(self, key: str, files: dict[str, Sign]) -> None:
-        self._key, self._files = key, files
-        self._note.write_text(json.dumps([key, files]))

@@ -48,6 +48,7 @@ class GitFolder:
         self.path = worktree / ".git"
         self._repo = repo
         self._alternates = self.path / "objects/info/alternates"
+        self._start = "HEAD"
         self._has_refs = False
 
     def is_there(self) -> bool:
@@ -67,10 +68,14 @@ class GitFolder:
             for each in path.iterdir():
                 if each.name not in kept:
                     remove(each)
-        _put(self.path / "HEAD", f"{head}\n".encode())
+        self._start = head
+        self.set_head(head)
         _put(self._alternates, os.fsencode(self._repo.common_dir / "objects") + b"\n")
         self._has_refs = False
         self.put_back_settings()
+
+    def set_head(self, commit: str) -> None:
+        _put(self.path / "HEAD", f"{commit}\n".encode())
 
     def put_back_settings(self) -> None:
         """Our own git has to act as the user's would, whatever a command has told it since."""
@@ -81,7 +86,7 @@ class GitFolder:
         for name in _COPIED:
             _copy(self._repo.common_dir / name, self.path / name)
         own = self._repo.common_dir / "info/exclude"
-        litter = "".join(f"{pattern}\n" for pattern in litter_patterns(self._repo))
+        litter = "".join(f"{pattern}\n" for pattern in litter_patterns(self._repo, self._start))
         (self.path / "info").mkdir(exist_ok=True)
         _put(self.path / "info/exclude", litter.encode() + (own.read_bytes() if own.is_file() else b""))
 

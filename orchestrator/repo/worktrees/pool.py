@@ -3,8 +3,10 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -19,10 +21,12 @@ from orchestrator.repo.folders import OWNER, owner_of, pool_folder
 from orchestrator.repo.git import Git, GitError
 from orchestrator.repo.repository import Repository
 from orchestrator.repo.worktrees.inferred import Installs
+from orchestrator.repo.worktrees.provided import Provided
 from orchestrator.repo.worktrees.receipts import CallUnderWay
 from orchestrator.repo.worktrees.setup import Setup
 from orchestrator.repo.worktrees.sources import Sources, remove
 from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.text import write_over
 
 _IDLE_SECONDS = 14 * 24 * 3600
 
@@ -32,6 +36,7 @@ class Pool:
         self._repo = repo
         self._launcher = launcher
         self._folder = pool_folder(repo.root)
+        self._provided: dict[Path, Provided] = {}
         self.use(setup)
 
     def use(self, setup: Setup, since: str = "HEAD") -> None:
@@ -39,18 +44,35 @@ class Pool:
         self.sources = Sources(self._repo.root, has_setup=bool(setup.command))
         self.installs = Installs(self._repo, self.sources, setup)
         self.installs.since = since
-        self._setup_for: Callable[[str], Setup | None] = (
-            (lambda tree: setup) if setup.command else self.installs.setup_for
-        )
+        self._setup = setup
+
+    def with_launcher(self, launcher: Launcher) -> "Pool":
+        """The same worktrees, whose set-up stops when `launcher` does."""
+        other = copy(self)
+        other._launcher = launcher
+        return other
+
+    def _setup_for(self, tree: str) -> Setup | None:
+        setup = self._setup if self._setup.command else self.installs.setup_for(tree)
+        return setup and replace(setup, launcher=self._launcher)
+
+    def get_ready(self, commit: str, numbers: Iterable[int]) -> None:
+        """Make these worktrees before anyone waits for them, if they take more than a checkout to make."""
+        # Whoever needs the worktree will meet the same trouble, and explain it.
+        with suppress(Paused, OSError):
+            for number in numbers if self.sources.environments or self._setup_for(commit) else ():
+                if not (self._launcher.stopped or (self._folder / f"{SLOT_PREFIX}{number}").exists()):
+                    with self.lease(commit, first=number):
+                        pass
 
     @contextmanager
-    def lease(self, commit: str, *, tree: str = "", bare: bool = False) -> Iterator[Worktree]:
+    def lease(self, commit: str, *, tree: str = "", bare: bool = False, first: int = 0) -> Iterator[Worktree]:
         """A worktree that holds exactly `commit` and what is provided, and that no other thread or process has.
 
         With a `tree`, it holds that, staged on `commit`. A `bare` one is for git alone, until its `provide` is called.
         """
         drop_linked(self._repo)
-        slot, lock = self._free_slot()
+        slot, lock = self._free_slot(first)
         try:
             worktree = self._reuse(slot, commit, tree) or self._create(slot, commit, tree)
             if not bare:
@@ -85,12 +107,12 @@ class Pool:
             with _registry(self._folder):
                 _remove_pool(self._folder, self._repo.root)
 
-    def _free_slot(self) -> tuple[Path, FileLock]:
+    def _free_slot(self, first: int) -> tuple[Path, FileLock]:
         try:
             with _registry(self._folder):
                 self._folder.mkdir(parents=True, exist_ok=True)
-                (self._folder / OWNER).write_bytes(os.fsencode(self._repo.root))
-                places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count())
+                write_over(self._folder / OWNER, os.fsencode(self._repo.root))
+                places = (self._folder / f"{SLOT_PREFIX}{number}" for number in count(first))
                 return next((slot, lock) for slot in places if (lock := _take(slot)))
         except OSError as error:
             if is_deletion(error):
@@ -121,16 +143,19 @@ class Pool:
             remove(slot.with_suffix(".stock"))
             remove(builds_folder(slot))
             slot.mkdir()
-        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup_for)
+        worktree = self._worktree_at(slot)
         worktree.reset(commit, tree)
         return worktree
 
     def _as_it_was_left(self, slot: Path) -> Worktree | None:
         """If an agent finished here and its run did not live to see it, this is when its work is kept."""
-        is_there = slot.is_dir() and not slot.is_symlink()
-        worktree = Worktree(self._repo, self._launcher, slot, self.sources, self._setup_for) if is_there else None
+        worktree = self._worktree_at(slot) if slot.is_dir() and not slot.is_symlink() else None
         CallUnderWay(slot).rescue(worktree)
         return worktree
+
+    def _worktree_at(self, slot: Path) -> Worktree:
+        provided = self._provided.setdefault(slot, Provided(slot))
+        return Worktree(self._repo, self._launcher, slot, self.sources, provided, self._setup_for)
 
 
 def drop_linked(repo: Repository) -> None:

@@ -25,6 +25,7 @@ from orchestrator.repo.repository import Repository
 from orchestrator.repo.worktrees.setup import submodule_paths
 from orchestrator.repo.worktrees.sources import FOLDER, Sign, remove, walk
 from orchestrator.repo.worktrees.worktree import Worktree
+from orchestrator.text import write_over
 
 _NOTE, _STATUS = ".call", ".exit"
 _SIGNALLED = 128
@@ -81,7 +82,7 @@ class CallUnderWay:
         file.unlink(missing_ok=True)
         file.with_suffix(_STATUS).unlink(missing_ok=True)
         # The code is written over this, and so finds room even if the agent fills the disk.
-        self.status.write_bytes(_BLANK)
+        write_over(self.status, _BLANK)
         # Unlike msgspec, json takes a name that is not UTF-8.
         self._note.write_text(json.dumps(msgspec.to_builtins(self._begun)))
         return receipt

@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from reflink_copy import reflink_or_copy
+
 from orchestrator.process.environment import VENV_MARKER, outside_venv
 from orchestrator.repo.git import Git, split
 from orchestrator.repo.repository import Repository
@@ -128,7 +130,9 @@ def copy(source: Path, target: Path, path: str, sign: Sign, *, relocate: bool = 
     elif stat.S_ISLNK(int(sign.partition(" ")[0], 8)):
         os.symlink(_relinked(old, source) if relocate else os.readlink(old), new)
     else:
-        shutil.copy2(old, new)
+        # A clone shares its blocks only until either side is written to.
+        reflink_or_copy(old, new)
+        shutil.copystat(old, new)
         if relocate and _NAMES_ITS_PLACE.search(path) and os.path.getsize(new) < _LARGEST_SCRIPT:
             _relocate(Path(new), source, target)
 
@@ -206,7 +210,7 @@ def _relocate(file: Path, source: Path, target: Path) -> None:
         file.write_bytes(moved)
 
 
-def litter_patterns(repo: Repository) -> list[str]:
+def litter_patterns(repo: Repository, commit: str) -> list[str]:
     """What installers and test runners leave, as .gitignore would spell it. A project may commit one on purpose."""
-    tracked = repo.objects.tree("HEAD:")
+    tracked = repo.objects.tree(f"{commit}:")
     return [pattern for pattern in _LITTER if pattern.strip("/") not in tracked]

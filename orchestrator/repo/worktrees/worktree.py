@@ -18,6 +18,7 @@ from orchestrator.repo.repository import SUBMODULE, Repository
 from orchestrator.repo.worktrees.builds import Builds
 from orchestrator.repo.worktrees.dependencies import Dependencies
 from orchestrator.repo.worktrees.git_folder import GitFolder
+from orchestrator.repo.worktrees.provided import Provided
 from orchestrator.repo.worktrees.setup import Setup, SetupFailed, submodule_paths
 from orchestrator.repo.worktrees.sources import Sources
 from orchestrator.text import one_line
@@ -56,6 +57,7 @@ class Worktree:
         launcher: Launcher,
         folder: Path,
         sources: Sources,
+        provided: Provided,
         setup_for: Callable[[str], Setup | None],
     ) -> None:
         self.folder = folder
@@ -65,7 +67,7 @@ class Worktree:
         # Named outright: if `.git` went missing here, git would otherwise look in the folders above.
         self._git = Git(folder, git_dir=self._git_folder.path, config=repo.git.config)
         self._start = ""
-        self._dependencies = Dependencies(self._git, folder, sources, self._take_back)
+        self._dependencies = Dependencies(self._git, folder, sources, provided, self._take_back)
         self._builds = Builds(self._git, folder)
         self._setup_for = setup_for
         self.setup_fault: SetupFailed | None = None
@@ -76,11 +78,11 @@ class Worktree:
         """Make the folder `commit`, or `tree` staged on it. Even ignored files go, unless they were provided."""
         self._start = commit
         self._git_folder.renew(self.repo.objects.id(commit) or commit)
-        # Even for a `tree`: a file that git takes to match it may differ in mode, line ends, or what a filter strips.
-        self._git.run("checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit)
-        self._known = _Staged(self._index(), self.repo.tree_of(commit))
-        if tree:
-            self._read_tree(tree)
+        # An agent's file that git takes to match the `tree` may differ in mode, line ends, or what a filter strips.
+        for file in (self.folder / change.path for change in (self.repo.changes(commit, tree) if tree else ())):
+            if file.parent.resolve() == file.parent and file.is_file():
+                file.unlink()
+        self._read_tree(tree or commit)
         self._builds.put_aside(self._dependencies.roots())
         self._clean("-x")
         # What a partial clone or LFS has just fetched need not be fetched again.
@@ -206,7 +208,7 @@ class Worktree:
         self._start = start
         self._take_back()
         head = self.head() or start
-        self._git_folder.path.joinpath("HEAD").write_text(f"{head}\n")
+        self._git_folder.set_head(head)
         self._git_folder.hand_over()
         return start if head == start else self.repo.merge_base(start, head) or start
 
