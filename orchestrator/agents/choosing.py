@@ -84,11 +84,9 @@ def why_missing(agent: ClientAgent) -> str:
 
 
 def remarks_on(agents: AgentSet, options: Options) -> Iterator[str]:
-    for key, flag in _FLAGS.items():
-        for value in ([*options.reviewers] if key == "reviewers" else [getattr(options, key)]) * (
-            key in options.recalled
-        ):
-            yield f"using {flag} {one_line(shlex.quote(value), 200)}, as before"
+    for key in options.recalled:
+        for value in options.reviewers if key == "reviewers" else [getattr(options, key)]:
+            yield f"using {_FLAGS[key]} {one_line(shlex.quote(value), 200)}, as before"
     if name := options.installed_agent:
         yield f"no agent was named, so using {name} ({CLIENTS[name].title}), which is installed. --agent picks another"
     for agent in (agent for agent in agents.clients if not agent.client.reader):

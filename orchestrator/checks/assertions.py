@@ -32,6 +32,8 @@ _MATCHERS = (
 _CALL = re.compile(r"(?i)(?:^| )(assert\w*|(?:assert|require|t) \. \w+|expect)(?: !)? \(")
 _FAILS = re.compile(r"(?:(?:t|b|tb|self|pytest) \. )?(?:(?:[Ff]ail|Fatal|Error)\w*|panic !) \(|raise AssertionError")
 _CONDITION = re.compile(r"(?:if|elif|else|while|match|switch|case)\b|try\b.*\bcatch\b|with .*\bsuppress\b")
+_IF = re.compile(r"if (?:.* ; )?(.*?)(?: :| \{ \}|$)")
+_DECLARES = re.compile(r"(?:\w+ )*(?:func|fn|function|void) ")
 _NEVER = re.compile(r"\b(?:if|while|and|&&) (?:[Ff]alse|0)\b")
 _FUNCTION = re.compile(r"\b(?:def|func|function|fn)\b|[-=]> \{|\| \{")
 _EXITS = re.compile(r"(?:return|continue|break)\b")
@@ -114,16 +116,10 @@ def _demands(statements: Sequence[Statement]) -> Iterator[Demand]:
             owner = next((outer.depth for outer, _ in reversed(around) if _FUNCTION.search(outer.code)), 0)
             exits[owner] = exits.get(owner, 0) + 1
         found: Sequence[Demand] = ()
-        if (
-            _FAILS.match(code)
-            and around
-            and (test := re.match(r"if (?:.* ; )?(.*?)(?: :| \{ \}|$)", around[-1][0].code))
-        ):
+        if _FAILS.match(code) and around and (test := _IF.match(around[-1][0].code)):
             # The condition is what it asserts, turned round.
             found, escapes = _of_expression(test[1], is_negated=True), escapes - 1
-        elif _FAILS.match(code) or (
-            ASSERTS.search(code) and not re.match(r"(?:\w+ )*(?:func|fn|function|void) ", code)
-        ):
+        elif _FAILS.match(code) or (ASSERTS.search(code) and not _DECLARES.match(code)):
             found = _of_assertion(each.code)
         for demand in found:
             wildcards = len(_WILDCARD.findall(bare(demand.code)))
@@ -180,15 +176,10 @@ def _of_expression(code: str, *, is_negated: bool = False, depth: int = 0) -> li
     every, some = ({"or", "||"}, {"and", "&&"}) if is_negated else ({"and", "&&"}, {"or", "||"})
     for joints in (some, every) if depth < _DEEPEST else ():
         if len(parts := _split(words, joints)) > 1:
-            found = [
-                d for part in parts for d in _of_expression(" ".join(part), is_negated=is_negated, depth=depth + 1)
-            ]
-            weakest = min(demand.strictness for demand in found)
-            return (
-                found
-                if joints is every
-                else [Demand(code, found[0].subject, weakest, sum(d.escapes + 1 for d in found) - 1)]
-            )
+            texts = map(" ".join, parts)
+            found = [each for text in texts for each in _of_expression(text, is_negated=is_negated, depth=depth + 1)]
+            weakest, escapes = min(each.strictness for each in found), sum(each.escapes + 1 for each in found) - 1
+            return found if joints is every else [Demand(code, found[0].subject, weakest, escapes)]
     if words[:1] in (["not"], ["!"]) and depth < _DEEPEST:
         return _of_expression(" ".join(words[1:]), is_negated=not is_negated, depth=depth + 1)
     code = " ".join(words)

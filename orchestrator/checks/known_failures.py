@@ -8,8 +8,8 @@ from orchestrator.journal import records
 from orchestrator.journal.evidence import CheckResult, ExpectedFailure, Flag
 from orchestrator.journal.state import State
 from orchestrator.plan.model import Task
-from orchestrator.runners import BUILD
-from orchestrator.runners.cases import PARENT, Outcomes
+from orchestrator.runners import BUILD, PARENT
+from orchestrator.runners.cases import Outcomes
 from orchestrator.text import count
 
 _TESTS = re.compile(r"(?<![a-z])(?:tests?|specs?|tdd|e2e)(?![a-z])|テスト|测试|測試|테스트", re.IGNORECASE)

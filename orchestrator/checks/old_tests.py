@@ -15,7 +15,7 @@ from orchestrator.checks.inline_tests import with_tests_of
 from orchestrator.checks.reasons import error_lines, misses_floor
 from orchestrator.checks.runner import CheckRunner
 from orchestrator.checks.test_files import Unit, as_text, is_test
-from orchestrator.checks.weakening import diff_of, fit_to_commit, test_of, weakened_between
+from orchestrator.checks.weakening import diff_of, fit_to_commit, runners_changed, test_of
 from orchestrator.items.item import Item
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import CheckResult, Flag
@@ -82,9 +82,9 @@ def old_files(item: Item, before: str, after: str) -> dict[str, bytes | None]:
             old, new = (objects.blob(blob) or b"" for blob in (change.old, change.new))
             if (mixed := with_tests_of(change.path, new, old)) != new:
                 files[change.path] = mixed
-    for flag in weakened_between(item, before, after).flags if changes else ():
-        if flag.kind in ("runner-changed", "script-changed") and basename(flag.path) not in _MANIFESTS:
-            files[flag.path] = objects.blob(f"{before}:{flag.path}")
+    for path in runners_changed(item, before, after) if changes else ():
+        if basename(path) not in _MANIFESTS:
+            files[path] = objects.blob(f"{before}:{path}")
     return files
 
 

@@ -101,28 +101,40 @@ def weakened_between(
     was_run: WasRun = _never,
 ) -> Weakening:
     """By the change between any two commits or trees, given the item's checks and the files that its tasks name."""
-    repo, tasks = item.project.repo, item.plan.tasks
-
-    def is_left_out(path: str) -> bool:
-        return item.owns(path) or path in foreign
-
-    def step(old: str, new: str) -> Diffed:
-        paths = [change.path for change in repo.changes(old, new) if not is_left_out(change.path)]
-        return Diffed(paths, partial(_read, repo, old), partial(_read, repo, new))
-
+    repo = item.project.repo
     # A landing may be older than `before`, if the base branch was merged in since.
     later = History(repo, after).descendants(before) if landings else set()
     forks = [before if commit in later else repo.merge_base(before, commit) or before for commit in landings]
+    change, *stages = map(partial(_diffed, item, foreign=foreign), [before, *forks], [after, *landings])
     found = repo.git.run("diff-tree", "-r", "-z", "--find-renames", "--diff-filter=D", "--name-only", before, after)
-    deleted = [path for path in split(found) if not is_left_out(path)]
-    rules = Rules(
-        [*item.project_checks, *(command for task in tasks for command in task.checks)],
-        lambda path: any(names(task, path) for task in tasks),
+    deleted = [path for path in split(found) if not item.owns(path) and path not in foreign]
+    return weakening(change, deleted, stages, _rules_of(item, was_run))
+
+
+def runners_changed(item: Item, before: str, after: str) -> list[str]:
+    """The files that a change is flagged for because they run the tests. The tests themselves are not compared."""
+    change, rules = _diffed(item, before, after), _rules_of(item)
+
+    def had_tests(path: str) -> bool:
+        return any(unit.kind == "test" for unit in _units_by_stage(change, [path], (), rules.tests)[0])
+
+    return [flag.path for flag in _runner_flags(change, change.paths, (), rules, had_tests)]
+
+
+def _diffed(item: Item, old: str, new: str, foreign: Collection[str] = ()) -> Diffed:
+    repo = item.project.repo
+    paths = [each.path for each in repo.changes(old, new) if not item.owns(each.path) and each.path not in foreign]
+    return Diffed(paths, partial(_read, repo, old), partial(_read, repo, new))
+
+
+def _rules_of(item: Item, was_run: WasRun = _never) -> Rules:
+    return Rules(
+        [*item.project_checks, *(command for task in item.plan.tasks for command in task.checks)],
+        lambda path: any(names(task, path) for task in item.plan.tasks),
         item.project.settings.tests,
         item.project.secrets.scrub,
         was_run,
     )
-    return weakening(step(before, after), deleted, list(map(step, forks, landings)), rules)
 
 
 def weakening(change: Diffed, deleted: Collection[str], stages: Sequence[Diffed], rules: Rules) -> Weakening:
@@ -130,17 +142,17 @@ def weakening(change: Diffed, deleted: Collection[str], stages: Sequence[Diffed]
     paths = sorted({*change.paths, *(path for stage in stages for path in stage.paths)})
     base, *brought, final = _units_by_stage(change, paths, stages, rules.tests)
     owed = strongest(base, brought)
-    losses, edited = list[Loss](), list[Loss]()
+    losses, edited = defaultdict[str, list[Loss]](list), list[Loss]()
     for loss in lost_since(base, owed, final):
-        (edited if loss.how == "changed" and rules.was_run(loss.unit) else losses).append(loss)
-    found = _test_flags(losses)
+        (edited if loss.how == "changed" and rules.was_run(loss.unit) else losses[loss.unit.path]).append(loss)
+    found = {path: _test_flag(path, lost) for path, lost in losses.items()}
     with_tests = {unit.path for unit in owed if unit.kind == "test"}
-    for flag in _runner_flags(change, paths, stages, rules, with_tests):
+    for flag in _runner_flags(change, paths, stages, rules, with_tests.__contains__):
         earlier = found.get(flag.path) if flag.path in with_tests else None
         found[flag.path] = earlier or flag
     gone = [path for path in deleted if path not in found and path not in with_tests and not rules.is_declared(path)]
     flags = [*(found[path] for path in sorted(found)), *_deletion_flags(gone, change.old)]
-    tests = frozenset(loss.unit.name for loss in losses if loss.unit.kind == "test")
+    tests = frozenset(loss.unit.name for lost in losses.values() for loss in lost if loss.unit.kind == "test")
     fitted = tuple(fit_to_commit(flag, rules.scrub) for flag in flags)
     return Weakening(fitted, tests, renames(base, final), tuple(edited))
 
@@ -166,13 +178,6 @@ def _units_by_stage(
     return [list(units_in(paths, change.old)), *map(brought_by, stages), list(units_in(paths, change.new))]
 
 
-def _test_flags(losses: Sequence[Loss]) -> dict[str, Flag]:
-    by_path = defaultdict(list)
-    for loss in losses:
-        by_path[loss.unit.path].append(loss)
-    return {path: _test_flag(path, lost) for path, lost in by_path.items()}
-
-
 def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
     names = defaultdict[str, dict[str, None]](dict)
     for unit, how, _ in losses:
@@ -187,7 +192,7 @@ def _test_flag(path: str, losses: Sequence[Loss]) -> Flag:
 
 
 def _runner_flags(
-    change: Diffed, paths: Sequence[str], stages: Sequence[Diffed], rules: Rules, with_tests: Collection[str]
+    change: Diffed, paths: Sequence[str], stages: Sequence[Diffed], rules: Rules, has_tests: Callable[[str], bool]
 ) -> Iterator[Flag]:
     before, after = (Invoked(rules.checks, _reading(read)) for read in (change.old, change.new))
     for path in paths:
@@ -198,7 +203,7 @@ def _runner_flags(
             yield Flag(
                 "runner-changed", f"in {path}, what runs the tests was {how}", path=path, lines=diff_of(was, now)
             )
-        elif path in before.scripts | after.scripts and path not in with_tests:
+        elif path in before.scripts | after.scripts and not has_tests(path):
             is_checker = bool(_CHECKER.search(path))
             if old is None and is_checker:
                 old = next((_reading(stage.new)(path) for stage in stages if path in stage.paths), None)

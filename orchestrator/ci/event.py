@@ -95,11 +95,8 @@ def complete_clone(repo: Repository, default_branch: str) -> None:
 
 def fetch_large_files(repo: Repository, base: str) -> None:
     """Git LFS would fetch each as a worktree is checked out, where it has no token for a private repository."""
-    git, attributes = repo.git, ":(glob)**/.gitattributes"
-    if (
-        git.ask("config", "filter.lfs.smudge").code
-        or git.ask("grep", "-q", "filter=lfs", "HEAD", "--", attributes).code
-    ):
+    git, uses_lfs = repo.git, ("grep", "-q", "filter=lfs", "HEAD", "--", ":(glob)**/.gitattributes")
+    if git.ask("config", "filter.lfs.smudge").code or git.ask(*uses_lfs).code:
         return
     start = repo.objects.id(base or "HEAD^") or "HEAD"
     commits = git.ask("rev-list", "--boundary", "HEAD", f"^{start}", "--").out.replace("-", "").split()

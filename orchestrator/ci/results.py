@@ -67,9 +67,8 @@ def _standing(step: JobStep) -> dict[str, object]:
 
 
 def tell_audit(step: JobStep, folder: Path, report: AuditReport) -> None:
-    items = CommittedItems(CommittedProject(folder, report.base), report.commit).readable(
-        [i.folder for i in report.items]
-    )
+    committed = CommittedItems(CommittedProject(folder, report.base), report.commit)
+    items = committed.readable([each.folder for each in report.items])
     step.items += items
     step.checks += report.checks
     step.conclude(

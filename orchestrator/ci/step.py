@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TextIO
 
 import msgspec
 
+from orchestrator.errors import Failed, Paused, PhasegateError, Waiting
 from orchestrator.text import printable
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from orchestrator.journal.evidence import CheckResult
 
 
+Level = Literal["error", "warning", "notice"]
 StepResult = Literal["passed", "waiting", "unfinished", "paused", "failed", "error"]
 
 HEADLINES: dict[StepResult, str] = {
@@ -34,6 +36,7 @@ HEADLINES: dict[StepResult, str] = {
 }
 """From the best to the worst."""
 
+_STOPS: dict[type, StepResult] = {Failed: "failed", Waiting: "waiting", Paused: "paused"}
 _MOST_PER_LEVEL = 10
 _LONGEST = 4096
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -45,7 +48,7 @@ _LINE_END = re.compile(rb"[\r\n]")
 
 
 class Annotation(NamedTuple):
-    level: Literal["error", "warning", "notice"]
+    level: Level
     title: str
     message: str
     file: str = ""
@@ -66,6 +69,11 @@ class JobStep:
         """Of several results, the worst stands."""
         self.result = max(self.result or result, result, key=list(HEADLINES).index)
         self.annotations += annotations
+
+    def stop(self, error: PhasegateError) -> None:
+        result: StepResult = next((each for kind, each in _STOPS.items() if isinstance(error, kind)), "error")
+        level: Level = "notice" if result == "waiting" else "error"
+        self.conclude(result, Annotation(level, HEADLINES[result], f"{error.message}\n{error.hint}"))
 
 
 def commands(annotations: Sequence[Annotation]) -> Iterator[str]:

@@ -20,12 +20,8 @@ FOLDER = ".github/workflows"
 
 _USES = re.compile(r"[\w.-]+/[\w./-]+@[\w./-]+|\./[\w./-]*", re.ASCII)
 _REPOSITORY = re.compile(r"(?:://[^/]+/|@[^/:]+:)([\w.-]+)/([\w.-]+?)(?:\.git)?/?$", re.ASCII)
-_KEYS = {
-    "claude": "ANTHROPIC_API_KEY",
-    "codex": "CODEX_API_KEY",
-    "gemini": "GEMINI_API_KEY",
-    "copilot": "COPILOT_GITHUB_TOKEN",
-}
+_USUAL_KEY = "ANTHROPIC_API_KEY"
+"""For a client that takes the key of any provider."""
 _FOR_CODEX = """
       # Codex's sandbox needs user namespaces, which Ubuntu restricts on hosted runners.
       - name: Allow the agent's sandbox
@@ -64,7 +60,7 @@ def write_workflows(project: Project, uses: str | None) -> WorkflowFiles:
         "default_branch": json.dumps(re.sub(r"[*?+[\]!\\]", r"\\\g<0>", project.default_branch() or "main")),
         "install": CLIENTS[client].install,
         "prepare": _FOR_CODEX if client == "codex" else "",
-        "key": _KEYS.get(client, _KEYS["claude"]),
+        "key": _USUAL_KEY if _USUAL_KEY in CLIENTS[client].keys else CLIENTS[client].keys[0],
     }
     return WorkflowFiles(list(_write(project, values)), values["uses"], not known, values["key"])
 

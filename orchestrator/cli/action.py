@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import click
 
-from orchestrator.ci.event import ORIGIN, JobEvent, complete_clone, fetch_large_files, make_committable, read_event
-from orchestrator.ci.step import HEADLINES, Annotation
+from orchestrator.ci.event import ORIGIN, complete_clone, fetch_large_files, make_committable, read_event
 from orchestrator.cli.boundary import Exit
 from orchestrator.cli.output import Output
 from orchestrator.cli.review import verify_command
@@ -22,11 +21,12 @@ from orchestrator.items.store import Store
 from orchestrator.repo.repository import Repository
 
 _REMOTE = f"--remote={ORIGIN}"
+_Command = Literal["verify", "advance", "run", "matrix", "attempt", "land"]
 
 
 @dataclass(frozen=True)
 class _Inputs:
-    command: str
+    command: _Command = "verify"
     target: str = ""
     base: str = ""
     workflow: str = ""
@@ -57,45 +57,29 @@ class _Inputs:
         return folder
 
 
-def _verify(given: _Inputs, event: JobEvent) -> int:
-    base = given.base or event.base
-    return _call(verify_command, *([f"--base={base}"] if base else []), *given.named)
-
-
-def _advance(given: _Inputs, event: JobEvent) -> int:
-    return _run_each(given, "--no-agent")
-
-
-def _run(given: _Inputs, event: JobEvent) -> int:
-    return _run_each(given, *given.flags("agent", "agent_cmd", "reviewer", "reviewer_cmd", "jobs"))
-
-
-def _matrix(given: _Inputs, event: JobEvent) -> int:
-    return _call(matrix_command, _REMOTE, *given.flags("jobs"), *given.named)
-
-
-def _attempt(given: _Inputs, event: JobEvent) -> int:
-    if not given.task:
-        raise InputError("usage", "`attempt` needs the input `task`", hint="Add `task: ${{ matrix.task }}`.")
-    # A failed attempt is handed over like any other. It is `land` that fails, once a task has none left.
-    flags = (_REMOTE, f"--out={given.attempts}", *given.item, *given.flags("agent", "agent_cmd"))
-    _call(attempt_command, *flags, "--", given.task)
-    return Exit.DONE
-
-
-def _land(given: _Inputs, event: JobEvent) -> int:
-    return _call(
-        land_command, _REMOTE, *given.item, *given.flags("reviewer", "reviewer_cmd"), "--", str(given.attempts)
-    )
-
-
-_COMMANDS: dict[str, Callable[[_Inputs, JobEvent], int]] = {
-    each.__name__.removeprefix("_"): each for each in (_verify, _advance, _run, _matrix, _attempt, _land)
-}
+def _do(given: _Inputs, base: str) -> int:
+    agents, reviewers = given.flags("agent", "agent_cmd"), given.flags("reviewer", "reviewer_cmd")
+    match given.command:
+        case "verify":
+            return _call(verify_command, *([f"--base={base}"] if base else []), *given.named)
+        case "advance":
+            return _run_each(given, "--no-agent")
+        case "run":
+            return _run_each(given, *agents, *reviewers, *given.flags("jobs"))
+        case "matrix":
+            return _call(matrix_command, _REMOTE, *given.flags("jobs"), *given.named)
+        case "land":
+            return _call(land_command, _REMOTE, *given.item, *reviewers, "--", str(given.attempts))
+        case "attempt":
+            if not given.task:
+                raise InputError("usage", "`attempt` needs the input `task`", hint="Add `task: ${{ matrix.task }}`.")
+            # A failed attempt is handed over like any other. It is `land` that fails, once a task has none left.
+            _call(attempt_command, _REMOTE, f"--out={given.attempts}", *given.item, *agents, "--", given.task)
+            return Exit.DONE
 
 
 def _inputs(function: Callable[..., int]) -> Callable[..., int]:
-    choices = {"command": list(_COMMANDS), "on_waiting": ["pass", "fail"]}
+    choices = {"command": get_args(_Command), "on_waiting": ("pass", "fail")}
     for name in reversed(_Inputs.__annotations__):
         kind = click.Choice(choices[name]) if name in choices else str
         variable = f"PHASEGATE_INPUT_{name.upper()}"
@@ -116,21 +100,21 @@ def action_command(**inputs: Any) -> int:
     """
     if not (step := Output().step):
         raise InputError("usage", "this is for a step of a GitHub Actions job", hint="phasegate init --github")
-    given = _Inputs(**{"command": "verify"} | {name: value.strip() for name, value in inputs.items() if value})
+    given = _Inputs(**{name: value.strip() for name, value in inputs.items() if value})
     event, repo = read_event(), Repository(Path.cwd())
     if given.command != "verify" and event.is_from_fork:
         hint = "Use `command: verify` there. The workflows of `phasegate init --github` show how to skip this job."
         raise InputError("fork", f"`{given.command}` cannot work on a pull request from a fork", hint=hint)
     complete_clone(repo, event.default_branch)
-    fetch_large_files(repo, given.base or event.base)
+    fetch_large_files(repo, base := given.base or event.base)
     if given.command != "verify":
         make_committable(repo, event.branch)
     try:
-        code = _COMMANDS[given.command](given, event)
+        code = _do(given, base)
     except Waiting as wait:
         code = Exit.WAITING
         Output().line(f"waiting: {wait.message}", "\n", f"hint: {wait.hint}")
-        step.conclude("waiting", Annotation("notice", HEADLINES["waiting"], f"{wait.message}\n{wait.hint}"))
+        step.stop(wait)
     # A step that passes lets the merge through, so by default only the gate holds out for the person.
     holds = given.on_waiting == "fail" if given.on_waiting else given.command == "verify"
     return Exit.DONE if code == Exit.WAITING and not holds else code

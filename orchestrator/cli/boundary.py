@@ -35,7 +35,7 @@ _LABELS = {Exit.WAITING: "waiting:", Exit.PAUSED: "paused:", Exit.INTERRUPTED: "
 
 
 def guarded(
-    command: Callable[[], int | None], *, as_json: bool, on_stop: Callable[[Exit, PhasegateError], None] | None = None
+    command: Callable[[], int | None], *, as_json: bool, on_stop: Callable[[PhasegateError], None] | None = None
 ) -> int:
     try:
         return command() or Exit.DONE
@@ -46,7 +46,7 @@ def guarded(
         code, stop = _explain(error)
     try:
         if on_stop:
-            on_stop(code, stop)
+            on_stop(stop)
         _tell(code, stop, as_json=as_json)
         sys.stdout.flush()
     except OSError:

@@ -7,15 +7,12 @@ import sys
 from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from orchestrator.cli.boundary import Exit, guarded
-from orchestrator.errors import PhasegateError, suggest
-
-if TYPE_CHECKING:
-    from orchestrator.ci.step import StepResult
+from orchestrator.cli.boundary import guarded
+from orchestrator.errors import suggest
 
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
     "Plan": {"plan": ("new", "add", "import", "show", "lint", "graph", "next")},
@@ -33,7 +30,6 @@ _COMMON = ("demo", "new", "run", "status", "review", "merge")
 """What most people need, in the order in which they meet it. The help lists these first."""
 
 _RUN_NOTHING = ("show", "lint", "graph", "next", "status", "log")
-_STEP_RESULTS: "dict[int, StepResult]" = {Exit.FAILED: "failed", Exit.WAITING: "waiting", Exit.PAUSED: "paused"}
 
 
 def _command(name: str) -> click.Command:
@@ -93,7 +89,7 @@ def _as_step(*, as_json: bool) -> int:
     """Under GitHub Actions, a command also reports to the runner."""
     from orchestrator.ci.event import without_credentials
     from orchestrator.ci.results import report
-    from orchestrator.ci.step import HEADLINES, Annotation, JobStep, defusing
+    from orchestrator.ci.step import JobStep, defusing
 
     step = JobStep()
 
@@ -101,11 +97,7 @@ def _as_step(*, as_json: bool) -> int:
         with nullcontext() if sys.argv[1:2] and sys.argv[1] in _RUN_NOTHING else without_credentials(Path.cwd()):
             return phasegate(prog_name="phasegate", standalone_mode=False, obj=step)
 
-    def stopped(code: int, stop: PhasegateError) -> None:
-        result, message = _STEP_RESULTS.get(code, "error"), f"{stop.message}\n{stop.hint}"
-        step.conclude(result, Annotation("notice" if result == "waiting" else "error", HEADLINES[result], message))
-
     with redirect_stdout(defusing(sys.stdout)), redirect_stderr(defusing(sys.stderr)):
-        code = guarded(command, as_json=as_json, on_stop=stopped)
+        code = guarded(command, as_json=as_json, on_stop=step.stop)
         trouble = guarded(lambda: report(step), as_json=False)
     return code or trouble

@@ -87,6 +87,11 @@ def new_item_options(command: Command) -> Command:
     return command
 
 
+def require_one_agent(options: "Options") -> None:
+    if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
+        raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
+
+
 def with_chosen_base(project: "Project", target: str | None, options: "Options") -> "Options":
     """In a terminal, a new item stacks on the one that is checked out only if the user says so."""
     from orchestrator.commands.opening import unasked_stack

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from orchestrator.cli.boundary import Exit
+from orchestrator.cli.boundary import EXITS, Exit
 from orchestrator.cli.options import (
     as_option,
     complete_target,
@@ -51,7 +51,7 @@ def new_command(name: str, goal: str, tier: int | None, source: Path | None, out
       phasegate new rate-limit --from notes/design.txt
       phasegate new rate-limit --workflow spec --goal 'Five failed logins in a minute get a 429.'
     """
-    from orchestrator.cli.run import agrees_to_plan, run_drafted, with_agents
+    from orchestrator.cli.run import agrees_to_plan, run_one, with_agents
     from orchestrator.commands.new import new
     from orchestrator.items.options import Options
     from orchestrator.status.status import status_of
@@ -60,7 +60,7 @@ def new_command(name: str, goal: str, tier: int | None, source: Path | None, out
     item = new(project := Project(Path.cwd()), name, goal, options, out.say, tier, source)
     path, is_drafted = str(project.root / item.plan_path), bool(options.agent or options.agent_command or source)
     if is_drafted and sys.stdin.isatty() and not out.is_json and agrees_to_plan(out, project, path, options):
-        return run_drafted(out, project, path, options)
+        return EXITS[run_one(out, project, path, options)]
     advice = "Read it before you run it." if is_drafted else "Put your tasks in it."
     status = status_of(item)
     status.next = with_agents(status.next, options)

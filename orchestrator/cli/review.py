@@ -14,9 +14,8 @@ from orchestrator.cli.output import Output, styled
 from orchestrator.commands.ending import abandon, reopen
 from orchestrator.commands.review import OpenReview, patch_to_review
 from orchestrator.errors import InputError
-from orchestrator.items.change import destination
+from orchestrator.items.change import destination_of
 from orchestrator.items.project import Project
-from orchestrator.items.store import Store
 from orchestrator.items.target import resolve_started
 from orchestrator.review.sheet import as_typed
 from orchestrator.status.status import status_of
@@ -145,7 +144,7 @@ def abandon_command(target: str | None, reason: str, out: Output) -> None:
       phasegate abandon rate-limit --reason 'The proxy does this now.'
     """
     item = abandon(Project(Path.cwd()), target, reason)
-    home, command = destination(Store(item.project), item.state.started), "phasegate status"
+    home, command = destination_of(item), "phasegate status"
     if item.project.repo.branch() == item.branch != home:
         command = f"git switch {shlex.quote(home)}"
     headline = f"{item.id} is abandoned. Its work stays on {item.branch}, and `phasegate reopen` takes it up again."

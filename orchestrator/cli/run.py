@@ -14,6 +14,7 @@ from orchestrator.cli.options import (
     complete_task,
     json_option,
     new_item_options,
+    require_one_agent,
     target_argument,
     tasks_option,
     with_chosen_base,
@@ -103,9 +104,7 @@ def run_command(target: str | None, every: bool, dry_run: bool, heading: str, ou
       phasegate run plan.md --agent-cmd 'my-agent --yes' --check 'pytest -q'
       phasegate run --all --agent-cmd 'my-agent --yes'
     """
-    options = Options(**given)
-    if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
-        raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
+    require_one_agent(options := Options(**given))
     if (options.lane or options.no_wait) and not options.remote:
         raise click.UsageError("--lane and --no-wait go with --remote")
     if every and (target or options.task or options.base):
@@ -115,7 +114,7 @@ def run_command(target: str | None, every: bool, dry_run: bool, heading: str, ou
     project = Project(Path.cwd(), how_to_read=HowToRead(heading=heading))
     try:
         if not dry_run:
-            return EXITS[_run_all(out, project, options) if every else _run_one(out, project, target, options)]
+            return EXITS[_run_all(out, project, options) if every else run_one(out, project, target, options)]
         if every:
             _list_all(out, ItemOrder(project))
         elif not out.as_json(plan := preview(project, target, options)):
@@ -126,7 +125,7 @@ def run_command(target: str | None, every: bool, dry_run: bool, heading: str, ou
     return Exit.DONE
 
 
-def _run_one(out: Output, project: Project, target: str | None, options: Options) -> str:
+def run_one(out: Output, project: Project, target: str | None, options: Options) -> str:
     options = with_chosen_base(project, target, options)
     options = replace(options, seen_plan=options.seen_plan or ("" if sys.stdin.isatty() else None))
     while True:
@@ -152,10 +151,6 @@ def agrees_to_plan(out: Output, project: Project, target: str | None, options: O
     out.line()
     _show_preview(out, preview(project, target, options))
     return click.confirm("Run this plan?", err=True)
-
-
-def run_drafted(out: Output, project: Project, plan: str, options: Options) -> int:
-    return EXITS[_run_one(out, project, plan, options)]
 
 
 def _run_all(out: Output, project: Project, options: Options) -> str:

@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from orchestrator.ci.results import tell_ending
 from orchestrator.ci.step import Annotation
 from orchestrator.cli.boundary import EXITS, Exit
-from orchestrator.cli.options import baseline_option, item_option, json_option, target_argument, task_argument
+from orchestrator.cli.options import (
+    baseline_option,
+    item_option,
+    json_option,
+    require_one_agent,
+    target_argument,
+    task_argument,
+)
 from orchestrator.cli.output import Output
 from orchestrator.commands.merge import merge
 from orchestrator.commands.pr import post_pull_request
@@ -45,9 +52,7 @@ def sync_command(target: str | None, rebase: bool, out: Output, **given: Any) ->
       phasegate sync rate-limit --rebase --no-agent
       phasegate sync rate-limit --base main
     """
-    options = Options(**given)
-    if sum(map(bool, (options.no_agent, options.agent, options.agent_command))) > 1:
-        raise click.UsageError("--agent, --agent-cmd and --no-agent contradict each other")
+    require_one_agent(options := Options(**given))
     with out.watching() as listener:
         status, synced = sync(Project(Path.cwd()), target, options, listener, rebase=rebase)
     out.status(status, {"synced": synced})

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 from msgspec.structs import replace
 
 from orchestrator.cli.boundary import Exit
@@ -113,9 +112,7 @@ def done_command(
 
 
 def _show_work(out: Output, preview: WorkPreview) -> None:
-    if out.as_json(
-        msgspec.structs.replace(preview, **{key: [*map(printable, getattr(preview, key))] for key in _LISTS})
-    ):
+    if out.as_json(replace(preview, **{key: [*map(printable, getattr(preview, key))] for key in _LISTS})):
         return
     for path in preview.files:
         aside = "  (the task does not name it)" if path in preview.unnamed else ""
@@ -193,11 +190,9 @@ def undo_command(task: str, target: str | None, out: Output) -> None:
     if dependents and not out.is_json:
         named = [f"{other} ({item.board.state(item.board.tasks[other])})" for other in dependents]
         out.line(("These depend on it, and stay as they are: ", "yellow"), listing(named, 20))
-    did = (
-        f"Reverted {listing(reverted)}"
-        if reverted
-        else "Its commit held no code, and any commits of your own stay as they are"
-    )
+    did = "Its commit held no code, and any commits of your own stay as they are"
+    if reverted:
+        did = f"Reverted {listing(reverted)}"
     more = {"undone": tasks, "reverted": reverted, "dependents": dependents}
     out.status(status_of(item), more, headline=f"{did}. Task {listing(tasks)} is open again.")
 

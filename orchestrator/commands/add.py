@@ -28,11 +28,10 @@ def add(folder: Path, target: str | None, new: NewTask) -> AddedTask:
     found, project = find_plan(folder, target)
     if project:
         project.require_person("add")
-    if project is None or isinstance(found, PlanFile):
-        assert isinstance(found, PlanFile)
+    if isinstance(found, PlanFile):
         path = (project and project.relative(found.path)) or str(found.path)
         return AddedTask(path, task_outline(_write(found, path, new), done=False), False, [])
-    tx = open_active(project, target)
+    tx = open_active(found.project, target)
     # A run may land a task meanwhile. The new one is then added again, to the plan with that tick.
     task = tx.retry(lambda: _commit(tx, new))
     flags = [str(flag) for flag in tx.item.state.flags if flag not in found.state.flags]

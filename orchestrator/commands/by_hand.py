@@ -156,7 +156,7 @@ class OwnWork:
         """The files to take: those that were named, or else those that changed after `start`."""
         if given:
             return sorted({path for file in given for path in self._under(file)})
-        litter = GitIgnoreSpec.from_lines(litter_patterns(self._item.project.repo))
+        litter = GitIgnoreSpec.from_lines(litter_patterns(self._item.project.repo, "HEAD"))
         dirty = [path for path in self._dirty if not litter.match_file(path) or self._item.read(path) is not None]
         if everything:
             return dirty

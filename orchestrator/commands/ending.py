@@ -2,6 +2,7 @@
 
 from orchestrator.commands.opening import get_ready, holding
 from orchestrator.commands.review import go_on
+from orchestrator.commands.steering import required_words
 from orchestrator.errors import InputError
 from orchestrator.items.change import has_arrived
 from orchestrator.items.item import Item
@@ -21,8 +22,7 @@ from orchestrator.workflow.model import STALE
 def abandon(project: Project, target: str | None, reason: str) -> Item:
     get_ready(project, "abandon")
     item, by = resolve_started(project, target), project.repo.user()
-    if not (reason := one_line(reason)):
-        raise InputError("usage", "the reason is empty", hint="Write a few words for whoever reads the log.")
+    reason = required_words(one_line(reason), "reason")
     if item.state.abandoned:
         return item
     if item.state.completed and has_arrived(item):

@@ -12,7 +12,7 @@ from msgspec import Struct
 from orchestrator.errors import InputError
 from orchestrator.items.project import Project
 from orchestrator.items.store import ItemRef, Store
-from orchestrator.items.target import place_named, place_of, plan_in, plans_in_work_folder, resolve_in, unstarted
+from orchestrator.items.target import place_named, place_of, plan_in, plan_named, project_at, resolve_in, unstarted
 from orchestrator.plan.imports.detect import format_at
 from orchestrator.plan.imports.reader import flaws, read_unchecked
 from orchestrator.plan.lint import lint_plan
@@ -48,20 +48,11 @@ class _Linted(Struct, frozen=True):
 
 
 def lint(folder: Path, targets: Sequence[str], ignored: Collection[str] = ()) -> LintReport:
-    project = _project(folder, is_needed=not targets)
+    project = project_at(folder) if targets else Project(folder)
     plans = dict.fromkeys([_named(project, target) for target in targets] or _active(project))
     reports = [report for plan in plans for report in _reports(plan, project) if report.code not in ignored]
     errors = sum(report.severity == "error" for report in reports)
     return LintReport([_shown(str(plan.path)) for plan in plans], errors, len(reports) - errors, reports)
-
-
-def _project(folder: Path, *, is_needed: bool) -> Project | None:
-    try:
-        return Project(folder)
-    except InputError as error:
-        if is_needed or error.code not in ("no-repository", "no-git"):
-            raise
-        return None
 
 
 def _named(project: Project | None, target: str) -> _Linted:
@@ -75,7 +66,7 @@ def _named(project: Project | None, target: str) -> _Linted:
         store = Store(project)
         if place := place_named(store, target):
             return _of_item(store, place)
-        if file := next((file for file in plans_in_work_folder(project) if file.parent.name == target), None):
+        if file := plan_named(project, target):
             return _Linted(Path(os.path.relpath(file)))
         resolve_in(store, target)
     raise InputError("missing-plan", f"there is no plan at {target}", hint="Give the path of a Markdown plan.")
@@ -118,16 +109,15 @@ def _reports(plan: _Linted, project: Project | None) -> Iterator[LintProblem]:
 def _problems(plan: _Linted, project: Project | None) -> list[Problem]:
     if format_at(plan.path):
         return list(flaws(read_unchecked(plan.path)))
-    return lint_plan(
-        plan.data or read_file(plan.path, "plan"), str(plan.path), _ProjectFiles(plan.path, project), plan.how
-    )
+    data = plan.data or read_file(plan.path, "plan")
+    return lint_plan(data, str(plan.path), ProjectFiles(plan.path, project), plan.how)
 
 
 def _shown(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-class _ProjectFiles:
+class ProjectFiles:
     def __init__(self, plan: Path, project: Project | None) -> None:
         self._plan = plan
         self._project = project

@@ -7,12 +7,11 @@ from dataclasses import replace
 from msgspec import Struct
 
 from orchestrator.checks.baseline import check_whole
-from orchestrator.commands.merge_contents import items_aboard
 from orchestrator.commands.opening import get_ready, holding
 from orchestrator.errors import Failed, InputError
-from orchestrator.items.base import BaseTip, newest_tip
+from orchestrator.items.base import BaseTip, newest_tip, unchecked_base
 from orchestrator.items.change import destination, is_unmerged
-from orchestrator.items.item import Item
+from orchestrator.items.item import ITEM_TRAILER, Item
 from orchestrator.items.messages import squash_message
 from orchestrator.items.order import ItemOrder
 from orchestrator.items.plan_copy import has_taken, uncommitted_plan
@@ -27,7 +26,7 @@ from orchestrator.progress import Listener, Progress
 from orchestrator.repo.checkout import Checkout
 from orchestrator.repo.history import History
 from orchestrator.status.overview import next_command, rows, status_in_turn
-from orchestrator.text import count, listing
+from orchestrator.text import count, listing, printable
 from orchestrator.verify.coverage import Coverage
 from orchestrator.verify.scope import Span
 
@@ -63,7 +62,7 @@ def _merge(space: Workspace, order: ItemOrder, target: str | None, *, squash: bo
         return Merged(name, into, None, [], [], _next(project, into))
 
     base, behind = _base_for(space, place, BaseTip(into, old))
-    items = items_aboard(store, place, base)
+    items = _items_aboard(store, place, base)
     item = next(each for each in items if each.state.uid == place.uid)
     space.confine_as(item).work_on(item.state.started.base)
     with holding(item):
@@ -87,10 +86,8 @@ def _base_for(space: Workspace, place: ItemRef, local: BaseTip) -> tuple[BaseTip
     shared = repo.merge_base(place.tip, newest.commit)
     base = local._replace(commit=shared) if shared and repo.is_ancestor(local.commit, shared) else local
     if behind := len(History(repo, newest.commit).commits(base.commit)):
-        text = (
-            f"{local.name} is {count(behind, 'commit')} behind {newest.name}, and is merged into and checked as it is"
-        )
-        space.say(Progress("warn", f"{text}; pull before you push"))
+        text = f"{local.name} is {count(behind, 'commit')} behind {newest.name}"
+        space.say(Progress("warn", f"{text}, and is merged into and checked as it is; pull before you push"))
     return base, behind
 
 
@@ -162,3 +159,96 @@ def _next(project: Project, into: str) -> str:
     if project.repo.branch() != into:
         return f"git switch {shlex.quote(into)}"
     return next_command(rows(ItemOrder(project))) or "phasegate status"
+
+
+def _items_aboard(store: Store, place: ItemRef, into: BaseTip) -> list[Item]:
+    """The items that the merge brings, oldest first: this one, and any that share its branch.
+
+    All that it brings must be the work of completed items.
+    """
+    repo, base = store.project.repo, into.commit
+    commits: dict[str, list[str]] = {}
+    for commit, name in repo.trailers((ITEM_TRAILER,), place.tip, base):
+        commits.setdefault(name, []).append(commit)
+    order = {name: index for index, name in enumerate(commits)}
+    aboard = [
+        other
+        for other in store.all
+        if (other.started.item in order or store.holds(place.tip, other)) and not store.holds(base, other)
+    ]
+    aboard.sort(key=lambda other: order.get(other.started.item, -1))
+    for other in aboard:
+        _require_companion(store, place, other, into)
+    items = [store.load(other._replace(branch=place.branch, tip=place.tip)) for other in aboard]
+    _require_covered(store, items, commits, into)
+    return items
+
+
+def _require_companion(store: Store, place: ItemRef, other: ItemRef, into: BaseTip) -> None:
+    name, quoted = other.started.item, shlex.quote(other.started.item)
+    problem = f"merging {place.started.item} would also bring {name}"
+    if not other.archived or other.abandoned:
+        raise InputError("not-complete", f"{problem}, which is not complete", hint=f"phasegate status {quoted}")
+    if other.started.branch != place.started.branch or not store.holds(place.tip, other):
+        message = f"{problem}, which is not merged into {into.name} yet"
+        raise InputError("lower-unmerged", message, hint=f"phasegate merge {quoted}")
+
+
+def _require_covered(store: Store, items: Sequence[Item], commits: dict[str, list[str]], into: BaseTip) -> None:
+    """Walks down the branch. Each item vouches for the code where it ended and, on a stack, back to its start.
+
+    Items whose commits interleave need not end in the order in which they began.
+    """
+    revision, repo = items[-1].tip, store.project.repo
+    ends = {item.id: _end_of(item, commits[item.id]) for item in items if item.id in commits}
+    ranks = {name: len(repo.trailers((ITEM_TRAILER,), end, into.commit)) for name, end in ends.items()}
+    for item in sorted(items, key=lambda item: ranks.get(item.id, 0))[::-1]:
+        end = ends.get(item.id, revision)
+        # An item that ended after the start of one that ended later has that one to vouch for what followed.
+        _require_unchanged(store, item, end, end if repo.is_ancestor(revision, end) else revision)
+        if not item.state.started.stacked:
+            return
+        start = f"{commits[item.id][0]}^" if item.id in commits else item.state.started.base
+        revision = revision if repo.is_ancestor(revision, start) else start
+    _require_nothing_below(store, items[0], revision, into)
+
+
+def _require_unchanged(store: Store, item: Item, completion: str, revision: str) -> None:
+    if not _ended_at(item, completion):
+        problem = f"branch {item.branch} was rewritten after {item.id} was completed, and its code changed"
+    elif paths := _code_paths(store, [change.path for change in item.project.repo.changes(completion, revision)]):
+        problem = f"{listing(paths, 4)} changed on branch {item.branch} after {item.id} was completed"
+    else:
+        return
+    hint = f"phasegate {'sync' if unchecked_base(item) else 'reopen'} {item.target}"
+    raise InputError("changed-since-complete", problem, hint=hint)
+
+
+def _require_nothing_below(store: Store, item: Item, revision: str, into: BaseTip) -> None:
+    """The items below are merged. What is left are commits that were made between their end and this one's start."""
+    repo, started = item.project.repo, item.state.started
+    below = [place for place in store.by_branch.get(started.base_branch, []) if place.uid != item.state.uid]
+    # An item that was squashed into the base leaves its commits behind, but none of its work.
+    squashed = {place.started.item for place in store.all if store.holds(into.commit, place)}
+    ends = [commit for commit, name in repo.trailers((ITEM_TRAILER,), revision, into.commit) if name in squashed]
+    touched = History(repo, revision).paths_touched(without=[into.commit, *ends])
+    if paths := _code_paths(store, sorted(touched)):
+        problem = f"{item.id} was started on top of changes to {listing(paths, 4)}, which no completed item covers"
+        hint = f"Merge them into {into.name} first."
+        if below:
+            hint = f"phasegate reopen {shlex.quote(below[-1].started.item)}"
+        raise InputError("changed-since-complete", problem, hint=hint)
+
+
+def _end_of(item: Item, commits: Sequence[str]) -> str:
+    """A note may have been added to it since, on top of another item's code."""
+    return next((commit for commit in reversed(commits) if _ended_at(item, commit)), commits[-1])
+
+
+def _ended_at(item: Item, commit: str) -> bool:
+    return bool(item.state.completed and item.state.completed.code == item.code(commit))
+
+
+def _code_paths(store: Store, paths: Sequence[str]) -> list[str]:
+    plans, work = {place.started.plan for place in store.all}, f"{store.project.work}/"
+    return [printable(path) for path in paths if path not in plans and not path.startswith(work)]

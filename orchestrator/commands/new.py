@@ -5,7 +5,7 @@ from pathlib import Path
 
 from orchestrator.agents.calling import Caller
 from orchestrator.agents.choosing import agents_for, remarks_on, require_installed, with_installed_agent
-from orchestrator.commands.lint import _ProjectFiles
+from orchestrator.commands.lint import ProjectFiles
 from orchestrator.commands.run import run_item
 from orchestrator.errors import Failed, InputError, Waiting
 from orchestrator.items.item import Item
@@ -91,7 +91,7 @@ def _draft(item: Item, options: Options, say: Listener, notes: str) -> AgentDraf
     project, path = item.project, item.plan_path
 
     def fault_in(data: bytes) -> str:
-        problems = lint_plan(data, path, _ProjectFiles(project.root / path, project))
+        problems = lint_plan(data, path, ProjectFiles(project.root / path, project))
         return "\n".join(f"{path}:{each.line}: {each.message}. {each.hint}" for each in problems)
 
     options = with_installed_agent(item, options)

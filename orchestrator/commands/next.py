@@ -72,7 +72,7 @@ def _held_back(survey: Survey) -> tuple[str, str] | None:
 
         order = ItemOrder(survey.project)
         if wait := wait_of(order, order.entry(found)):
-            return f"{survey.item} {wait[0]}", wait[1]
+            return f"{survey.item} {wait.reason}", wait.command
     return None
 
 

@@ -200,7 +200,7 @@ def require_turn(order: ItemOrder, found: Item | PlanFile) -> list[ItemRef]:
     """The items that this one builds on, once all of them are complete."""
     entry = order.entry(found)
     if wait := wait_of(order, entry):
-        raise Waiting("item-waits", f"{entry.id} {wait[0]}", hint=wait[1])
+        raise Waiting("item-waits", f"{entry.id} {wait.reason}", hint=wait.command)
     return [other.place for other in order.before(entry) if other.place]
 
 

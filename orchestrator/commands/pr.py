@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from orchestrator.commands.opening import get_ready, holding, require_not_abandoned
 from orchestrator.errors import InputError
-from orchestrator.items.change import fetch_destination, has_arrived
+from orchestrator.items.change import destination_of, has_arrived
 from orchestrator.items.project import Project
 from orchestrator.items.restacking import restack
 from orchestrator.items.target import resolve_started
@@ -31,7 +31,7 @@ def post_pull_request(project: Project, target: str | None, remote: str, say: Li
     item = require_not_abandoned(resolve_started(project, target))
     link = PullLink(project, remote, say)
     pull = link.pull_of(item)
-    fetch_destination(item, link.remote)
+    link.remote.fetch([destination_of(item)])
     if item.state.completed and has_arrived(item):
         message = f"{item.id} is merged, so there is nothing to make a pull request of"
         raise InputError("already-merged", message, hint=f"phasegate log {item.target}")

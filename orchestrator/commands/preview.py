@@ -16,7 +16,7 @@ from orchestrator.items.target import PlanFile, resolve_in
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import ProjectCheck
 from orchestrator.plan.graph import remaining_path, waves
-from orchestrator.plan.model import ByPerson
+from orchestrator.plan.model import ByPerson, Task
 from orchestrator.settings import FILE
 
 
@@ -66,12 +66,7 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
             if task.id in item.state.blocked or not held.isdisjoint(task.after):
                 held.add(task.id)
             else:
-                checks, subject = item.board.checks_for(task), task_message(item, task).partition("\n")[0]
-                planned.append(
-                    PlannedTask(
-                        task.id, task.title, number, task.after, checks, subject, task.falsifiers, task.by_person
-                    )
-                )
+                planned.append(_planned(item, task, number))
     phases = [] if item.state.completed else item.workflow.path(item.state.phase)
     if options.until:
         phases = [name for name in phases if name not in item.workflow.path(options.until)]
@@ -102,6 +97,11 @@ def preview(project: Project, target: str | None, options: Options) -> Preview:
         mutants=list(map(str, item.plan.every_mutant)) if verifies else [],
         final_checks=list(dict.fromkeys([*item.board.final_checks(), *hunters])) if verifies else [],
     )
+
+
+def _planned(item: Item, task: Task, wave: int) -> PlannedTask:
+    checks, subject = item.board.checks_for(task), task_message(item, task).partition("\n")[0]
+    return PlannedTask(task.id, task.title, wave, task.after, checks, subject, task.falsifiers, task.by_person)
 
 
 def _setup(item: Item, options: Options) -> list[str]:

@@ -38,11 +38,10 @@ class OpenReview:
         self._review, self._changed = self._find(), None
         has_edits = any(saved_file(self._item, path) is not None for path in self._item.documents)
         if has_edits or not self._review.is_current:
-            assert before.opened
             self._item = go_on(self._item, say)
             self._review = self._find()
             if self._review.opened != before.opened:
-                self._changed = listing(self._review.changed_since(before.opened.subject)) or "what it must cover"
+                self._changed = listing(self._review.changed_since(before.sheet.subject)) or "what it must cover"
         self.file: Path = self._review.file
         if project.repo.branch() != self._item.branch and not self.file.exists():
             make_local(project.local)
@@ -54,16 +53,14 @@ class OpenReview:
         review = self._review
         answers, problems = review.read()
         if is_damaged := not self.file.exists() or any(problem.damage for problem in problems):
-            assert review.opened
-            self.file.write_text(fill(review.opened.sheet, review.opened.boxes, answers), encoding="utf-8")
+            self.file.write_text(fill(review.sheet, answers), encoding="utf-8")
         return is_damaged
 
     def unticked(self) -> list[Box]:
         """The required boxes that an approval would tick."""
         self._require_seen()
-        assert self._review.opened
         ticked = self._review.read().answers.ticked
-        return [box for box in self._review.opened.boxes if box.required and box.key not in ticked]
+        return [box for box in self._review.sheet.boxes if box.required and box.key not in ticked]
 
     def give(
         self,
@@ -76,7 +73,6 @@ class OpenReview:
     ) -> Status:
         """`seen` is the `edition` that the reviewer read. With `ticked`, a PASS ticks no box by itself."""
         review = self._review
-        assert review.opened
         if seen is not None:
             require_edition(review, seen)
             self._require_seen()
@@ -86,7 +82,7 @@ class OpenReview:
             raise InputError("bad-verdict", f"{review.shown} has {' and '.join(sorted(saved))} ticked", hint=hint)
         answers.ticked = answers.ticked.difference(VERDICTS) | {verdict}
         if ticked is not None:
-            answers.ticked = {verdict, *(b.key for b in review.opened.boxes if b.kind != "verdict" and b.key in ticked)}
+            answers.ticked = {verdict, *(b.key for b in review.sheet.boxes if b.kind != "verdict" and b.key in ticked)}
         elif verdict == "PASS":
             answers.ticked |= {box.key for box in self.unticked()}
         answers.back_to = "" if verdict == "PASS" else back_to or answers.back_to
@@ -94,7 +90,7 @@ class OpenReview:
             # A verdict that was written and then held up is given again.
             if finding not in answers.added.get(FINDINGS, ()):
                 answers.add(FINDINGS, finding)
-        text = fill(review.opened.sheet, review.opened.boxes, answers)
+        text = fill(review.sheet, answers)
         for problem in review.read(text).problems:
             hint = f"Nothing was changed. To open the file: phasegate review {self._item.target}"
             raise InputError("bad-verdict", f"{review.shown}: {problem.text}", hint=hint)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -14,7 +14,7 @@ from orchestrator.agents.choosing import agents_for, remarks_on, require_known_a
 from orchestrator.checks.runner import ResultCache
 from orchestrator.commands.opening import Opening, holding, recover
 from orchestrator.errors import InputError, Paused, PhasegateError, Waiting
-from orchestrator.items.change import fetch_destination, has_arrived
+from orchestrator.items.change import destination_of, has_arrived
 from orchestrator.items.claims import claims_on, note_pause
 from orchestrator.items.item import Item
 from orchestrator.items.options import Options
@@ -111,13 +111,11 @@ def _work_on(opening: Opening, options: Options, say: Listener) -> Ending:
             loop.run()
         follow(tx, options.remote)
     if loop.halt:
-        why = (
-            f"stopped before {options.until}, as --until asks"
-            if loop.halt == "until"
-            else f"{tx.item.plan_path} is an agent's draft, for you to read"
-        )
-        status = replace(status_of(tx.item), standing="waiting", reason=why, next=f"phasegate run {tx.item.target}")
-        return Ending("waiting", status, tx.item.plan_data if loop.halt == "draft" else b"")
+        status = replace(status_of(tx.item), standing="waiting", next=f"phasegate run {tx.item.target}")
+        if loop.halt == "until":
+            return Ending("waiting", replace(status, reason=f"stopped before {options.until}, as --until asks"))
+        why = f"{tx.item.plan_path} is an agent's draft, for you to read"
+        return Ending("waiting", replace(status, reason=why), tx.item.plan_data)
     if tx.item.state.completed:
         if lane:
             lane.drop_all()
@@ -133,7 +131,7 @@ def _see_to_archived(item: Item, options: Options, say: Listener) -> Item:
     if not (options.remote or item.state.pull or item.state.started.stacked):
         return item
     if remote := options.remote or (item.state.pull and github_token() and "origin"):
-        fetch_destination(item, item.project.remote(remote))
+        item.project.remote(remote).fetch([destination_of(item)])
     with holding(item):
         # A branch that was deleted once it was merged is not pushed again.
         is_due = not has_arrived(item) or item.branch == item.state.started.base_branch
@@ -227,10 +225,8 @@ def run_order(order: ItemOrder) -> list[ListedItem]:
     active = (entry for entry in order.entries if not entry.has_ended)
     # The checked-out item goes first, since saved edits to its files would be in the way of a switch.
     for entry in sorted(active, key=lambda entry: not (entry.place and entry.place.branch == here)):
-        try:
+        with suppress(InputError):
             ordered += order.leading_to(entry)
-        except InputError:
-            continue
     return [entry for entry in dict.fromkeys(ordered) if not entry.has_ended]
 
 

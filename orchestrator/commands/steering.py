@@ -52,7 +52,7 @@ def retry_task(project: Project, target: str | None, task_id: str, message: str 
 
 def skip(project: Project, target: str | None, task_id: str, reason: str) -> Item:
     project.require_person("skip")
-    by, reason = project.repo.user(), _required(one_line(project.secrets.scrub(reason)), "reason")
+    by, reason = project.repo.user(), required_words(one_line(project.secrets.scrub(reason)), "reason")
 
     def skipped(item: Item) -> Skipped:
         if (state := item.board.state(item.board.task(task_id))) in ("done", "skipped"):
@@ -63,7 +63,7 @@ def skip(project: Project, target: str | None, task_id: str, reason: str) -> Ite
 
 
 def note(project: Project, target: str | None, kind: str, text: str, task_id: str | None = None) -> Item:
-    text = _required(project.secrets.scrub(text).strip(), "note")
+    text = required_words(project.secrets.scrub(text).strip(), "note")
     role = project.agent_role()
     by = f"the {role} agent" if role else project.repo.user()
     task_id = task_id or (os.environ.get("PHASEGATE_TASK") if role else None)
@@ -77,7 +77,7 @@ def note(project: Project, target: str | None, kind: str, text: str, task_id: st
     return open_active(project, target).record(f"add a {kind}", noted)
 
 
-def _required(text: str, what: str) -> str:
+def required_words(text: str, what: str) -> str:
     if not text:
         raise InputError("usage", f"the {what} is empty", hint="Write a few words for whoever reads the log.")
     return text
@@ -127,9 +127,7 @@ def _first_to_undo(tx: Transaction, commit: str, path: str) -> str:
     item, repo = tx.item, tx.item.project.repo
 
     def reverts_on(tip: str) -> bool:
-        now, after, before = (
-            blob or b"" for blob in repo.objects.blobs(f"{at}:{path}" for at in (tip, commit, f"{commit}^"))
-        )
+        now, after, before = (repo.objects.blob(f"{at}:{path}") or b"" for at in (tip, commit, f"{commit}^"))
         return bool((merged := merge_file(repo, now, after, before)) and merged.is_clean)
 
     later = History(repo, item.tip).commits(commit, paths=[path], options=["--first-parent"])

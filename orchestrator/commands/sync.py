@@ -18,12 +18,11 @@ from orchestrator.items.locks import has_tool
 from orchestrator.items.logs import COMPLETE_LOG, complete_log
 from orchestrator.items.messages import REBASED_TRAILER, chore_message
 from orchestrator.items.options import Options
-from orchestrator.items.order import ItemOrder
 from orchestrator.items.project import Project
 from orchestrator.items.remembered import remember
 from orchestrator.items.restacking import restack
 from orchestrator.items.store import Store
-from orchestrator.items.target import resolve_started
+from orchestrator.items.target import place_of_item, resolve_started
 from orchestrator.items.transaction import NO_EDITS, Candidate, Edits, Transaction
 from orchestrator.items.workspace import Workspace
 from orchestrator.journal.evidence import Flag
@@ -61,9 +60,8 @@ def sync(
     if item.state.completed and has_arrived(item):
         say(Progress("info", f"{item.id} is merged, so there is nothing to bring in"))
         return status_of(item), None
-    place = ItemOrder(project).entry(item).place
-    assert place
-    item = (store := Store(project)).load(store.at_home(place))
+    store = Store(project)
+    item = store.load(store.at_home(place_of_item(store, item)))
     space = Workspace(project, say, with_installed_agent(item, options))
     with holding(item):
         tx, caller = Transaction.begin(item, space), Caller(space, agents_for(item, space.options))
@@ -93,7 +91,7 @@ def _sync(tx: Transaction, caller: Caller, *, rebase: bool) -> Synced | None:
     # Where a person has done git's part, only the proof is left.
     sides.rebase = sides.rebase and not (sides.has_base and is_straight)
 
-    (trial, parents, checks), conflicts, saved = settle(sides, caller)
+    trial, parents, checks, conflicts, saved = settle(sides, caller)
     attempts = tuple(structs.replace(each.attempt, report=in_short(each.attempt.report)) for each in saved)
     synced = Synced(
         by=item.project.repo.user(),

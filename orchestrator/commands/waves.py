@@ -63,9 +63,8 @@ class WaveResult(NamedTuple):
 
 def matrix_of(space: Workspace, item: Item) -> Matrix:
     ready = next_attempts(space, item)
-    chosen = [each for each in ready if each.next_is_alone][:1] or ready[
-        : min(space.options.jobs or MOST_JOBS, MOST_JOBS)
-    ]
+    alone = [each for each in ready if each.next_is_alone]
+    chosen = alone[:1] or ready[: min(space.options.jobs or MOST_JOBS, MOST_JOBS)]
     jobs = [
         Job(each.task.id, one_line(each.task.title, 60), each.next_number, str(n)) for n, each in enumerate(chosen, 1)
     ]

@@ -13,7 +13,6 @@ from orchestrator.items.options import Options
 from orchestrator.items.project import Project
 from orchestrator.progress import Listener
 from orchestrator.repo.git import Git, prepare_environment
-from orchestrator.text import count
 
 _HERE = Path(__file__).parent
 _CONFIG = {
@@ -52,7 +51,4 @@ class Demo:
         return self._git.run("log", "--reverse", "--no-show-signature", "--format=%h %s", "--abbrev=8").split("\n")
 
     def files(self, folder: str) -> list[str]:
-        return [
-            f"{folder}/{path.name}" + (f"/ ({count(len(list(path.iterdir())), 'record')})" if path.is_dir() else "")
-            for path in sorted((self.folder / folder).iterdir())
-        ]
+        return [f"{folder}/{path.name}" + "/" * path.is_dir() for path in sorted((self.folder / folder).iterdir())]

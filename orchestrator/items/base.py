@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from orchestrator.errors import InputError, suggest
-from orchestrator.items.change import destination, has_arrived, own_change, owner
+from orchestrator.items.change import destination_of, has_arrived, own_change, owner
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.items.store import Store
@@ -38,11 +38,9 @@ class BaseMoved(Struct):
         moved = f"{self.name} has moved by {count(self.commits, 'commit')}"
         if self.conflicts is None:
             return f"{moved}; whether it will conflict takes git 2.38 to tell"
-        return (
-            f"{moved}, and will conflict in {listing(self.conflicts)}"
-            if self.conflicts
-            else f"{moved}, with no conflict"
-        )
+        if self.conflicts:
+            return f"{moved}, and will conflict in {listing(self.conflicts)}"
+        return f"{moved}, with no conflict"
 
 
 def newest_tip(project: Project, branch: str) -> BaseTip | None:
@@ -60,7 +58,7 @@ def base_of(item: Item) -> BaseTip | None:
     if not started.stacked or item.state.restacked:
         branch = (item.state.restacked or started).base_branch
         return newest_tip(project, branch) if branch != item.branch else None
-    into = destination(Store(project), started)
+    into = destination_of(item)
     lower, home = (newest_tip(project, name) if name != item.branch else None for name in (started.base_branch, into))
     return home if not lower or (home and project.repo.is_ancestor(lower.commit, home.commit)) else lower
 

@@ -1,7 +1,9 @@
 """An item's own change: what it starts from, and the branch that it is bound for."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from orchestrator.items.item import Item
 from orchestrator.items.project import BRANCH_PREFIX, Project
@@ -12,9 +14,6 @@ from orchestrator.journal.records import Record, Started
 from orchestrator.repo.history import History
 from orchestrator.repo.repository import HEADS, REMOTES
 from orchestrator.text import printable
-
-if TYPE_CHECKING:
-    from orchestrator.repo.remote import Remote
 
 
 class OwnChange(NamedTuple):
@@ -61,12 +60,8 @@ def _paths_on_record(item: Item) -> set[str]:
 
 
 def _code(item: Item, changes: Iterable[Change]) -> tuple[Change, ...]:
-    return tuple(_printable(change) for change in changes if not item.owns(change.path))
-
-
-def _printable(change: Change) -> Change:
     """A record is JSON, which cannot hold a name that is not UTF-8."""
-    return Change(printable(change.path), change.old, change.new, change.old_mode, change.new_mode)
+    return tuple(replace(change, path=printable(change.path)) for change in changes if not item.owns(change.path))
 
 
 def destination(store: Store, started: Started) -> str:
@@ -92,8 +87,8 @@ def is_unmerged(store: Store, place: ItemRef) -> bool:
     return tip is not None and not store.holds(tip, place)
 
 
-def fetch_destination(item: Item, remote: "Remote") -> None:
-    remote.fetch([destination(Store(item.project), item.state.started)])
+def destination_of(item: Item) -> str:
+    return destination(Store(item.project), item.state.started)
 
 
 def tips_of(project: Project, branch: str) -> list[str]:
@@ -104,9 +99,8 @@ def tips_of(project: Project, branch: str) -> list[str]:
 
 def has_arrived(item: Item) -> bool:
     """Whether its destination has its last completion. A record of the pull request may have come after that."""
-    store = Store(item.project)
     assert item.state.completed
-    tips = tips_of(item.project, destination(store, item.state.started))
+    tips = tips_of(item.project, destination_of(item))
     return any(item.is_in(tip, item.state.record_of(item.state.completed)) for tip in tips)
 
 

@@ -14,6 +14,7 @@ from orchestrator.errors import Paused
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
 from orchestrator.repo.folders import LANDING, make_local
+from orchestrator.text import write_over
 
 
 class Claim(msgspec.Struct, frozen=True):
@@ -77,7 +78,7 @@ def announce(item: Item, places: Mapping[str, str]) -> None:
     """`places` says what each task that is under way is doing."""
     make_local(item.project.local)
     with suppress(FileNotFoundError):
-        _marker_file(item).write_bytes(json.encode(_RunMarker(os.getpid(), list(places), dict(places))))
+        write_over(_marker_file(item), json.encode(_RunMarker(os.getpid(), list(places), dict(places))))
 
 
 def withdraw(item: Item) -> None:

@@ -75,7 +75,7 @@ class Item:
 
     @property
     def workflow(self) -> Workflow:
-        return self.state.started.workflow
+        return self.state.workflow
 
     @property
     def how_to_read(self) -> HowToRead:
@@ -209,9 +209,8 @@ class Item:
     def with_plan(self, data: bytes) -> "Item":
         if data == self.plan_data:
             return self
-        plan = self.project.cache.read_plan(
-            data, self.plan_path, self.how_to_read, may_be_empty=self.workflow.writes_plan
-        )
+        how, may_be_empty = self.how_to_read, self.workflow.writes_plan
+        plan = self.project.cache.read_plan(data, self.plan_path, how, may_be_empty=may_be_empty)
         return replace(self, state=self.state.numbered_by(plan), plan=plan, plan_data=data).reordered()
 
     def reordered(self) -> "Item":
@@ -237,9 +236,7 @@ def load_item(project: Project, branch: str, tip: str, folder: str) -> Item:
     if (data := objects.blob(f"{tip}:{path}")) is None:
         hint = f"Find the commit that moved it with `git log -- {path}`, and put the plan back."
         raise InputError("missing-plan", f"the plan {path} is no longer on branch {branch}", hint=hint)
-    plan = project.cache.read_plan(
-        data, path, state.started.how_to_read, may_be_empty=state.started.workflow.writes_plan
-    )
+    plan = project.cache.read_plan(data, path, state.started.how_to_read, may_be_empty=state.workflow.writes_plan)
     return Item(project, branch, tip, folder, state.numbered_by(plan), plan, data).reordered()
 
 

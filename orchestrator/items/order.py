@@ -15,10 +15,10 @@ from orchestrator.items.target import (
     OWN_NAME,
     PlanFile,
     item_name,
-    namesakes,
     open_plan,
     place_named,
     place_of,
+    place_of_item,
     plan_in,
     unstarted,
 )
@@ -73,7 +73,7 @@ class ItemOrder:
     def entry(self, found: Item | PlanFile) -> ListedItem:
         if isinstance(found, PlanFile):
             return self._unstarted(found.path)
-        return self._started(next(p for p in self.store.places(namesakes(found.id)) if p.uid == found.state.uid))
+        return self._started(place_of_item(self.store, found))
 
     def open(self, entry: ListedItem) -> Item | PlanFile:
         if entry not in self._opened:

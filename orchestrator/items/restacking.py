@@ -4,10 +4,9 @@ import shlex
 from posixpath import basename
 
 from orchestrator.errors import Failed
-from orchestrator.items.change import commit_of, destination, fetch_destination, has_arrived, own_change, tips_of
+from orchestrator.items.change import commit_of, destination_of, has_arrived, own_change, tips_of
 from orchestrator.items.item import ITEM_TRAILER, Item
 from orchestrator.items.messages import chore_message
-from orchestrator.items.store import Store
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal import codec
 from orchestrator.journal.records import Restacked
@@ -27,8 +26,8 @@ def _follow_items_below(tx: Transaction) -> None:
     if not item.state.started.stacked or item.state.restacked:
         return
     if tx.remote:
-        fetch_destination(item, tx.remote)
-    into, own = destination(Store(item.project), item.state.started), own_change(item)
+        tx.remote.fetch([destination_of(item)])
+    into, own = destination_of(item), own_change(item)
     base = _squash_of(item, own.base, into)
     if not base or codec.key_of(item.state.records[0]) in _records(item, base):
         return
@@ -49,7 +48,7 @@ def _follow_early_merge(tx: Transaction) -> None:
     item, repo = tx.item, tx.item.project.repo
     if not (item.state.completed and item.state.pull and item.state.pull.state == "merged") or has_arrived(item):
         return
-    into = destination(Store(item.project), item.state.started)
+    into = destination_of(item)
     merged = set().union(*(_records(item, tip) for tip in tips_of(item.project, into)))
     last = next((record for record in reversed(item.state.records) if codec.key_of(record) in merged), None)
     start = commit_of(item, last) if last else None
@@ -67,9 +66,8 @@ def _merge(tx: Transaction, item: Item, into: str, start: str, base: str) -> Non
         worktree.merge_as(base, tree)
         candidate = tx.prepare(worktree, item, chore_message(item, f"merge {into}"))
     own = {change.path for change in repo.changes(start, item.tip)}
-    if foreign := [
-        c.path for c in repo.changes(base, candidate.item.tip) if c.path not in own and not item.owns(c.path)
-    ]:
+    changed = (change.path for change in repo.changes(base, candidate.item.tip))
+    if foreign := [path for path in changed if path not in own and not item.owns(path)]:
         raise _by_hand(item, into, f"it would also change {printable(listing(foreign))}")
     tx.publish(candidate)
 

@@ -41,7 +41,7 @@ def start(item: Item, file: PlanFile, space: Workspace) -> Transaction:
     elif here != item.branch:
         tx.say(Progress("info", f"work lands on the new branch {item.branch}, and your checkout stays on {here}"))
     tx.say(Progress("info", f"started {item.id}: {count(len(item.plan.tasks), 'task')}, {item.workflow.name} workflow"))
-    for remark in remarks_on_reading(item.plan) if item.plan.left_out else ():
+    for remark in remarks_on_reading(item.plan) if item.plan.left_out or item.plan.dialect == "steps" else ():
         tx.say(Progress("info", remark))
     if not in_place:
         copied = f"git does not track {file.path}, so the item has a copy: edit {started.plan} from now on"

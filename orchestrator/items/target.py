@@ -56,7 +56,7 @@ def resolve_in(store: Store, target: str | None) -> "Item | PlanFile":
     if not path.is_file():
         if place := place_named(store, target):
             return store.load(place)
-        path = next((file for file in plans_in_work_folder(project) if file.parent.name == target), path)
+        path = plan_named(project, target) or path
     if place := place_of(store, path):
         return store.load(place)
     if not path.is_file() and not path.suffix and not format_at(path):
@@ -76,7 +76,12 @@ def resolve_started(project: Project, target: str | None, flags: str = "") -> "I
     return found
 
 
-def plans_in_work_folder(project: Project) -> list[Path]:
+def plan_named(project: Project, name: str) -> Path | None:
+    """By the name of its own folder, under the work folder."""
+    return next((file for file in _plans_in_work_folder(project) if file.parent.name == name), None)
+
+
+def _plans_in_work_folder(project: Project) -> list[Path]:
     files = []
     for folder, subfolders, names in os.walk(project.root / project.work):
         subfolders[:] = sorted(name for name in subfolders if Path(folder, name) != project.root / project.archive)
@@ -100,13 +105,18 @@ def namesakes(*names: str) -> Wanted:
 def unstarted(store: Store) -> list[Path]:
     """The plans in the work folder that no item has been made of, on any branch."""
     if store.unstarted is None:
-        store.unstarted = [path for path in plans_in_work_folder(store.project) if not place_of(store, path)]
+        store.unstarted = [path for path in _plans_in_work_folder(store.project) if not place_of(store, path)]
     return store.unstarted
 
 
 def place_named(store: Store, name: str) -> ItemRef | None:
     places = (place for place in store.places(namesakes(name)) if place.started.item == name)
     return min(places, key=_preference, default=None)
+
+
+def place_of_item(store: Store, item: "Item") -> ItemRef:
+    """The copy that counts, of an item that has started."""
+    return next(place for place in store.places(namesakes(item.id)) if place.uid == item.state.uid)
 
 
 def place_of(store: Store, path: Path) -> ItemRef | None:
@@ -221,6 +231,16 @@ def source_of(path: Path, project: Project) -> str:
     return project.relative(path) or f"outside:{sha256(os.fsencode(path.resolve()))[:12]}"
 
 
+def project_at(folder: Path, cache: Cache = NO_CACHE, how: HowToRead = LATEST) -> Project | None:
+    """None outside a repository, where a plan can still be read."""
+    try:
+        return Project(folder, cache, how)
+    except InputError as error:
+        if error.code not in ("no-repository", "no-git"):
+            raise
+        return None
+
+
 def find_any(
     folder: Path, target: str | None, cache: Cache = NO_CACHE, how: HowToRead = LATEST
 ) -> "tuple[Item | PlanFile, Project | None]":
@@ -236,12 +256,9 @@ def find_any(
 def find_plan(
     folder: Path, target: str | None, cache: Cache = NO_CACHE, how: HowToRead = LATEST
 ) -> "tuple[Item | PlanFile, Project | None]":
-    try:
-        project = Project(folder, cache, how)
-    except InputError as error:
-        if target and error.code in ("no-repository", "no-git"):
-            return open_plan(plan_in(Path(target)), cache, how), None
-        raise
+    project = project_at(folder, cache, how) if target else Project(folder, cache, how)
+    if not project:
+        return open_plan(plan_in(Path(target or "")), cache, how), None
     found = resolve(project, target)
     if isinstance(found, PlanFile):
         return found, project

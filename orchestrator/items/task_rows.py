@@ -60,7 +60,6 @@ def _evidence(landed: Landed) -> str:
         return f"unproved: `{checks[0].command}` {checks[0].outcome}" if checks else "unproved: no check"
     passed = len([result for result in proofs if result.passed])
     fact = f"{count(passed, 'check')} passed" if passed else "no new failure"
-    held = [
-        before for before in landed.falsified if not before.proves and before.command in (r.command for r in proofs)
-    ]
+    proved = {result.command for result in proofs}
+    held = [before for before in landed.falsified if not before.proves and before.command in proved]
     return f"{fact}, {count(len(held), 'falsifier')} held" if held else fact

@@ -65,6 +65,7 @@ class Workspace:
         """For work that says nothing but what it is doing, and that can be stopped by itself."""
         other = copy(self)
         other.launcher = self.launcher.apart()
+        other.pool = self.pool.with_launcher(other.launcher)
         other.say = lambda update: None if isinstance(update, Progress) else self.say(update)
         other.checked_ahead = set()
         return other

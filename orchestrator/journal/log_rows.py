@@ -60,7 +60,7 @@ class PullRow(Struct):
 
 
 def transitions(state: State) -> list[Transition]:
-    workflow = state.started.workflow
+    workflow = state.workflow
     rows = [Transition(workflow.start, 1, state.records[0].at, "", f"started on the {workflow.name} workflow")]
     visits = Counter([workflow.start])
     for record in state.records:
@@ -124,7 +124,7 @@ class _Narrator:
     """Replays the journal, so that each entry's "next" is what was next at the time."""
 
     def __init__(self, state: State, board: Board, commits: Mapping[str, str]) -> None:
-        self._workflow = state.started.workflow
+        self._workflow = state.workflow
         self._board = board
         self._commits = commits
         self._rules = 0
@@ -207,6 +207,7 @@ class _Narrator:
     def _checked(self, event: records.Checked) -> LogEntry:
         failed = [result for result in event.checks if not result.holds]
         title = ("Checks passed" if event.passed else "Checks failed") if event.checks else "No check to run"
+        title += f", except {len(failed)} that later work broke" if event.passed and failed else ""
         entry = LogEntry(title, [f"Ran {count(len(event.checks), 'check')} on the whole change."], checks=event.checks)
         entry.did += [f"Mutant {mutant.name}: {mutant.outcome}." for mutant in event.mutants if mutant.listed]
         entry.output = failed[0].output if failed else ""

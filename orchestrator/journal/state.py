@@ -1,7 +1,7 @@
 """An item's state: a pure fold over its records."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from typing import TypeVar
@@ -67,11 +67,21 @@ class State:
         return f"{self.started.item}-{self.uid}"
 
     @property
+    def workflow(self) -> Workflow:
+        return self.started.workflow
+
+    @property
     def clock(self) -> int:
         return self.records[-1].clock
 
     def events(self, kind: type[E]) -> list[E]:
         return [record.event for record in self.records if isinstance(record.event, kind)]
+
+    def newest_first(self) -> Iterator[records.AnyEvent]:
+        return (record.event for record in reversed(self.records))
+
+    def last_record(self, *kinds: type) -> Record:
+        return next(record for record in reversed(self.records) if isinstance(record.event, kinds))
 
     def record_of(self, event: records.AnyEvent) -> Record:
         return next(record for record in reversed(self.records) if record.event is event)
@@ -81,6 +91,9 @@ class State:
 
     def decided(self, topic: str = CODE) -> list[records.Decided]:
         return [event for event in self.reviews if isinstance(event, records.Decided) and event.topic == topic]
+
+    def review_open_in(self, phase: str) -> records.Opened | None:
+        return next((opened for opened in self.opened.values() if opened.phase == phase), None)
 
     @property
     def pull_reviews(self) -> set[int]:
@@ -252,9 +265,9 @@ class State:
             self.pull_setbacks = 0
         if event.returns_to:
             # Each phase on the way back to the review builds on the one that was wrong.
-            path = self.started.workflow.path(event.returns_to)
+            path = self.workflow.path(event.returns_to)
             for name in path[: path.index(event.phase) + 1]:
-                if self.started.workflow.phases[name].do in ("document", "tasks"):
+                if self.workflow.phases[name].do in ("document", "tasks"):
                     self.owed[name] = event
 
 

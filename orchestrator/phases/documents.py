@@ -79,16 +79,9 @@ def have_written(
         for number, transcript in enumerate(transcripts, 1):
             require_budget(item)
             space.say(Progress("info", f"the agent is writing {path}"))
-            call = Call(
-                item.id,
-                "planner",
-                name,
-                number,
-                _planner_brief(item, path, problem, source),
-                worktree.folder,
-                transcript,
-            )
-            about = item.wording(), len(item.state.reviews), item.code(), call.brief, data
+            brief = _planner_brief(item, path, problem, source)
+            call = Call(item.id, "planner", name, number, brief, worktree.folder, transcript)
+            about = item.wording(), len(item.state.reviews), item.code(), brief, data
             reply, receipt, is_earlier = caller.call(item, agent, call, worktree, about)
             require_served(reply)
             if question := read_question(reply.report):
@@ -135,7 +128,7 @@ def _planner_brief(item: Item, path: str, problem: str | None, source: str) -> s
 
 def is_unread_draft(item: Item) -> bool:
     """Whether the plan is as an agent wrote it, with no person's verdict and no work since."""
-    for event in (record.event for record in reversed(item.state.records)):
+    for event in item.state.newest_first():
         if isinstance(event, Wrote) and event.file == PLAN_FILE:
             return event.by == PLANNER
         if isinstance(event, Landed | Blocked) or (isinstance(event, Decided) and event.reviewer == PERSON):

@@ -49,7 +49,7 @@ class Facts(Struct, frozen=True):
 
     @property
     def workflow(self) -> Workflow:
-        return self.state.started.workflow
+        return self.state.workflow
 
 
 def why_shut(facts: Facts, phase: str) -> str | None:
@@ -59,9 +59,8 @@ def why_shut(facts: Facts, phase: str) -> str | None:
 
 def first_shut(facts: Facts) -> tuple[str, str] | None:
     """Of the gates behind the item, and why. Each step asks, so nothing completes on stale evidence."""
-    return next(
-        ((name, why) for name in facts.workflow.before(facts.state.phase) if (why := why_shut(facts, name))), None
-    )
+    behind = facts.workflow.before(facts.state.phase)
+    return next(((name, why) for name in behind if (why := why_shut(facts, name))), None)
 
 
 def _document(facts: Facts, phase: str) -> str | None:

@@ -86,7 +86,7 @@ def findings_to_fix(state: State, board: Board) -> Decided | None:
 
 def planners_question(state: State) -> str:
     """One that no decision has answered, in this phase."""
-    for event in (record.event for record in reversed(state.records)):
+    for event in state.newest_first():
         if isinstance(event, Moved | Wrote) or (isinstance(event, Noted) and event.kind == "decision"):
             break
         if isinstance(event, Noted) and (event.kind, event.by) == ("question", PLANNER):
@@ -167,7 +167,7 @@ def _checks(item: Facts) -> Step:
 
 def _checked_here(state: State) -> Checked | None:
     """Since the item came into this phase."""
-    last = next((record.event for record in reversed(state.records) if isinstance(record.event, Moved | Checked)), None)
+    last = next((event for event in state.newest_first() if isinstance(event, Moved | Checked)), None)
     return last if isinstance(last, Checked) else None
 
 

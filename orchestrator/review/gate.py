@@ -7,7 +7,7 @@ from orchestrator.journal.evidence import Finding, Flag, Subject
 from orchestrator.journal.records import PERSON, SELF, Absent, Decided
 from orchestrator.journal.state import State
 from orchestrator.review.findings import identity
-from orchestrator.workflow.model import PULL_REQUEST
+from orchestrator.workflow.model import PULL_REQUEST, Phase
 
 CODE_TIER = 3
 _DOCUMENT_TIER = 5
@@ -23,12 +23,12 @@ class Gate(NamedTuple):
     @property
     def is_for_agents(self) -> bool:
         """Whether only a reviewing agent can open it."""
-        return not self.state.started.workflow.phases[self.phase].names_person
+        return not self._rules.names_person
 
     @property
     def is_for_pull(self) -> bool:
         """Whether a person's word must be given on the pull request."""
-        return PULL_REQUEST in self.state.started.workflow.phases[self.phase].by
+        return PULL_REQUEST in self._rules.by
 
     @property
     def rounds(self) -> list[Decided]:
@@ -37,20 +37,21 @@ class Gate(NamedTuple):
     @property
     def since_person(self) -> list[Decided]:
         """The agents' rounds since a person last gave a verdict."""
-        rounds = self.rounds
-        last = max((index for index, decided in enumerate(rounds) if decided.reviewer == PERSON), default=-1)
-        return rounds[last + 1 :]
+        return [decided for decided in self._from_person if decided.reviewer != PERSON]
 
     @property
     def sent_back(self) -> list[tuple[Decided, Finding]]:
         """The findings that were to be fixed, from a person's last round on."""
-        rounds = self.rounds
-        first = max((index for index, decided in enumerate(rounds) if decided.reviewer == PERSON), default=0)
-        return [(decided, finding) for decided in rounds[first:] if decided.returns_to for finding in decided.findings]
+        return [(each, finding) for each in self._from_person if each.returns_to for finding in each.findings]
 
     @property
     def escalation(self) -> Decided | None:
         return next((decided for decided in self.since_person if decided.escalated), None)
+
+    @property
+    def open_findings(self) -> tuple[Finding, ...]:
+        """Those that the agents have left to a person."""
+        return self.escalation.findings if self.escalation else ()
 
     @property
     def absences(self) -> list[Absent]:
@@ -67,8 +68,7 @@ class Gate(NamedTuple):
 
     def why_person(self) -> str | None:
         """Why no agent's word is enough, if it is not."""
-        phase = self.state.started.workflow.phases[self.phase]
-        is_code = phase.do == "review"
+        phase, is_code = self._rules, self._rules.do == "review"
         if escalation := self.escalation:
             return escalation.escalated
         if self.flags:
@@ -96,7 +96,7 @@ class Gate(NamedTuple):
             return why_person
         if why_person and self.is_for_pull and not rounds[-1].pull_reviews:
             return "it was not approved on its pull request"
-        if any(opened.phase == self.phase for opened in self.state.opened.values()):
+        if self.state.review_open_in(self.phase):
             return "a review is open"
         return None if self.agent_has_passed(rounds) else "the reviewing agent has not passed it"
 
@@ -138,12 +138,21 @@ class Gate(NamedTuple):
     @property
     def is_begun(self) -> bool:
         """Once a reviewer has been called on, it takes a PASS to leave."""
-        return bool(self._events) or any(opened.phase == self.phase for opened in self.state.opened.values())
+        return bool(self._events or self.state.review_open_in(self.phase))
+
+    @property
+    def _rules(self) -> Phase:
+        return self.state.workflow.phases[self.phase]
+
+    @property
+    def _from_person(self) -> list[Decided]:
+        rounds = self.rounds
+        return rounds[max((index for index, each in enumerate(rounds) if each.reviewer == PERSON), default=0) :]
 
     @property
     def _events(self) -> list[Decided | Absent]:
         events = self.state.reviews
-        if self.state.started.workflow.phases[self.phase].do == "review" and self.state.reopened:
+        if self._rules.do == "review" and self.state.reopened:
             events = events[self.state.reviews_before_reopening :]
         return [event for event in events if event.phase == self.phase]
 

@@ -1,6 +1,5 @@
 """One phase's review, as one commit and the user's checkout have it: what it covers, and the boxes that it asks for."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -19,7 +18,7 @@ from orchestrator.review.gate import CODE_TIER, Gate
 from orchestrator.review.reading import NO_HEADER, Reading, SheetProblem, has_header, read_sheet
 from orchestrator.review.sameness import as_judged, can_replay, replayed_on
 from orchestrator.review.sheet import Answers, as_label, carry
-from orchestrator.text import decode, printable, read_file, require_size
+from orchestrator.text import decode, printable, read_file, require_size, sha256
 
 _MOST_FILES = 300
 
@@ -56,6 +55,17 @@ class PhaseReview:
         stems = f"{self.topic}_review", "plan" if self.topic == CODE else f"{self.topic}_draft"
         review, document = (f"{self.item.folder}/{'_'.join([stem, *self._marks])}_{self.round}.log" for stem in stems)
         return review, document
+
+    @property
+    def sheet(self) -> Opened:
+        """For a caller who knows that one is out."""
+        assert self.opened
+        return self.opened
+
+    @property
+    def ways_back(self) -> list[str]:
+        """The earlier phases, where a reviewer has more to choose from than the tasks."""
+        return self.earlier_phases if self.item.workflow.before(self.phase, "document") else []
 
     @cached_property
     def change(self) -> OwnChange:
@@ -101,9 +111,8 @@ class PhaseReview:
         """Where a person edits it. A checkout of another branch gets a draft of each sheet, which git ignores."""
         item, project = self.item, self.item.project
         if self.opened:
-            draft = (
-                project.local / "reviews" / f"{item.id}-{item.state.record_of(self.opened).id}" / basename(self.path)
-            )
+            record = item.state.record_of(self.opened)
+            draft = project.local / "reviews" / f"{item.id}-{record.id}" / basename(self.path)
             if project.repo.branch() != item.branch or (draft.exists() and self._edited is None):
                 return draft
         return project.root / self.path
@@ -136,16 +145,14 @@ class PhaseReview:
         return len(self.opened.sheet.encode()) if self.opened else 0
 
     def read(self, text: str | None = None) -> Reading:
-        assert self.opened
         text = self.text or "" if text is None else text
-        if (sheet := self._sheet_of(text)) and sheet is not self.opened:
-            return Reading(self.answers_for(self.opened.boxes), [NO_HEADER])
-        reading = read_sheet(text, self.opened, self.earlier_phases)
+        if (sheet := self._sheet_of(text)) and sheet is not self.sheet:
+            return Reading(self.answers_for(self.sheet.boxes), [NO_HEADER])
+        reading = read_sheet(text, self.sheet, self.earlier_phases)
         if reading.answers.verdict == "PASS" and not self.gate.agent_has_passed(self.gate.rounds):
-            line = next(box.line for box in self.opened.boxes if box.key == "PASS")
-            reading.problems.insert(
-                0, SheetProblem(line, "on this workflow only the reviewing agent can pass the work")
-            )
+            line = next(box.line for box in self.sheet.boxes if box.key == "PASS")
+            problem = SheetProblem(line, "on this workflow only the reviewing agent can pass the work")
+            reading.problems.insert(0, problem)
         return reading
 
     def answers_for(self, boxes: Sequence[Box]) -> Answers:
@@ -157,11 +164,9 @@ class PhaseReview:
     @property
     def handed(self) -> dict[str, bytes]:
         """A saved file that was never a sheet of ours is the user's own, and stays in the way."""
-        return (
-            {self.path: self.saved}
-            if self.saved is not None and (self.opened or self._sheet_of(self.text or ""))
-            else {}
-        )
+        if self.saved is not None and (self.opened or self._sheet_of(self.text or "")):
+            return {self.path: self.saved}
+        return {}
 
     def _sheet_of(self, text: str) -> Opened | None:
         sheets = (opened for opened in reversed(self.item.state.events(Opened)) if opened.topic == self.topic)
@@ -220,10 +225,8 @@ def still_confirmed(review: PhaseReview, scope: ReviewScope) -> dict[str, str]:
 def file_boxes(review: PhaseReview, scope: ReviewScope) -> list[Box]:
     if review.topic != CODE:
         return []
-    sizes, changes = (
-        review.history.sizes(review.base_of(scope)),
-        {change.path: change for change in review.gate.subject.files},
-    )
+    sizes = review.history.sizes(review.base_of(scope))
+    changes = {change.path: change for change in review.gate.subject.files}
     boxes = []
     for path in scope.paths[:_MOST_FILES]:
         change = changes.get(path)
@@ -243,20 +246,20 @@ def _required(review: PhaseReview) -> Iterator[Box]:
         paths = (flag.path,) if flag.path else landed.files if landed else ()
         about = [change for change in gate.subject.files if change.path in paths]
         yield Box(flag_key(flag), "flag", flag_label(flag), stamp(about)[:16] if about else whole, required=True)
-    is_open = set(gate.escalation.findings if gate.escalation else ())
+    left_open = gate.open_findings
     for _, finding in gate.sent_back if not review.item.has_first_rules else ():
-        if is_grave(finding) and finding not in is_open:
+        if is_grave(finding) and finding not in left_open:
             label = as_label(f"Put right, or rightly declined: {finding}")
             yield Box(f"answer:{gist(str(finding))}", "finding", label, whole, required=True, path=finding.file)
-    for finding in gate.escalation.findings if gate.escalation else ():
+    for finding in left_open:
         label = as_label(f"Accept as it is: {finding}")
         yield Box(finding_key(finding), "finding", label, whole, required=True, path=finding.file)
 
 
 def _code_subject(item: Item, files: tuple[Change, ...]) -> Subject:
     """A change that the base has only moved under stays as it was last judged, so that what was said of it stands."""
-    events = (record.event for record in reversed(item.state.records))
-    if last := next((each for each in events if isinstance(each, Opened | Decided) and each.topic == CODE), None):
+    rounds = (each for each in item.state.newest_first() if isinstance(each, Opened | Decided))
+    if last := next((each for each in rounds if each.topic == CODE), None):
         files = as_judged(item.project.repo, files, last.subject.files)
     documents = {item.name_of(path): item.digest(item.read_document(path)) for path in item.documents}
     documents[item.name_of(item.plan_path)] = item.digest(item.plan_data)
@@ -270,7 +273,7 @@ def _document_subject(item: Item, path: str) -> Subject:
 
 def stamp(files: Iterable[Change], text: str = "") -> str:
     facts = (f"{change.path}\0{change.old}\0{change.new}\0{change.new_mode}\0" for change in files)
-    return hashlib.sha256(os.fsencode("".join(facts) + text)).hexdigest()
+    return sha256(os.fsencode("".join(facts) + text))
 
 
 def _differing(old: Subject, new: Subject) -> list[str]:

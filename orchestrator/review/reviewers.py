@@ -91,10 +91,8 @@ def _ask(caller: Caller, item: Item, worktree: Worktree, tree: str, question: _Q
     name, brief, number, subject, task = question
     caller.space.say(Progress("info", f"review by {name}", task))
     transcript = item.transcript(task or item.state.phase, f"review-{number}-{name}")
-    agent, call = (
-        caller.agents.reviewers[name],
-        Call(item.id, "reviewer", task, number, brief, worktree.folder, transcript),
-    )
+    call = Call(item.id, "reviewer", task, number, brief, worktree.folder, transcript)
+    agent = caller.agents.reviewers[name]
     assert agent
     reply, receipt, _ = caller.call(item, agent, call, worktree, about=(item.wording(), subject))
     require_served(reply)

@@ -60,7 +60,7 @@ def _open_round(tx: Transaction, review: PhaseReview) -> None:
     """A file that is out of date hands on its words, and the ticks that still hold."""
     opened, old = blank_sheet(review, tx.commits, review.reader), review.opened
     answers = scrubbed(review.answers_for(opened.boxes), tx.space.project.secrets)
-    item, blank, text = review.item, opened.sheet.encode(), fill(opened.sheet, opened.boxes, answers).encode()
+    item, blank, text = review.item, opened.sheet.encode(), fill(opened, answers).encode()
     summary, edits = f"{'update' if old else 'open'} {opened.name}", Edits({review.path: text}, handed=review.handed)
     blob = blob_id(blank, like=item.tip) if text == blank else ""
     candidate = tx.prepare_chore(summary, item.after(replace(opened, blob=blob)), edits)
@@ -80,15 +80,13 @@ def from_file(review: PhaseReview) -> Decision:
     if problems:
         # It was saved again since the step was chosen.
         raise BranchMoved
-    assert review.opened and review.text and answers.verdict
-    boxes = review.opened.boxes
+    assert review.text and answers.verdict
+    boxes = review.sheet.boxes
     confirmed = still_confirmed(review, review.scope(PERSON))
     confirmed |= {box.key: box.stamp for box in boxes if box.required and box.key in answers.ticked}
     findings = answers.findings(boxes)
-    if escalation := review.gate.escalation:
-        # An open finding that a person accepts is deferred. One that they do not accept is theirs too.
-        is_pass = answers.verdict == "PASS"
-        findings += [f for f in escalation.findings if is_pass or finding_key(f) not in confirmed]
+    # An open finding that a person accepts is deferred. One that they do not accept is theirs too.
+    findings += [f for f in review.gate.open_findings if answers.verdict == "PASS" or finding_key(f) not in confirmed]
     decided = replace(
         _decided(review, answers.verdict, PERSON, review.editor, tuple(findings), answers.back_to),
         confirmed=confirmed,
@@ -121,9 +119,8 @@ def from_pull(
 ) -> Decision:
     """`logins` has the author of each review that gave the verdict."""
     gate, by = review.gate, ", ".join(dict.fromkeys(logins.values()))
-    findings += gate.escalation.findings if gate.escalation else ()
     decided = replace(
-        _decided(review, verdict, PERSON, by, findings, ""),
+        _decided(review, verdict, PERSON, by, findings + gate.open_findings, ""),
         cleared=gate.flags if verdict == "PASS" else (),
         pull=pull,
         pull_reviews=tuple(logins),
@@ -148,8 +145,7 @@ def from_agent(tx: Transaction, review: PhaseReview, reviewer: str, report: Agen
     if report.verdict != "PASS" and (reason := review.gate.why_escalate(report.findings, tx.space.limits.rounds)):
         decided = replace(decided, escalated=reason, returns_to="")
     decided = replace(decided, notes=present.notes, closes_file=closes_file)
-    sheet = blank_sheet(review, tx.commits, reviewer)
-    return Decision(review, decided, fill(sheet.sheet, sheet.boxes, answers))
+    return Decision(review, decided, fill(blank_sheet(review, tx.commits, reviewer), answers))
 
 
 def _decided(

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from orchestrator.journal.evidence import Box, Finding, Verdict
+from orchestrator.journal.records import Opened
 from orchestrator.review.blocks import Section, gist, lines_of, parse
 from orchestrator.review.findings import VERDICTS, read_finding, says_nothing
 from orchestrator.text import one_line
@@ -106,8 +107,8 @@ class BoxFinder:
         return found.pop(0) if found else None
 
 
-def fill(blank: str, boxes: Sequence[Box], answers: Answers) -> str:
-    lines, sections = lines_of(blank), parse(blank)
+def fill(opened: Opened, answers: Answers) -> str:
+    lines, sections, boxes = lines_of(opened.sheet), parse(opened.sheet), opened.boxes
     ends = {box.line: box.line for box in boxes}
     ends |= {block.line: block.last_line for section in sections for block in section.blocks}
     for box in boxes:

@@ -26,7 +26,7 @@ def blank_sheet(review: PhaseReview, commits: Mapping[str, str], reader: str | N
     required, files = required_boxes(review, scope), file_boxes(review, scope)
     asked = {box.key for box in required}
     template = "CODE_REVIEW.md" if review.topic == CODE else "DOCUMENT_REVIEW.md"
-    values = common(item) | {
+    values = evidence(review, commits) | {
         "topic": review.topic,
         "round": review.round,
         "date": time.strftime("%Y-%m-%d", time.gmtime()),
@@ -42,39 +42,37 @@ def blank_sheet(review: PhaseReview, commits: Mapping[str, str], reader: str | N
         "since": scope.since,
         "rounds": gate.rounds,
         "not_run": gate.absences,
-        "answered": answered(review, commits),
-        "tasks": task_rows(item, commits),
         "accounts": accounts(item),
         "uncovered": uncovered(item) if review.topic == CODE else [],
-        "oversteps": list(oversteps(item)),
-        "checks": final_results(item),
-        "falsifiers": list(falsifiers(item)),
-        "flaky": flaky(item),
+        "flaky": _flaky(item),
         "edited_tests": [label for checked in item.state.checked.values() for label in checked.edited],
         "shortcuts": [line for checked in item.state.checked.values() for line in checked.shortcuts],
         "flags_with_lines": [flag for flag in gate.flags if flag.lines and flag_key(flag) in asked],
-        "remarks": remarks(item),
         "required": required,
         "files": files,
         "file_count": len(scope.paths),
-        "earlier_phases": review.earlier_phases if item.workflow.before(review.phase, "document") else [],
+        "earlier_phases": review.ways_back,
     }
     body = item.project.templates.document(template, **values).decode()
     sheet = f"{header(item.id, review.round, gate.subject.digest)}\n\n{body}"
     boxes = boxes_in(sheet, [*required, *files], gate.subject.digest[:16])
     _require_boxes(template, boxes, required)
     sensitive = tuple(flag for flag in gate.flags if flag not in item.state.raised)
-    return Opened(
-        review.phase,
-        review.topic,
-        review.round,
-        gate.subject,
-        sheet,
-        boxes,
-        reader == PERSON,
-        sensitive,
-        item.state.rules.mutate,
-    )
+    for_person, mutated = reader == PERSON, item.state.rules.mutate
+    return Opened(review.phase, review.topic, review.round, gate.subject, sheet, boxes, for_person, sensitive, mutated)
+
+
+def evidence(review: PhaseReview, commits: Mapping[str, str]) -> dict[str, object]:
+    """What a reviewer is told of the work, in the file and on a pull request alike."""
+    item = review.item
+    return common(item) | {
+        "tasks": task_rows(item, commits),
+        "checks": final_results(item),
+        "falsifiers": list(_falsifiers(item)),
+        "answered": answered(review, commits),
+        "remarks": remarks(item),
+        "oversteps": list(oversteps(item)),
+    }
 
 
 def _what_changed(review: PhaseReview) -> list[str]:
@@ -106,14 +104,14 @@ def remarks(item: Item) -> Remarks:
     return Remarks(*(list(dict.fromkeys(entries)) for entries in found))
 
 
-def falsifiers(item: Item) -> Iterator[tuple[str, CheckResult, CheckResult]]:
+def _falsifiers(item: Item) -> Iterator[tuple[str, CheckResult, CheckResult]]:
     """Each one's task, and its results without the change and with it."""
     for task, landed in item.state.landed.items():
         after = {result.command: result for result in landed.checks}
         yield from ((task, before, after[before.command]) for before in landed.falsified)
 
 
-def flaky(item: Item) -> list[str]:
+def _flaky(item: Item) -> list[str]:
     results = (result for landed in item.state.events(Landed) for result in landed.checks)
     return list(dict.fromkeys(case for result in results if result.cases for case in result.cases.flaky))
 

@@ -44,7 +44,7 @@ def relay(call: Relay) -> None:
     if call.past_failures and "--no-fail-fast" not in loud:
         loud.insert(loud.index("--") if "--" in loud else len(loud), "--no-fail-fast")
 
-    def hear(line: bytes, stream: int) -> tuple[bytes, bytes]:
+    def hear(line: bytes) -> tuple[bytes, bytes]:
         plain = _COLOUR.sub("", line.decode(errors="replace"))
         return b"" if is_quiet and _CHATTER.match(plain) else line, plain.encode()
 

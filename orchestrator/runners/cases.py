@@ -6,9 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from orchestrator.journal.evidence import CaseDiff, Cases, CheckResult
-from orchestrator.runners import BUILD
-from orchestrator.runners import PARENT as PARENT
-from orchestrator.runners import CaseOutcome as CaseOutcome
+from orchestrator.runners import BUILD, PARENT, CaseOutcome
 
 Outcomes = Mapping[str, CaseOutcome]
 FAILING = ("failed", "unloaded")
@@ -42,9 +40,7 @@ def failed_twice(first: Observation, second: Observation) -> Observation:
     """Two tries on the base as one. A case that passed in either is no old failure."""
     if first.result.passed or second.result.passed or not (first.outcomes and second.outcomes and second.result.cases):
         return second if second.result.passed else first
-    once = [
-        case for case, outcome in second.outcomes.items() if outcome in FAILING and first.outcomes.get(case) == "passed"
-    ]
+    once = [case for case in summary(second.outcomes).failing if first.outcomes.get(case) == "passed"]
     outcomes = second.outcomes | {case: first.outcomes[case] for case in once}
     counted = summary(outcomes)
     cases = replace(second.result.cases, passed=counted.passed, failing=counted.failing)

@@ -37,7 +37,7 @@ def relay(call: Relay) -> None:
     flags = {word.lstrip("-").removeprefix("test.").removesuffix("=true") for word in own if word.startswith("-")}
     held = defaultdict[tuple[str, str], list[str]](list)
 
-    def hear(line: bytes, stream: int) -> tuple[bytes, bytes]:
+    def hear(line: bytes) -> tuple[bytes, bytes]:
         if not (event := _event(line)):
             event = {"Action": "output", "Output": line.decode(errors="replace")}
             return line, _logged(event)

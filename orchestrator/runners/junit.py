@@ -11,8 +11,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from orchestrator.process.secrets import Secrets
-from orchestrator.runners import ReportedCase, RunnerAccount
-from orchestrator.runners.cases import FAILING, CaseOutcome
+from orchestrator.runners import CaseOutcome, ReportedCase, RunnerAccount
+from orchestrator.runners.cases import FAILING
 from orchestrator.text import one_line
 
 MOST_MEGABYTES = 50

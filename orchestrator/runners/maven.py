@@ -31,9 +31,8 @@ def read_output(step: str, output: str, read: Read, *, has_reports: bool) -> Run
     if not has_reports:
         is_empty = re.search(r"No tests (?:to run|were executed|matching)|Tests are skipped|Tests run: 0,", output)
         # Told to be quiet, it says none of that.
-        return (
-            RunnerAccount([]) if is_empty or (re.search(r" (?:-q|--quiet)\b", step) and "ERROR" not in output) else None
-        )
+        is_quiet = re.search(r" (?:-q|--quiet)\b", step) and "ERROR" not in output
+        return RunnerAccount([]) if is_empty or is_quiet else None
     others = (f"{goal} failed" for goal in _GOAL.findall(output) if not re.search("surefire|failsafe", goal))
     besides = "the tests' JVM crashed" if "The forked VM terminated" in output else next(others, "")
     if re.search(r" SKIPPED$", output, re.MULTILINE) or ("Reactor Summary" not in output and _has_modules(read)):

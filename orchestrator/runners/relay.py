@@ -29,8 +29,8 @@ class Relay(NamedTuple):
             signal.signal(number, signal.SIG_DFL)
         os.execvp(self.program, [self.program, *self.arguments])
 
-    def run(self, arguments: Sequence[str], hear: Callable[[bytes, int], tuple[bytes, bytes]]) -> NoReturn:
-        """`hear` takes a line and the stream that it came on, and gives what to print there and what to log."""
+    def run(self, arguments: Sequence[str], hear: Callable[[bytes], tuple[bytes, bytes]]) -> NoReturn:
+        """`hear` takes a line, and gives what to print in its place and what to log."""
         import selectors
         import subprocess
 
@@ -50,7 +50,7 @@ class Relay(NamedTuple):
                     stream, rest = key.data
                     rest += (chunk := os.read(key.fd, 1 << 16))
                     end = rest.rfind(b"\n") + 1 if chunk else len(rest)
-                    heard = [hear(line, stream) for line in bytes(rest[:end]).splitlines(keepends=True)]
+                    heard = [hear(line) for line in bytes(rest[:end]).splitlines(keepends=True)]
                     del rest[:end]
                     _write(stream, b"".join(shown for shown, _ in heard))
                     kept.writelines(logged for _, logged in heard)

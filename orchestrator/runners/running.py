@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -16,10 +16,9 @@ from orchestrator.errors import Paused
 from orchestrator.journal.evidence import CheckResult
 from orchestrator.process.launcher import NOT_FOUND, Launcher, Streams
 from orchestrator.process.secrets import TAIL
-from orchestrator.runners import Asking, Read, runners
+from orchestrator.runners import Asking, Read, RunnerAccount, build_tools, reader_of, runners
 from orchestrator.runners.cases import Observation, summary
-from orchestrator.runners.gathering import Gathered, Gathering
-from orchestrator.runners.junit import JunitReport, read_report
+from orchestrator.runners.junit import JunitReport, read_report, require_small
 from orchestrator.runners.scripts import Invoked
 from orchestrator.runners.steps import Steps, expects_failure, left_out, must_report, odd_exit, other_failure
 from orchestrator.text import count, one_line
@@ -51,7 +50,7 @@ def run_check(
     """
     read = partial(_read, folder)
     invoked = Invoked([command], read)
-    gathering = Gathering(folder, junit, invoked.steps, read)
+    reports = _Reports(folder, junit, invoked.steps, read)
     transcript.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=transcript.parent, ignore_cleanup_errors=True) as scratch:
         steps = Steps(command, Path(scratch), past_failures=past_failures)
@@ -78,14 +77,14 @@ def run_check(
             return Observation(result, None, ())
         printed = cache(partial(launcher.secrets.tail, transcript, folder, _SEARCHED))
         try:
-            gathered = gathering.gather(steps, printed)
-            report = read_report(gathered.files, folder, launcher.secrets, gathered.readings)
+            reports.gather(steps, printed)
+            report = read_report(reports.files, folder, launcher.secrets, reports.readings)
         except (ParseError, ValueError) as error:
             kind = "JUnit report" if isinstance(error, ParseError) else "runner's report"
             return Observation(_noted(result, f"phasegate could not read the {kind}: {error}"), None, ())
-        if not gathered.files and result.passed and must_report(command):
-            result = replace(result, fault="ended before pytest had reported its cases, so it has not passed")
-        if not gathered.files:
+        if not reports.files:
+            if result.passed and must_report(command):
+                result = replace(result, fault="ended before pytest had reported its cases, so it has not passed")
             return Observation(result, None, ())
         cases = replace(summary(report.outcomes), unloaded=report.unloaded)
         if result.passed and cases.failing and not expects_failure(command):
@@ -95,10 +94,55 @@ def run_check(
             ended = replace(result, exit_code=finished.exit_code, output=printed())
             besides, unrun = (
                 one_line(launcher.secrets.scrub(next(filter(None, texts), ""), folder), 200)
-                for texts in _unaccounted(report, gathered, steps, ended, read)
+                for texts in _unaccounted(report, reports, steps, ended, read)
             )
             cases = replace(cases, besides=besides, left_out=unrun)
     return Observation(replace(result, cases=cases), report.outcomes, ())
+
+
+class _Reports:
+    """What one run of a check leaves. Made before that, so as to pass over the reports that are already there."""
+
+    def __init__(self, folder: Path, junit: Sequence[str], steps: Sequence[str], read: Read) -> None:
+        self._folder, self._junit, self._read = folder, junit, read
+        self._tools = {tool: step for step in steps for tool in build_tools() if tool.COMMAND.match(step)}
+        self._stale = self._matching([*junit, *(pattern for tool in self._tools for pattern in tool.REPORTS)])
+        self.by_step: dict[int | None, list[Path]] = {}
+        """As `Steps.reports`."""
+        self.readings: dict[Path, RunnerAccount] = {}
+        """Of the files that are not JUnit XML."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for files in self.by_step.values() for file in files]
+
+    def gather(self, steps: Steps, output: Callable[[], str]) -> None:
+        """Has each runner read its own. Raises ValueError or ParseError for a report that cannot be read."""
+        self.by_step = steps.reports()
+        if not any(file.suffix == ".xml" for file in self.files) and (own := self._fresh(self._junit)):
+            self.by_step = {None: own}
+            return
+        require_small(self.files)
+        for file in self.files:
+            reader = reader_of(file)
+            if reader and (reading := reader.read_log(file.read_text("utf-8", "replace"), self._folder, output())):
+                self.readings[file] = reading
+        for number, (tool, step) in enumerate(self._tools.items()):
+            reports = self._fresh(tool.REPORTS)
+            if reading := tool.read_output(step, output(), self._read, has_reports=bool(reports)):
+                # No such file is written: it only names the reading.
+                self.readings[name := steps.logs / str(number)] = reading
+                self.by_step.setdefault(None, []).extend([*reports, name])
+        kept = {n: [f for f in each if f.suffix == ".xml" or f in self.readings] for n, each in self.by_step.items()}
+        # A step that was passed over stays, though it had nothing to tell: its exit code has to be accounted for.
+        self.by_step = {n: each for n, each in kept.items() if each or n is not None}
+
+    def _fresh(self, patterns: Sequence[str]) -> list[Path]:
+        return [path for path, _ in sorted(self._matching(patterns) - self._stale)]
+
+    def _matching(self, patterns: Sequence[str]) -> set[tuple[Path, int]]:
+        paths = (path for pattern in patterns for path in self._folder.glob(pattern))
+        return {(path, path.stat().st_mtime_ns) for path in paths if path.is_file()}
 
 
 def _reporting_to(asking: Asking) -> tuple[str, dict[str, str]]:
@@ -128,25 +172,25 @@ def _require_programs(command: str, output: str) -> None:
 
 
 def _unaccounted(
-    report: JunitReport, gathered: Gathered, steps: Steps, ended: CheckResult, read: Read
+    report: JunitReport, reports: _Reports, steps: Steps, ended: CheckResult, read: Read
 ) -> tuple[list[str], list[str]]:
     """What else failed, and what did not run. `ended` has the shell's own exit code."""
     codes = steps.exit_codes()
-    if None in gathered.by_step:
+    if None in reports.by_step:
         parts = [(ended.command, ended.exit_code, sum(report.failed.values()))]
     else:
         failed = {
-            n: sum(map(report.failed.__getitem__, files)) for n, files in gathered.by_step.items() if n is not None
+            n: sum(map(report.failed.__getitem__, files)) for n, files in reports.by_step.items() if n is not None
         }
         last = max(codes, default=0)
         failed |= {last: 0} if ended.exit_code and last not in failed else {}
         parts = [(steps.in_place(n), codes.get(n, 1), number) for n, number in failed.items()]
         # The shell itself ended, as by `exit` or a signal.
         parts += [(ended.command, ended.exit_code, 0)] * (ended.exit_code != codes.get(last))
-    readings = gathered.readings.values()
+    readings = reports.readings.values()
     besides = [*(each.besides for each in readings), *(odd_exit(*part) for part in parts), other_failure(ended.output)]
     besides.append("the report counts failures that are no case" * report.miscounted)
-    was_kept_going = all(file in gathered.readings for file in gathered.files)
+    was_kept_going = all(file in reports.readings for file in reports.files)
     unrun = [left_out(text, ended.output, read, was_kept_going=was_kept_going) for text, _, number in parts if number]
     return besides, [*(each.left_out for each in readings), *unrun]
 

@@ -57,14 +57,13 @@ def open_review(project: Project, target: str) -> PhaseReview:
 def _give(project: Project, action: PageAction) -> None:
     review, findings = open_review(project, action.item), [each for each in action.findings if as_typed(each)]
     require_edition(review, action.seen)
-    assert review.opened
     if not review.is_current:
         # Its boxes were ticked for other code.
         hint = "Bring it up to date, at the top of the page. Your comments are kept."
         raise Waiting("review-outdated", "the work has changed since this review was written", hint=hint)
     if not action.verdict:
         raise InputError("bad-verdict", "there is no verdict", hint="Choose PASS, WARN or FAIL.")
-    if action.verdict != "PASS" and not (findings or review.read().answers.findings(review.opened.boxes)):
+    if action.verdict != "PASS" and not (findings or review.read().answers.findings(review.sheet.boxes)):
         raise InputError("bad-verdict", f"{action.verdict} needs a finding", hint="Say in a comment what is wrong.")
     opened = OpenReview(project, action.item, "review", lambda update: None)
     opened.give(action.verdict, findings, action.back_to, seen=action.seen, ticked=action.ticked)

@@ -2,12 +2,17 @@
 
 import os
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from orchestrator.agents.client import READABLE
+from orchestrator.agents.command import ERRORS, OUTPUT
 from orchestrator.commands.review import edition, require_edition
 from orchestrator.errors import InputError
+from orchestrator.items.claims import claims_on, running_tasks
 from orchestrator.items.item import Item
 from orchestrator.items.logs import final_results
 from orchestrator.items.new import as_it_stands
@@ -26,12 +31,20 @@ from orchestrator.review.blocks import gist, unescape
 from orchestrator.review.review import PhaseReview, flag_key
 from orchestrator.review.writing import oversteps, remarks
 from orchestrator.serve.actions import open_review
-from orchestrator.serve.working import AtWork, at_work
 from orchestrator.status.overview import ItemRow, rows, status_in_turn
 from orchestrator.status.report import flagged_paths, headline, open_questions, render_page
+from orchestrator.text import one_line
 
 _LINES_AT_ONCE = 600
 """The rest of a change is fetched as the reader comes near it."""
+
+
+class AtWork(NamedTuple):
+    task: str
+    title: str
+    step: str
+    seconds: float | None
+    activity: str = ""
 
 
 class HomeRow(NamedTuple):
@@ -76,7 +89,7 @@ class Views:
         order = ItemOrder(project)
         found = resolve_in(order.store, target)
         item, status = as_it_stands(project, found), status_in_turn(order, found)
-        return render_page(self._pages, item, status, live=True, served=True, working=at_work(item))
+        return render_page(self._pages, item, status, live=True, served=True, working=_at_work(item))
 
     def review(self, project: Project, target: str, *, whole: bool) -> bytes:
         """The item's own page, if it has no open review."""
@@ -84,7 +97,6 @@ class Views:
             review = open_review(project, target)
         except InputError:
             return self.item(project, target)
-        assert review.opened
         item, narrowed, answers = review.item, review.scope(review.reader), review.read().answers
         scope, commits, is_code = review.scope(None) if whole else narrowed, item.commits(), review.topic == CODE
         flagged = flagged_paths(item) | {flag.path for flag in review.gate.flags}
@@ -111,10 +123,10 @@ class Views:
             diff=diff,
             at_once=sum((shown := shown + size) <= _LINES_AT_ONCE for size in sizes),
             places=places,
-            file_boxes={box.path: box for box in review.opened.boxes if box.kind == "file"},
+            file_boxes={box.path: box for box in review.sheet.boxes if box.kind == "file"},
             ticked=answers.ticked,
-            written=answers.findings(review.opened.boxes),
-            earlier_phases=review.earlier_phases if item.workflow.before(review.phase, "document") else [],
+            written=answers.findings(review.sheet.boxes),
+            earlier_phases=review.ways_back,
             tasks=task_rows(item, commits) if is_code else [],
             accounts=accounts(item),
             uncovered=uncovered(item) if is_code else [],
@@ -141,8 +153,8 @@ def _home_row(order: ItemOrder, row: ItemRow, entry: ListedItem | None) -> HomeR
         return HomeRow(row, row.item, row.reason)
     if not isinstance(item := order.open(entry), Item):
         return HomeRow(row, str(entry.plan), row.reason)
-    has_review = row.standing == "waiting" and any(o.phase == item.state.phase for o in item.state.opened.values())
-    return HomeRow(row, entry.target, headline(row.reason), open_questions(item), at_work(item), has_review)
+    has_review = row.standing == "waiting" and bool(item.state.review_open_in(item.state.phase))
+    return HomeRow(row, entry.target, headline(row.reason), open_questions(item), _at_work(item), has_review)
 
 
 def _group(shown: HomeRow) -> str:
@@ -155,11 +167,10 @@ def _group(shown: HomeRow) -> str:
 
 
 def _places(review: PhaseReview, replies: Sequence[Answered]) -> list[BoxPlace]:
-    assert review.opened
     flags, landed = {flag_key(flag): flag for flag in review.gate.flags}, review.item.state.landed
     by_key = {f"answer:{gist(str(each.finding))}": each for each in replies}
     places = []
-    for box in (box for box in review.opened.boxes if box.kind not in ("file", "verdict")):
+    for box in (box for box in review.sheet.boxes if box.kind not in ("file", "verdict")):
         flag, answer = flags.get(box.key), by_key.get(box.key)
         files = landed[flag.task].files if flag and flag.task in landed else ()
         path = (flag.path or next(iter(files), "")) if flag else box.path
@@ -179,3 +190,25 @@ def _remarks(item: Item) -> list[tuple[str, str]]:
         "Decision": decisions,
     }
     return [(kind, text) for kind, texts in kinds.items() for text in texts]
+
+
+def _at_work(item: Item) -> list[AtWork]:
+    """What each running task is doing, read from the transcript that its agent is writing."""
+    claimed = (AtWork(c.task, c.title, f"started by {c.by}", time.time() - c.at) for c in claims_on(item).values())
+    running = (running_tasks(item) or {}).items()
+    return [*(_running(item, task, step) for task, step in running if task in item.board.tasks), *claimed]
+
+
+def _running(item: Item, task: str, step: str) -> AtWork:
+    found = AtWork(task, item.board.tasks[task].title, step, None)
+    # The run makes and removes these files as it goes.
+    with suppress(OSError, ValueError):
+        folders = (each for each in item.transcripts.glob("*") if task.replace("/", "-") in each.name.split(","))
+        attempts = (attempt for folder in folders for attempt in folder.glob("attempt-*") if attempt.is_dir())
+        attempt = max(attempts, key=lambda path: path.stat().st_mtime)
+        found = found._replace(seconds=time.time() - min(file.stat().st_mtime for file in attempt.iterdir()))
+        names = [READABLE] if (attempt / READABLE).exists() else [OUTPUT, ERRORS]
+        written = (attempt / name for name in names if (attempt / name).stat().st_size)
+        tail = item.project.secrets.tail(max(written, key=lambda path: path.stat().st_mtime), item.project.root)
+        found = found._replace(activity=one_line(tail.rstrip().rpartition("\n")[2], 160))
+    return found

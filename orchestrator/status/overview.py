@@ -44,7 +44,7 @@ def status_in_turn(order: ItemOrder, found: Item | PlanFile) -> Status:
     else:
         status = status_of(with_saved_plan(found))
     wait = wait_of(order, order.entry(found))
-    return replace(status, standing="waiting", reason=wait[0], next=wait[1]) if wait else status
+    return replace(status, standing=wait.standing, reason=wait.reason, next=wait.command) if wait else status
 
 
 def status_meant(order: ItemOrder) -> Status | None:
@@ -97,7 +97,7 @@ def _active(order: ItemOrder, entry: ListedItem, row: ItemRow) -> ItemRow:
     found = order.open(entry)
     row = _counted(row, found)
     if wait := wait_of(order, entry):
-        return replace(row, standing="waiting", reason=wait[0], next=wait[1], waits_for=_awaited(order, entry))
+        return replace(_at(row, wait), waits_for=_awaited(order, entry))
     if isinstance(found, PlanFile):
         return replace(row, standing="not-started", reason="the plan has not been run", next=entry.command("run"))
     return _at(row, with_stop(found, standing_now(found)))
@@ -127,10 +127,10 @@ def _awaited(order: ItemOrder, entry: ListedItem) -> list[str]:
     return [other.id for other in order.before(entry) if not other.is_complete]
 
 
-def wait_of(order: ItemOrder, entry: ListedItem) -> tuple[str, str] | None:
+def wait_of(order: ItemOrder, entry: ListedItem) -> Step | None:
     """What an item waits for, and the command that moves on the first item in its way."""
     if (first := order.leading_to(entry)[0]) == entry:
         return None
     found = order.open(first)
     command = first.command("run") if isinstance(found, PlanFile) else standing_now(found).command
-    return f"waits for {listing(_awaited(order, entry))}", command
+    return Step("none", f"waits for {listing(_awaited(order, entry))}", command, "waiting")

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from orchestrator.errors import InputError, Paused, Waiting
 from orchestrator.forge import Pull, Refused
-from orchestrator.items.change import destination, has_arrived, own_change
+from orchestrator.items.change import destination_of, has_arrived, own_change
 from orchestrator.items.item import Item
-from orchestrator.items.logs import common, final_results
-from orchestrator.items.store import Store
+from orchestrator.items.logs import common
 from orchestrator.items.task_rows import task_rows
 from orchestrator.items.transaction import Transaction
 from orchestrator.journal.evidence import Flag
@@ -18,10 +17,9 @@ from orchestrator.plan.ids import read_ref
 from orchestrator.process.environment import github_token
 from orchestrator.progress import Progress
 from orchestrator.render.markdown import LONGEST_BODY, LONGEST_TITLE, cut, escape, inert
-from orchestrator.review.accounts import answered
 from orchestrator.review.pull_verdict import PullLink, note_pull, push, verdicts_on
 from orchestrator.review.review import PhaseReview, file_boxes, flag_label, required_boxes
-from orchestrator.review.writing import falsifiers, oversteps, remarks
+from orchestrator.review.writing import evidence
 from orchestrator.status.status import standing_of
 from orchestrator.text import one_line
 
@@ -38,8 +36,8 @@ class Briefing(NamedTuple):
 def open_pull(tx: Transaction, link: PullLink, *, draft: bool) -> Pull:
     base = _base(tx.item, link)
     push(tx, link)
-    item = tx.item
-    return link.forge.open(item.branch, base, _title_of(item), _briefing(item, "").body, draft=draft)
+    item, title = tx.item, one_line(inert(tx.item.plan.title or tx.item.id), LONGEST_TITLE)
+    return link.forge.open(item.branch, base, title, _briefing(item, "").body, draft=draft)
 
 
 def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
@@ -61,7 +59,7 @@ def post(tx: Transaction, link: PullLink, pull: Pull) -> None:
 
 def _base(item: Item, link: PullLink) -> str:
     """On a stack, the branch of the item below, for as long as that is not merged."""
-    started, into = item.state.started, destination(Store(item.project), item.state.started)
+    started, into = item.state.started, destination_of(item)
     if into == item.branch:
         message = f"{item.id} is on {into} itself, so there is no branch to make a pull request of"
         raise InputError("no-branch", message, hint="Push it with git. Next time, start the item without --here.")
@@ -123,10 +121,6 @@ def _require_approval_stands(tx: Transaction, link: PullLink, pull: Pull) -> Non
             raise Waiting("approval-withdrawn", message, hint=f"phasegate reopen {item.target}")
 
 
-def _title_of(item: Item) -> str:
-    return one_line(inert(item.plan.title or item.id), LONGEST_TITLE)
-
-
 def mark(item: Item, part: str) -> str:
     return f"<!-- phasegate {part} {item.state.uid} -->"
 
@@ -135,22 +129,16 @@ def _briefing(item: Item, present: str) -> Briefing:
     """The `present` body, with our part of it brought up to date."""
     gates = item.workflow.pull_gates
     review = PhaseReview(item, item.state.phase if item.state.phase in gates else next(iter(gates), None))
-    scope, commits = review.scope(None), item.commits()
+    scope = review.scope(None)
     text = item.project.templates.document(
         "PULL_REQUEST.md",
-        **common(item),
+        **evidence(review, item.commits()),
         is_gate=bool(gates),
         required=required_boxes(review, scope) if gates else [],
         cleared=item.state.cleared,
-        tasks=task_rows(item, commits),
         files=file_boxes(review, scope),
         file_count=len(scope.paths),
-        checks=final_results(item),
-        falsifiers=list(falsifiers(item)),
         rounds=rounds(item.state),
-        answered=answered(review, commits),
-        remarks=remarks(item),
-        oversteps=list(oversteps(item)),
     ).decode()
     begin, end = mark(item, "briefing"), mark(item, "end")
     before, after = _around(present, begin, end)

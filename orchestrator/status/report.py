@@ -17,7 +17,7 @@ from orchestrator.items.task_rows import TaskRow
 from orchestrator.journal import records
 from orchestrator.journal.evidence import Attempt, Flag, Spend, Spending, total
 from orchestrator.journal.log_rows import log_entries, transitions
-from orchestrator.journal.records import Blocked, Landed, Noted
+from orchestrator.journal.records import Blocked, Landed, Noted, Opened
 from orchestrator.phases.next_step import unblocking
 from orchestrator.plan.graph import Reach, dependents
 from orchestrator.plan.model import Task
@@ -162,7 +162,8 @@ def _needs_of(item: Item, status: Status) -> list[Need]:
     needs = sorted(stuck, key=lambda need: (need.command != status.next, -need.holds_up))
     if status.standing == "waiting" and status.reason.startswith("its run "):
         return [Need("Start the run again", status.reason, status.next, kind="stop"), *needs]
-    return [*needs, *_reviews(item, status)]
+    opened = item.state.review_open_in(item.state.phase)
+    return [*needs, _review(opened)] if opened and status.standing == "waiting" else needs
 
 
 def _unblock(item: Item, task: str, blocked: Blocked) -> Need:
@@ -176,13 +177,11 @@ def _unblock(item: Item, task: str, blocked: Blocked) -> Need:
     return Need(f"{title} task {task}", text, command, task, len(holds_up), kind=blocked.cause)
 
 
-def _reviews(item: Item, status: Status) -> Iterator[Need]:
-    for opened in item.state.opened.values():
-        if status.standing == "waiting" and opened.phase == item.state.phase:
-            points = [box.label for box in opened.boxes if box.required]
-            size = f"It covers {count(len(opened.subject.files), 'changed file')}. " if opened.subject.files else ""
-            text = size + ("A PASS confirms each of these:" if points else "It waits for your verdict.")
-            yield Need(f"Review the {opened.topic}, round {opened.round}", text, points=points, kind="review")
+def _review(opened: Opened) -> Need:
+    points = [box.label for box in opened.boxes if box.required]
+    size = f"It covers {count(len(opened.subject.files), 'changed file')}. " if opened.subject.files else ""
+    text = size + ("A PASS confirms each of these:" if points else "It waits for your verdict.")
+    return Need(f"Review the {opened.topic}, round {opened.round}", text, points=points, kind="review")
 
 
 def _task_details(item: Item, status: Status) -> dict[str, TaskDetails]:

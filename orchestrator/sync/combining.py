@@ -27,6 +27,11 @@ class Combined(NamedTuple):
     """On top of that, the same files with both sides in them. Lock files are left out."""
     conflicts: list[str]
 
+    @property
+    def to_edit(self) -> list[str]:
+        """A lock file is left to its tool."""
+        return [path for path in self.conflicts if not has_tool(path)]
+
 
 class Sides:
     def __init__(self, space: Workspace, item: Item, base: BaseTip, *, rebase: bool, moved: Rebased | None) -> None:

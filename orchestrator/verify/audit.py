@@ -16,7 +16,7 @@ from orchestrator.settings import FILE
 from orchestrator.status.status import standing_now
 from orchestrator.text import count, listing, printable
 from orchestrator.verify.checks import Checking
-from orchestrator.verify.commit import CommittedItems, CommittedProject, place_of_record, unreadable
+from orchestrator.verify.commit import CommittedItems, CommittedProject, at_record, unreadable
 from orchestrator.verify.coverage import Coverage
 from orchestrator.verify.gates import (
     hidden_items,
@@ -95,7 +95,7 @@ class _Audit:
         if scope.now.is_archived(item.folder) != bool(item.state.completed):
             message = f"{item.id} is in {item.folder}, though it is {'' if item.state.completed else 'not '}complete"
             hint = "Revert the commit that moved it. Only `phasegate run` and `phasegate reopen` move an item."
-            yield Violation("phase", *place_of_record(item, item.state.records[-1]), message, hint, item.id)
+            yield at_record("phase", item, item.state.records[-1], message, hint)
         if scope.base.has(item, item.state.records[0]) and (scope.target or not scope.project.ref):
             altered = altered_records(scope.now, parent_of(item, commit_of(item, item.state.records[0])))
             yield from (violation for violation in altered if violation.item == basename(item.folder))

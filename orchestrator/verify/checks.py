@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from orchestrator.checks.known_failures import KnownFailures, not_run
 from orchestrator.checks.old_tests import ASIDE, OldTests, as_run, old_files, put_back
 from orchestrator.checks.reasons import without_floor
-from orchestrator.checks.runner import described, unless_edited, with_flaky
+from orchestrator.checks.runner import ON_THE_BASE, described, unless_edited, with_flaky
 from orchestrator.items.change import commit_of
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
@@ -25,7 +25,7 @@ from orchestrator.settings import FILE
 from orchestrator.text import listing
 from orchestrator.verify.commit import place_of_record
 from orchestrator.verify.report import Violation, line_of
-from orchestrator.verify.scope import Span, last_record
+from orchestrator.verify.scope import Span
 
 
 class _Reruns:
@@ -47,7 +47,7 @@ class _Reruns:
         return [self._known[key].result for key in keys]
 
     def baseline(self, commit: str, commands: Sequence[str]) -> list[CheckResult]:
-        return [seen.result for seen in self.twice(commit, commands, "on the base")]
+        return [seen.result for seen in self.twice(commit, commands, ON_THE_BASE)]
 
     def twice(self, commit: str, commands: Sequence[str], aside: str) -> list[Observation]:
         """With only the failures that happen twice."""
@@ -107,12 +107,9 @@ class Checking:
                 self.notes.append(f"flaky: {listing(result.cases.flaky)}")
             if result.holds:
                 if item.state.completed and (doubt := self._doubt(item, result, span, shared)):
-                    yield _violation(
-                        item,
-                        replace(result, fault=f"{doubt}, and no person has signed that off", excuse="", cases=None),
-                    )
-                continue
-            if not _is_claimed(item, result.command):
+                    fault = f"{doubt}, and no person has signed that off"
+                    yield _violation(item, replace(result, fault=fault, excuse="", cases=None))
+            elif not _is_claimed(item, result.command):
                 self.notes.append(f"`{result.command}` {result.outcome}, and {item.id} does not claim that it passes")
             elif later := self._outdated_by(item, result.command, commands, others):
                 self.notes.append(f"`{result.command}` passed when {item.id} ended, and {later.id} builds on that")
@@ -151,15 +148,12 @@ class Checking:
 
     def _doubt(self, item: Item, result: CheckResult, span: Span, shared: list[str]) -> str:
         """What `run` flags about a check that holds."""
-        command, signed = result.command, item.state.cleared
+        command = result.command
+        signed = {flag.kind for flag in item.state.cleared if f"`{command}`" in flag.text}
         if result.cases and any(not_run([result])):
-            is_signed = any(flag.kind in ("not-run", "baseline") and f"`{command}`" in flag.text for flag in signed)
-            return "" if is_signed else f"stops at an excused failure, so {result.cases.left_out} may not have run"
-        if (
-            result.cases
-            or command not in shared
-            or any(f.kind == "no-tests" and f"`{command}`" in f.text for f in signed)
-        ):
+            doubt = f"stops at an excused failure, so {result.cases.left_out} may not have run"
+            return "" if signed & {"not-run", "baseline"} else doubt
+        if result.cases or command not in shared or "no-tests" in signed:
             return ""
         is_suite = item.project.settings.junit or runs_tests(command, lambda path: _text(item.read(path)))
         before = self._rerun.baseline(span.base, shared)[shared.index(command)] if is_suite else result
@@ -169,7 +163,7 @@ class Checking:
         """A later item answers for the code from where this one ended, so this one's checks are due there."""
         if not item.state.completed or command in item.project.settings.project_checks:
             return None
-        if not (end := commit_of(item, last_record(item, Completed))):
+        if not (end := commit_of(item, item.state.last_record(Completed))):
             return None
         starts = ((other, commit_of(other, other.state.records[0])) for other in others)
         later = next((other for other, start in starts if start and item.project.repo.is_ancestor(end, start)), None)
@@ -186,8 +180,7 @@ def _is_claimed(item: Item, command: str) -> bool:
     """Work that is under way may fail a check, as long as neither its journal nor a tick says otherwise."""
     if item.state.completed:
         return True
-    events = (record.event for record in reversed(item.state.records))
-    results = (result for event in events if isinstance(event, Landed | Checked) for result in event.checks)
+    results = (r for event in item.state.newest_first() if isinstance(event, Landed | Checked) for r in event.checks)
     is_over = bool(item.workflow.before(item.state.phase, "checks"))
     if last := next((result for result in results if result.command == command), None):
         return last.holds and (is_over or last.code == item.code())
@@ -198,7 +191,7 @@ def _violation(item: Item, result: CheckResult) -> Violation:
     """It is placed where the check is written."""
     files = ((path, item.read(path) or b"") for path in (item.plan_path, FILE))
     places = ((path, line_of(data, result.command)) for path, data in files if result.command.encode() in data)
-    place = next(places, None) or place_of_record(item, last_record(item, Planned, Started), result.command)
+    place = next(places, None) or place_of_record(item, item.state.last_record(Planned, Started), result.command)
     failing = f": {listing(result.cases.failing, 4)}" if result.cases and result.cases.failing else ""
     message = f"run again, `{result.command}` {result.outcome}{failing}"
     hint = f"Make it pass and commit that, then: phasegate {'reopen' if item.state.completed else 'run'} {item.target}"

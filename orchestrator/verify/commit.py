@@ -15,7 +15,7 @@ from orchestrator.journal.records import Record
 from orchestrator.repo.git import split
 from orchestrator.resources import shipped
 from orchestrator.settings import FILE, Settings, read_settings
-from orchestrator.verify.report import Violation, line_of
+from orchestrator.verify.report import Rule, Violation, line_of
 from orchestrator.workflow.loader import read_workflow
 from orchestrator.workflow.model import Workflow
 
@@ -137,6 +137,10 @@ def place_of_record(item: Item, record: Record, sign: str = "") -> tuple[str, in
     data = item.read(path) or b""
     stored = codec.stored_in(path, data).get(record.id)
     return path, stored.line if stored else line_of(data, sign)
+
+
+def at_record(rule: Rule, item: Item, record: Record, message: str, hint: str, sign: str = "") -> Violation:
+    return Violation(rule, *place_of_record(item, record, sign), message, hint, item.id)
 
 
 def unreadable(error: InputError, folder: str) -> Violation:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from orchestrator.items.change import commit_of, own_change
 from orchestrator.items.item import Item
 from orchestrator.items.project import Project
+from orchestrator.journal.evidence import Change
 from orchestrator.journal.records import Completed
 from orchestrator.repo.history import History
 from orchestrator.review.sameness import on_older_base
 from orchestrator.text import printable
 from orchestrator.verify.commit import CommittedItems
 from orchestrator.verify.report import Violation, first_difference
-from orchestrator.verify.scope import Span, last_record
+from orchestrator.verify.scope import Span
 
 Version = tuple[str, str]
 """A blob and its mode. Both are empty where there is no such file."""
@@ -52,12 +53,8 @@ class Coverage:
             base, now = self._ends(path)
             steps, older = self._steps[path], [self._version(fork, path) for fork in forks]
             stale = broken(steps, base, now, older)
-            if (
-                stale is not None
-                and not self._is_carried_over(path, older)
-                and (violation := self._violation(path, stale))
-            ):
-                yield violation
+            if stale is not None and not self._is_carried_over(path, older):
+                yield from filter(None, [self._violation(path, stale)])
 
     def _is_carried_over(self, path: str, older: list[Version]) -> bool:
         """Whether a squash or a rebase has put each item's very change on a base that had changed the file too."""
@@ -69,19 +66,17 @@ class Coverage:
         ]
         merges = []
         for (before, after), rank in [*moves, (ends, len(self._ranks))]:
-            for source in {step.sources[0] for step in steps if step.item and step.sources[0][1] == before[1]} - {
-                before
-            }:
+            sources = {step.sources[0] for step in steps if step.item and step.sources[0][1] == before[1]}
+            for source in sources - {before}:
                 theirs = on_older_base(repo, before[0], after[0], source[0]), after[1]
                 if theirs[0] and theirs != source and _leads(FileStep((), source, -1), theirs, steps):
                     merges.append(FileStep((before, theirs), after, rank))
-        return (
-            bool(merges) and broken([*steps, *merges], *ends, [*older, *(merge.sources[1] for merge in merges)]) is None
-        )
+        starts = [*older, *(merge.sources[1] for merge in merges)]
+        return bool(merges) and broken([*steps, *merges], *ends, starts) is None
 
     def _rank(self, item: Item) -> int:
         """How late in the history it was completed."""
-        commit = commit_of(item, last_record(item, Completed)) if item.state.completed else None
+        commit = commit_of(item, item.state.last_record(Completed)) if item.state.completed else None
         return self._ranks.get(commit or "", len(self._ranks))
 
     def _add_item(self, item: Item) -> None:
@@ -91,7 +86,7 @@ class Coverage:
         earlier = (change for each in item.state.events(Completed) for change in each.files if change.path not in ends)
         began_before = not self._span.is_whole or self._base.has(item, item.state.records[0])
         for change in [*ends.values(), *(earlier if began_before else ())]:
-            old, new = (change.old, change.old_mode), (change.new, change.new_mode)
+            old, new = _versions(change)
             source = self._ends(change.path)[0] if began_before else old
             self._steps[change.path].append(FileStep((source,), new if change.path in ends else old, rank, item.id))
 
@@ -100,9 +95,8 @@ class Coverage:
         one, other = ({change.path: change for change in repo.changes(parent, commit)} for parent in parents)
         if paths := set(filter(self._is_code, one.keys() & other.keys())):
             for path in paths - History(repo, commit).merged_by_hand():
-                sources = tuple((side[path].old, side[path].old_mode) for side in (one, other))
-                result = one[path].new, one[path].new_mode
-                self._steps[printable(path)].append(FileStep(sources, result, self._ranks[commit]))
+                (ours, result), (theirs, _) = _versions(one[path]), _versions(other[path])
+                self._steps[printable(path)].append(FileStep((ours, theirs), result, self._ranks[commit]))
 
     def _is_code(self, path: str) -> bool:
         """The path of a plan is the item's own while it holds that plan, or nothing."""
@@ -112,7 +106,7 @@ class Coverage:
 
     def _ends(self, path: str) -> tuple[Version, Version]:
         if change := self._changes.get(path):
-            return (change.old, change.old_mode), (change.new, change.new_mode)
+            return _versions(change)
         return (same := self._version(self._span.head, path)), same
 
     def _version(self, commit: str, path: str) -> Version:
@@ -139,6 +133,10 @@ class Coverage:
             message = "this change belongs to no item, and `require.all_code` is set"
             return Violation("uncovered", path, line, message, "Make it the work of a plan: phasegate new NAME")
         return None
+
+
+def _versions(change: Change) -> tuple[Version, Version]:
+    return (change.old, change.old_mode), (change.new, change.new_mode)
 
 
 def broken(steps: list[FileStep], base: Version, now: Version, older: Iterable[Version] = ()) -> list[FileStep] | None:

@@ -25,13 +25,13 @@ from orchestrator.review.signatures import signer_of
 from orchestrator.settings import FILE
 from orchestrator.text import listing
 from orchestrator.verify.checks import Checking
-from orchestrator.verify.commit import CommittedItems, CommittedProject, place_of_record
+from orchestrator.verify.commit import CommittedItems, CommittedProject, at_record
 from orchestrator.verify.report import Violation, first_difference, line_of
-from orchestrator.verify.scope import Span, last_record
+from orchestrator.verify.scope import Span
 
 
 def shut_gates(item: Item) -> Iterator[Violation]:
-    record, hint = last_record(item, Completed), f"phasegate reopen {item.target}"
+    record, hint = item.state.last_record(Completed), f"phasegate reopen {item.target}"
     if edited := _edited(item):
         commit = commit_of(item, record)
         for path in edited:
@@ -43,7 +43,7 @@ def shut_gates(item: Item) -> Iterator[Violation]:
     for name in item.workflow.before(item.state.phase):
         if why := why_shut(facts, name):
             message = f"{item.id} is archived, but its {name} gate is shut: {why}"
-            yield Violation("approval", *place_of_record(item, record), message, hint, item.id)
+            yield at_record("approval", item, record, message, hint)
 
 
 def _as_completed(item: Item) -> Facts:
@@ -73,8 +73,7 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str], *, must_l
         except (InputError, Paused) as error:
             notes.append(message := f"the approval of {item.id} was not looked up: {error.message}")
             if must_look:
-                place = place_of_record(item, item.state.record_of(decided))
-                yield Violation("approval", *place, message, error.hint, item.id)
+                yield at_record("approval", item, item.state.record_of(decided), message, error.hint)
             return
         pull = link.forge.pull(decided.pull)
         try:
@@ -86,10 +85,9 @@ def unconfirmed_approvals(item: Item, say: Listener, notes: list[str], *, must_l
             notes.append(f"the approval of {item.id} was not looked up: {refusal.message}")
             return
         if why:
-            place = place_of_record(item, item.state.record_of(decided))
             message = f"GitHub does not bear out the approval on pull request {decided.pull}: {why}"
             hint = f"Have it approved again or, to change it: phasegate reopen {item.target}"
-            yield Violation("approval", *place, message, hint, item.id)
+            yield at_record("approval", item, item.state.record_of(decided), message, hint)
 
 
 def unsigned_approvals(project: CommittedProject, item: Item, notes: list[str]) -> Iterator[Violation]:
@@ -106,17 +104,15 @@ def unsigned_approvals(project: CommittedProject, item: Item, notes: list[str]) 
             notes.append(f"the approval of {item.id} is signed by {signer}")
         else:
             how = f"has no good signature by a key in {signers}" if decided.signature else "is not signed"
-            place = place_of_record(item, item.state.record_of(decided))
-            yield Violation(
-                "approval", *place, f"the approval of {decided.name} {how}", f"phasegate reopen {item.target}", item.id
-            )
+            message, hint = f"the approval of {decided.name} {how}", f"phasegate reopen {item.target}"
+            yield at_record("approval", item, item.state.record_of(decided), message, hint)
 
 
 def missing_flags(item: Item, span: Span, notes: list[str], rerun: Checking | None) -> Iterator[Violation]:
     """These are worked out again from the code, so that none can be left out. Its gates ask who cleared them."""
     assert item.state.completed
     objects, verdicts = item.project.repo.objects, item.state.decided()
-    end = commit_of(item, last_record(item, Completed)) or item.tip
+    end = commit_of(item, item.state.last_record(Completed)) or item.tip
     # What the branch held before the item raises no flag in a run, so it takes a person's review to let it through.
     is_seen = item.state.started.stacked or (verdicts and verdicts[-1].reviewer == PERSON)
     start = own_change(replace(item, tip=end)).start if is_seen else item.project.repo.merge_base(span.base, end)
@@ -160,8 +156,7 @@ def unmet(project: CommittedProject, item: Item, *, will_rerun: bool) -> Iterato
     completed = item.state.completed
 
     def violation(kind: type, sign: str, message: str, hint: str) -> Violation:
-        place = place_of_record(item, last_record(item, kind, Started), sign)
-        return Violation("require", *place, message, hint, item.id)
+        return at_record("require", item, item.state.last_record(kind, Started), message, hint, sign)
 
     afresh = "An item keeps its workflow. Start the plan again on a new branch, with"
     if not require.allows(name):

@@ -15,7 +15,7 @@ from orchestrator.journal.state import State
 from orchestrator.phases.gates import Facts, why_shut
 from orchestrator.plan.model import Plan
 from orchestrator.review.gate import Gate
-from orchestrator.verify.commit import place_of_record
+from orchestrator.verify.commit import at_record, place_of_record
 from orchestrator.verify.report import Rule, Violation
 from orchestrator.workflow.machine import PhaseMachine
 from orchestrator.workflow.model import STALE
@@ -59,7 +59,7 @@ def _gaps(item: Item) -> Iterator[Violation]:
             yield Violation("record", journal, 1, message, _hint(journal), item.id)
         elif record.clock > clock + 1:
             message = f"record {clock + 1} is missing before this one"
-            yield Violation("record", *place_of_record(item, record), message, _hint(journal), item.id)
+            yield at_record("record", item, record, message, _hint(journal))
         clock = record.clock
 
 
@@ -77,7 +77,7 @@ def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
             yield from _checked(state, event)
         case records.Accepted() if len(event.flags) < len(event.commands):
             yield "a red baseline was accepted with no flag", '"commands"'
-        case records.Completed() if state.started.workflow.phases[state.phase].do != "archive":
+        case records.Completed() if state.workflow.phases[state.phase].do != "archive":
             yield f"the item was completed while it was in {state.phase}", '"type"'
         case records.Completed() if debts := KnownFailures(state).debts:
             yield f"the item was completed while {debts[0]} was owed", '"type"'
@@ -86,8 +86,7 @@ def _faults(state: State, event: records.AnyEvent) -> Iterator[Fault]:
 def _may_follow_completion(state: State, event: records.AnyEvent) -> bool:
     """A sync checks the item again, and completes it again where it is."""
     if isinstance(event, records.Completed):
-        events = (record.event for record in reversed(state.records))
-        return isinstance(next(e for e in events if isinstance(e, records.Synced | records.Completed)), records.Synced)
+        return isinstance(state.last_record(records.Synced, records.Completed).event, records.Synced)
     return isinstance(
         event, records.Reopened | records.Noted | records.BranchEvent | records.Planned | records.CheckEvent
     )
@@ -175,7 +174,7 @@ def _why_illegal(facts: Facts, move: Moved) -> str | None:
 def _as_it_stood(state: State, plan: Plan) -> Facts:
     """The code of that time may be gone, so the last evidence is taken to be about it. `gates` asks that of today's."""
     reviews = {}
-    for name, phase in state.started.workflow.phases.items():
+    for name, phase in state.workflow.phases.items():
         gate = Gate(state, name, Subject("", (), {}), state.rules.tier, () if phase.file else tuple(state.raised))
         reviews[name] = gate._replace(subject=gate.rounds[-1].subject) if gate.rounds else gate
     documents = {name: written.digest for name, written in state.written.items()}

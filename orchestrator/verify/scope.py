@@ -11,7 +11,7 @@ from orchestrator.items.claims import is_cut_off
 from orchestrator.items.item import Item
 from orchestrator.items.project import BRANCH_PREFIX
 from orchestrator.items.target import plan_in
-from orchestrator.journal.records import Completed, Record, Reopened, Started
+from orchestrator.journal.records import Completed, Reopened, Started
 from orchestrator.repo.history import History
 from orchestrator.repo.uncommitted import dirty_files
 from orchestrator.verify.commit import CommittedItems, CommittedProject
@@ -44,7 +44,7 @@ class AuditScope:
         """All that the span holds work of, whether or not they are audited."""
 
     def is_merged(self, item: Item) -> bool:
-        return bool(item.state.completed) and self.base.has(item, last_record(item, Completed))
+        return bool(item.state.completed) and self.base.has(item, item.state.last_record(Completed))
 
     def saved_edits(self, item: Item) -> list[str]:
         """A checkout that has yet to follow a landing differs by nobody's doing."""
@@ -92,16 +92,11 @@ def _fork_of(project: CommittedProject, now: CommittedItems) -> str:
     return shared
 
 
-def last_record(item: Item, *kinds: type) -> Record:
-    return next(record for record in reversed(item.state.records) if isinstance(record.event, kinds))
-
-
 def arrival(item: Item) -> Span:
     """Where a merged item came into this line of history: by a merge, a squash, or commit by commit."""
-    first, last = (
-        History(item.project.repo, item.tip).commit_that_brought(item.project.work, item.state.trace_of(record))
-        for record in (last_record(item, Started, Reopened), last_record(item, Completed))
-    )
+    history, state = History(item.project.repo, item.tip), item.state
+    ends = state.last_record(Started, Reopened), state.last_record(Completed)
+    first, last = (history.commit_that_brought(item.project.work, state.trace_of(record)) for record in ends)
     return Span(parent_of(item, first), last or item.tip, is_whole=first == last)
 
 

@@ -70,9 +70,8 @@ def _fault(old: codec.Stored, new: codec.Stored | None) -> tuple[int, str] | Non
 def _removed(folder: str, home: str | None, files: list[_Edition]) -> Iterator[Violation]:
     """`home` is where the item's other records are now."""
     item = basename(home or folder)
-    if home is None and any(
-        basename(file.path).startswith("00000-") or "-" not in basename(file.path) for file in files
-    ):
+    names = (basename(file.path) for file in files)
+    if home is None and any(name.startswith("00000-") or "-" not in name for name in names):
         hint = f"Find the commit that removed it, and revert that: git log --full-history -- {shlex.quote(folder)}"
         yield Violation("history", files[0].path, 1, f"the item {item} has vanished, with its journal", hint, item)
         return
