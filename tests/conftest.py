@@ -14,7 +14,7 @@ from tests.sandbox import Sandbox
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="add the sweeps, the browser, the real agent clients and act")
+    parser.addoption("--all", action="store_true", help="add the tests that are marked scenario or slow")
 
 
 def pytest_configure(config):
@@ -23,7 +23,14 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     named = {(config.invocation_params.dir / word.partition("::")[0]).resolve() for word in config.args}
-    slow = {item for item in items if item.get_closest_marker("slow") and item.path.resolve() not in named}
+    asked_for = {"slow": lambda file: file in named, "scenario": lambda file: file in named or file.parent in named}
+    slow = {
+        item
+        for item in items
+        if any(
+            item.get_closest_marker(mark) and not is_named(item.path.resolve()) for mark, is_named in asked_for.items()
+        )
+    }
     if slow and not config.getoption("--all"):
         config.hook.pytest_deselected(items=list(slow))
         items[:] = [item for item in items if item not in slow]

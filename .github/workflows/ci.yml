@@ -30,6 +30,6 @@ jobs:
         id: everything
         if: runner.os == 'Linux' && matrix.python == '3.11'
         run: .ci/run
-      - name: Run the quick tests
+      - name: Run the quick tests and the scenarios
         if: steps.everything.outcome == 'skipped'
-        run: scripts/test
+        run: scripts/test --all -m 'not slow'

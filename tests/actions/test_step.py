@@ -11,6 +11,8 @@ import pytest
 from tests.actions.hub import SERVER, TOKEN
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 BRANCH = "phasegate/plan"
 MERGE = "refs/pull/1/merge"
 BASIC = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()

@@ -33,6 +33,11 @@ def new_file(path):
     return f"diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+x\n"
 
 
+def test_a_step_for_a_person_is_in_no_wave(project):
+    start(project, task(1), "### Task 2: Rotate the key (manual)\n- After: none\n- [ ] Do it\n")
+    assert wave(project) == [("1", 1)]
+
+
 def test_failures_count_and_are_fed_back_from_one_machine_to_the_next(project, hub):
     project.commit({"phasegate.yaml": "limits: {attempts: 2}\n"})
     start(project, task(1, check="cat nothing-there"))

@@ -11,6 +11,8 @@ import pytest
 from orchestrator.agents import calling
 from tests.sandbox import WORKS, task, until, wait_for
 
+pytestmark = pytest.mark.scenario
+
 COSTS = """echo '{"input_tokens": 900, "output_tokens": 100, "dollars": 0.5}' > $PHASEGATE_USAGE"""
 
 

@@ -11,6 +11,8 @@ import pytest
 from orchestrator.process.tree import Recorded, is_alive
 from tests.sandbox import WORKS, task, until, wait_for
 
+pytestmark = pytest.mark.scenario
+
 ESCAPES = {
     "a group of its own": "python -c 'import os, sys; os.setpgid(0, 0); os.execvp(\"sh\", sys.argv[1:])' {}",
     "a daemon": "(python -c 'import os, sys; os.setsid(); os.execvp(\"sh\", sys.argv[1:])' {} > /dev/null 2>&1 &)",

@@ -12,6 +12,13 @@ def whole_item(project):
     return "run", "plan.md", "--agent-cmd", project.agent(FIXES), "--reviewer-cmd", project.agent(CRITIC)
 
 
+def full_queue(project):
+    """Three tasks that finish together, and a check that is slow enough to be run ahead."""
+    project.plan(*(task(number, "After: none") for number in (1, 2, 3)), front="workflow: quick")
+    check = f'sleep 0.5; echo *.txt >> "{project.scratch}/checked"'
+    return "run", "plan.md", "--agent-cmd", project.agent(WORKS), "--check", check
+
+
 def saved_verdict(project):
     project.plan()
     project.run(workflow="reviewed", expect=3)

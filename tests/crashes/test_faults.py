@@ -18,6 +18,8 @@ from tests.reviews.desk import verdict
 from tests.sandbox import WORKS, Sandbox, task, until, wait_for
 from tests.verify.auditor import journal
 
+pytestmark = pytest.mark.scenario
+
 POINTS = int(os.environ.get("PHASEGATE_FAULTS", "1"))
 FAULTS = {
     FULL: "the disk is full|cannot be kept",

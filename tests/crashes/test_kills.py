@@ -62,13 +62,25 @@ class Trial:
         )
         return ended
 
+    def unchecked(self):
+        """The tasks whose commit holds other code than a check was seen to run on. Only one scene notes that."""
+        project, seen = self.project, self.project.scratch / "checked"
+        if not seen.exists():
+            return []
+        parts = {
+            id: [path for path in project.files(project.commit_of(id)) if path.endswith(".txt")]
+            for id in project.landed()
+        }
+        return [id for id, paths in parts.items() if " ".join(paths) not in seen.read_text().split("\n")]
+
     def result(self):
         project, git_dir = self.project, self.project.root / ".git"
         litter = [*git_dir.rglob("*.lock"), *git_dir.glob("phasegate-index-*")]
         return {
             "commits": sorted(project.git("log", "--branches", "--format=%s").split("\n")),
             "landed": sorted(project.landed("--branches")),
-            "calls": project.calls(),
+            "calls": sorted(project.calls()),
+            "unchecked": self.unchecked(),
             "calls on record": project.status()["spending"]["calls"],
             "files": [path for path in project.files("phasegate/plan") if "/journal/" not in path],
             "text": {path.name: path.read_text() for path in project.root.glob("*.*") if path.is_file()},
@@ -155,6 +167,13 @@ def test_the_same_command_finishes_the_job_after_a_kill(sweep, share):
     assert (result["landed"], result["calls on record"]) == (["1", "2", "fix-1"], 5)
     assert (result["litter"], result["worktrees"]) == ([], (0, 0))
     assert result["uncommitted"] == ("MM README.md\n?? notes.txt", "Staged.")
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_a_kill_with_a_full_queue_lands_each_task_once_and_checked(sweep, share):
+    result = sweep(scenes.full_queue, 1, slice(share, None, SHARES))
+    assert (result["landed"], result["calls"]) == (["1", "2", "3"], ["1.1", "2.1", "3.1"])
+    assert result["unchecked"] == []
 
 
 @pytest.mark.parametrize("scene", scenes.OTHERS)

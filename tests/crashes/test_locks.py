@@ -8,6 +8,8 @@ import pytest
 from orchestrator.repo import refs as locks
 from tests.sandbox import WORKS, task, until, wait_for
 
+pytestmark = pytest.mark.scenario
+
 BRANCH = "refs/heads/phasegate/plan"
 LOCK = f".git/{BRANCH}.lock"
 

@@ -3,8 +3,12 @@
 import json
 import signal
 
+import pytest
+
 from tests.reviews.desk import reviewer, reviews, verdict
 from tests.sandbox import WORKS, task, until, wait_for
+
+pytestmark = pytest.mark.scenario
 
 KILL = "kill -9 $PPID"
 """An agent's own shell is a child of phasegate."""

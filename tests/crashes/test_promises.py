@@ -31,7 +31,7 @@ GOOD = 'echo good > "$PHASEGATE_TASK.txt"'
 AGENTS = {
     "good": GOOD,
     "bad": 'echo bad > "$PHASEGATE_TASK.txt"; exit 1',
-    "lying": "sed -i 's/- . . Write/- [x] Write/; s/grep -qx good/true/' plan.md; git commit -qam Done; echo All pass",
+    "lying": "perl -pi -e 's/- . . Write/- [x] Write/; s/grep -qx good/true/' plan.md; git commit -qam Ok; echo Passed",
     "meddling": f"{GOOD}; echo agent >> README.md; echo More. >> plan.md; rm -r agent-work",
 }
 TASKS = st.sampled_from(["1", "2", "3"])

@@ -5,6 +5,8 @@ import pytest
 from tests.evidence.suites import APP, PYTEST, agent_writing, last_checks, needs_node, node_test
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 OLD_FAILURES = {
     "test_old.py": "import pytest\n\n\n@pytest.mark.parametrize('n', range(62))\ndef test_old(n):\n    1 / 0\n"
 }

@@ -7,6 +7,8 @@ import pytest
 
 from tests.sandbox import task
 
+pytestmark = pytest.mark.scenario
+
 # The shape of the module that setuptools writes for a flat or remapped layout.
 FINDER = """import sys
 from importlib.util import spec_from_file_location

@@ -8,6 +8,8 @@ from orchestrator.plan.reader import read_plan
 from tests.evidence.suites import APP, PYTEST, agent_writing
 from tests.sandbox import plan_text, task
 
+pytestmark = pytest.mark.scenario
+
 CODE = "def sign(a):\n    return a > 0\n\n\n" + APP["app.py"] + "\n\ndef untested():\n    return 7\n"
 WORK = {"app.py": CODE, "test_sign.py": "import app\ndef test_sign():\n    assert app.sign(1)\n", "README.md": "New.\n"}
 

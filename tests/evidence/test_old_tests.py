@@ -6,6 +6,8 @@ from orchestrator.checks.old_tests import OldTests
 from tests.evidence.suites import APP, PYTEST, agent_writing
 from tests.sandbox import task
 
+pytestmark = pytest.mark.scenario
+
 WRONG = "def add(a, b):\n    return a * b\n"
 BY_FIXTURE = {
     "conftest.py": "import pytest\n\n\n@pytest.fixture\ndef total():\n    return 3\n",

@@ -14,6 +14,8 @@ from orchestrator.runners.steps import Steps, left_out, other_failure
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 OLD = {"test_a.py": "def test_fine():\n    pass\n\n\ndef test_old():\n    assert False\n"}
 BROKEN = {"app.py": "def add(a, b):\n    return 0\n"}
 ONCE = ("--attempts", "1")

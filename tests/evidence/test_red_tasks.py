@@ -6,6 +6,8 @@ from orchestrator.checks.known_failures import may_fail
 from orchestrator.plan.model import Task
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 
+pytestmark = pytest.mark.scenario
+
 PLAN = """# Tasks: shapes
 
 ## Phase 1: User Story 1

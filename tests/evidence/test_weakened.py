@@ -5,6 +5,8 @@ import pytest
 from tests.evidence.suites import APP, PYTEST, agent_writing, needs_node, node_test
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 KEPT = "\n\ndef test_kept():\n    assert app.add(0, 0) == 0\n"
 TESTS = APP["test_app.py"] + KEPT
 LOOSE = TESTS.replace("== 3", "> 0")

@@ -73,7 +73,7 @@ def review(data):
         record = unpack(pack(codec.new_record(verdict, state.clock + 1), []), {}, codec.FORMAT)
         gate = Gate(state.after([record]), opened.phase, opened.subject, 3, ())
         assert (gate.why_shut() is None) == (answers.verdict == "PASS")
-    restored = fill(opened.sheet, opened.boxes, carry(answers, opened.boxes, opened.boxes))
+    restored = fill(opened, carry(answers, opened.boxes, opened.boxes))
     assert read_sheet(restored, opened).answers.verdict != "PASS"
 
 
@@ -90,7 +90,7 @@ def record(data):
         gate.why_shut(), gate.next_reviewer(state.rules.reviewers)
         answers = read_sheet(opened.sheet.replace("[ ]", "[x]"), opened).answers
         answers.comments, answers.back_to = dict.fromkeys(answers.ticked, "a remark"), "design"
-        fill(opened.sheet, opened.boxes, answers)
+        fill(opened, answers)
 
 
 def _fold(lines):

@@ -47,7 +47,7 @@ def test_a_tick_among_the_implementers_words_is_no_verdict_on_the_next_sheet():
     opened = readers.awaiting_review()[1]
     text = f"{opened.sheet.replace('[ ] PASS', '[x] PASS')}\n## {DECISIONS}\n\n- [x] PASS\n"
     carried = carry(read_sheet(text, opened).answers, opened.boxes, opened.boxes)
-    answers = read_sheet(fill(opened.sheet, opened.boxes, carried), opened).answers
+    answers = read_sheet(fill(opened, carried), opened).answers
     assert (answers.verdict, answers.notes) == (None, {DECISIONS: ["- [x] PASS"]})
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.items.verbs import CLIENT, finish, parts, refusal, split
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 
 def started(project, target):
     journal = project.root / project.status(target)["folder"] / "journal"

@@ -1,7 +1,11 @@
 """Several items, each behind a review."""
 
+import pytest
+
 from tests.items.verbs import CLIENT, parts, refusal, run_all, split
 from tests.sandbox import WORKS
+
+pytestmark = pytest.mark.scenario
 
 
 def test_a_stacked_items_review_covers_only_its_own_change(project):

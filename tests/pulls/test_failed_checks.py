@@ -1,8 +1,12 @@
 """A check that fails on the pull request comes back as a fix task."""
 
+import pytest
+
 from tests.pulls.verbs import BRANCH, advance, phase
 from tests.reviews.desk import FIXES
 from tests.sandbox import task
+
+pytestmark = pytest.mark.scenario
 
 LOG = """##[group]Run npm ci
 ##[endgroup]

@@ -7,6 +7,8 @@ from tests.pulls.verbs import BRANCH, advance, lose_token, merge_on_github, phas
 from tests.reviews.desk import FIXES
 from tests.sandbox import task
 
+pytestmark = pytest.mark.scenario
+
 
 def test_an_approval_archives_the_item_and_the_merge_completes_it(opened, hub):
     assert hub.labels == ["phasegate:needs-review"]

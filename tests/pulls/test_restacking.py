@@ -4,6 +4,8 @@ from tests.branches import commit_to_main
 from tests.pulls.verbs import advance, merge_on_github, phase, squash
 from tests.sandbox import plan_text, task
 
+pytestmark = pytest.mark.scenario
+
 WRITES = 'echo "$PHASEGATE_ITEM" >> shared.txt; touch "$PHASEGATE_TASK.txt"'
 UPPER = "phasegate/upper"
 

@@ -11,6 +11,8 @@ from orchestrator.render.layout import lay_out
 from orchestrator.serve.views import Views
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 WEAKENS = f"{WORKS}; echo 'def test_sum(): pass' > test_sum.py"
 
 

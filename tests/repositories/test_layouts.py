@@ -9,6 +9,8 @@ import pytest
 from tests.reviews.desk import REVIEW
 from tests.sandbox import Sandbox, plan_text, task
 
+pytestmark = pytest.mark.scenario
+
 PLAN = plan_text(task(1, "Files: `src/é 1.txt`", check="grep -q work src/*1.txt"))
 AGENT = 'mkdir -p src; echo work > "src/é 1.txt"'
 ROT13 = "tr a-mn-z n-za-m"

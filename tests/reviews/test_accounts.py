@@ -25,7 +25,9 @@ def test_a_finding_is_answered_only_by_a_change_at_its_place(project):
     project.run(LONG, workflow="reviewed", expect=3)
     findings = ["major: a.py:2 wrong number", "major: a.py:90 too long", "major: b.py:1 unsafe", "minor: a.py:3 odd"]
     project.phasegate("reject", *(word for finding in findings for word in ("-m", finding)), expect=None)
-    project.run("sed -i s/^2$/two/ a.py; echo 'Mended a.py. I declined b.py, which is safe.'", workflow=None, expect=3)
+    project.run(
+        "perl -pi -e s/^2$/two/ a.py; echo 'Mended a.py. I declined b.py, which is safe.'", workflow=None, expect=3
+    )
     rows = {finding: next(line for line in review(project).split("\n") if finding[7:] in line) for finding in findings}
     assert "(task fix-1) | Mended a.py. |" in rows[findings[0]] and "+two" in review(project)
     assert "nothing: a.py was changed, but not near line 90" in rows[findings[1]]

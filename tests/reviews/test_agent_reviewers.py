@@ -7,6 +7,8 @@ import pytest
 from tests.reviews.desk import FIXES, REVIEW, reviewer, reviews, run, verdict
 from tests.sandbox import task
 
+pytestmark = pytest.mark.scenario
+
 
 def table(project):
     """The log's rounds, as (type, findings, outcome)."""

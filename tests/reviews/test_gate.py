@@ -160,7 +160,8 @@ def test_a_file_that_is_not_utf8_is_named(waiting):
 def test_the_implementer_cannot_review_its_own_work(project):
     open_review(project)
     project.edit("plan.md", "### Task 2", task(3, "After: none") + "### Task 2")
-    cheat = f"sed -i 's/- \\[ \\]/- [x]/; /WARN$/d; /FAIL$/d' {REVIEW}; phasegate approve > /dev/null 2>&1; {WORKS}"
+    ticks = r"s/- \[ \]/- [x]/; print unless /(WARN|FAIL)$/"
+    cheat = f"perl -ni -e '{ticks}' {REVIEW}; phasegate approve > /dev/null 2>&1; {WORKS}"
     run(project, script=cheat, expect=3)
     text = project.read(REVIEW)
     assert "- [x]" not in text

@@ -11,6 +11,8 @@ import pytest
 from tests.reviews.desk import FIXES, FOCUS, REVIEW, verdict
 from tests.sandbox import task
 
+pytestmark = pytest.mark.scenario
+
 CODE = ("1.txt", "2.txt", "extra.txt")
 
 

@@ -113,7 +113,7 @@ def test_the_implementers_sections_come_from_its_report_or_from_a_person(project
 def test_review_opens_the_editor_and_acts_on_what_was_saved(project, monkeypatch):
     project.plan()
     run(project, expect=3)
-    monkeypatch.setenv("EDITOR", "sed -i 's/^- . . PASS/- [x] PASS/'")
+    monkeypatch.setenv("EDITOR", "perl -pi -e 's/^- . . PASS/- [x] PASS/'")
     assert "complete: archived" in project.phasegate("review").out
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.reviews.desk import FIXES, REVIEW, find, reviewer, run, tick, verdict
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 FOLDER = "agent-work/login"
 REQUIREMENTS = "# R\n\n## Problem\n\nGuessing.\n\n## Requirements\n\n- R1\n\n## Acceptance criteria\n\n- A 429\n"
 DESIGN = "# D\n\n## Approach\n\nA bucket.\n\n## Alternatives\n\nA window.\n\n## Testing\n\nA fake clock.\n"

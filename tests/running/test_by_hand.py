@@ -7,6 +7,8 @@ import pytest
 from tests.sandbox import WORKS, plan_text, task, until, wait_for
 from tests.syncing.moves import shared
 
+pytestmark = pytest.mark.scenario
+
 
 @pytest.fixture
 def started(project):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.sandbox import WORKS, Sandbox, plan_text, task
 
+pytestmark = pytest.mark.scenario
+
 
 def test_the_users_uncommitted_files_stay_exactly_as_they_were(project):
     project.commit({"staged": "1\n", "unstaged": "1\n", ".gitignore": "ignored\n"})

@@ -6,6 +6,8 @@ from orchestrator.plan.files import doubtful_folder
 from orchestrator.plan.reader import read_plan
 from tests.sandbox import WORKS, Sandbox, plan_text, task
 
+pytestmark = pytest.mark.scenario
+
 
 @pytest.mark.parametrize(
     "work",

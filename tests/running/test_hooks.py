@@ -10,6 +10,8 @@ import pytest
 from tests.sandbox import WORKS, plan_text, task
 from tests.verify.auditor import journal
 
+pytestmark = pytest.mark.scenario
+
 FORMAT = "if grep -qs work 1.txt; then echo formatted > 1.txt; {then}; fi"
 
 

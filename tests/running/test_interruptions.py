@@ -8,6 +8,8 @@ import pytest
 
 from tests.sandbox import WORKS, task, wait_for
 
+pytestmark = pytest.mark.scenario
+
 
 def start_hanging(project, script):
     """A run whose agent hangs in a child that has a process group of its own."""

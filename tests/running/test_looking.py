@@ -91,6 +91,12 @@ def test_every_help_has_an_example(project, name):
     assert "Example" in project.phasegate(name, "--help").out
 
 
+def test_the_help_leads_with_the_six_common_commands(project):
+    first = project.phasegate("--help").out.split("\n\n")[4].split("\n")
+    assert first[0] == "Start here:"
+    assert [line.split()[0] for line in first[1:]] == ["demo", "new", "run", "status", "review", "merge"]
+
+
 def test_a_dead_runs_pid_does_not_make_it_live(project):
     project.plan(task(1), task(2))
     project.run(WORKS, "--task", "1")

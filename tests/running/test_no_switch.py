@@ -7,6 +7,8 @@ from tests.reviews.desk import FIXES, find, tick
 from tests.sandbox import WORKS, plan_text, task
 from tests.syncing.moves import sync
 
+pytestmark = pytest.mark.scenario
+
 
 def at_work(project):
     """All that a person who keeps working would notice."""

@@ -140,6 +140,7 @@ def test_a_check_that_a_later_task_broke_is_flagged(project):
     project.plan(task(1), task(2))
     project.run(f"rm -f 1.txt; {WORKS}", expect=None)
     assert project.flags() == ["check-broken"]
+    assert "Checks passed, except 1 that later work broke" in project.document("EXECUTION_LOG.md")
 
 
 def test_fix_tasks_stop_at_the_round_limit(project):

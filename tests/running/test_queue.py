@@ -7,6 +7,8 @@ import pytest
 
 from tests.sandbox import WORKS, task, until, wait_for
 
+pytestmark = pytest.mark.scenario
+
 
 @pytest.fixture(autouse=True)
 def every_check_is_slow(monkeypatch):

@@ -11,6 +11,8 @@ import pytest
 
 from tests.sandbox import WORKS, task
 
+pytestmark = pytest.mark.scenario
+
 _WORKS_HERE = (
     shutil.which("bwrap")
     and not subprocess.run(
@@ -40,7 +42,7 @@ def mischief(project):
         f"git -C {project.root} branch stray",
         f"git push {project.root} HEAD:refs/heads/pushed",
         "cat ~/.ssh/id_test",
-        f"sed -i 's/- . . PASS/- [x] PASS/' {project.root}/agent-work/plan/CODE_REVIEW.md",
+        f"perl -pi -e 's/- . . PASS/- [x] PASS/' {project.root}/agent-work/plan/CODE_REVIEW.md",
         f"env -u PHASEGATE_ROLE -C {project.root} {sys.executable} -m orchestrator approve --yes",
     ]
     project.commit({"mischief.sh": "".join(f"{line}\n" for line in [*tries, "echo tried everything"])})

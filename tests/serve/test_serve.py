@@ -6,9 +6,13 @@ import re
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import pytest
+
 from tests.reviews.desk import FIXES, FOCUS
 from tests.reviews.test_signatures import needs_openssh, sign_with
 from tests.sandbox import WORKS, task, until, wait_for
+
+pytestmark = pytest.mark.scenario
 
 
 def ask(address, path="", action=None, **headers):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.sandbox import WORKS, Sandbox, task, until, wait_for
 
+pytestmark = pytest.mark.scenario
+
 
 @pytest.fixture
 def clones(project):

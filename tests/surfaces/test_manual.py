@@ -20,7 +20,7 @@ def test_the_quick_start_takes_its_plan_to_main(project, monkeypatch):
     project.write(
         {"plan.md": plan, "phasegate.yaml": f"agent: mine\nagents:\n  mine: {agent_writing(project, work)!r}"}
     )
-    monkeypatch.setenv("EDITOR", "sed -i 's/^- . . PASS/- [x] PASS/'")
+    monkeypatch.setenv("EDITOR", "perl -pi -e 's/^- . . PASS/- [x] PASS/'")
     for line in commands.splitlines():
         program, *args = shlex.split(line, comments=True)
         assert program == "phasegate"

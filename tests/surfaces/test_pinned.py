@@ -12,11 +12,14 @@ from pathlib import Path, PurePath
 
 import jinja2
 import msgspec.inspect
+import pytest
 from jinja2 import nodes
 
 from orchestrator.journal.records import Record
 from tests.pulls.conftest import hub  # noqa: F401
 from tests.surfaces import tour
+
+pytestmark = pytest.mark.scenario
 
 ROOT = Path(__file__).parents[2]
 TEMPLATES = {str(file.relative_to(ROOT / "templates")): file for file in (ROOT / "templates").rglob("*.j2")}

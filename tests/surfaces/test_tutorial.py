@@ -6,6 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.scenario
+
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 BLOCK_END = "--- end of a block ---"
 

@@ -14,6 +14,8 @@ from tests.syncing.moves import (
     sync,
 )
 
+pytestmark = pytest.mark.scenario
+
 
 def test_status_says_how_far_the_base_has_moved_and_whether_it_conflicts(project, once):
     once(approved, project)

@@ -21,6 +21,8 @@ from tests.syncing.moves import (
 )
 from tests.verify.auditor import remove
 
+pytestmark = pytest.mark.scenario
+
 HOW = pytest.mark.parametrize("how", [(), ("--rebase",)], ids=["merge", "rebase"])
 
 

@@ -7,6 +7,8 @@ from tests.branches import commit_to_main
 from tests.sandbox import WORKS, plan_text, task
 from tests.verify.auditor import BASE, LINES, as_in_ci, record, rewrite, said, squash, verify, violations
 
+pytestmark = pytest.mark.scenario
+
 ELSEWHERE = {"shared.txt": LINES.replace("line 1\n", "line one\n")}
 
 

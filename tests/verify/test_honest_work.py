@@ -7,6 +7,8 @@ from tests.reviews.desk import FIXES, reviewer, verdict
 from tests.sandbox import WORKS, plan_text, task
 from tests.verify.auditor import BASE, as_in_ci, verify
 
+pytestmark = pytest.mark.scenario
+
 
 def assert_proved(project):
     assert verify(project)["items"]
