@@ -166,7 +166,7 @@ def _parent(entry: Entry, latest: dict[str, _Nested], how: HowToRead) -> _Nested
     if not parent and how.version > 1 and (zero := latest.get(f"{stem}.0")):
         # Under a heading that is numbered 1, `1.0` may be only the first of its list.
         is_first = not entry.under and entry.caption and _NUMBERED_HEADING.match(entry.caption.text)
-        parent = None if is_first else zero
+        parent = None if is_first or entry.headings != zero.entry.headings else zero
     if parent and parent.entry.family != UNNUMBERED:
         return parent
     outer = entry.under

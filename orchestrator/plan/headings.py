@@ -16,13 +16,14 @@ from orchestrator.plan.prerequisites import in_prose, joined
 from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
+_FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
 DONE_MARK = pattern(
     r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
-    r"|[(\[](?i:done|completed?)[)\]]|\b(?:DONE|COMPLETED?)$"
-    r"|(?<=[^\W\d_]{2} )[—–-] (?i:done|completed?)$"
+    rf"|[(\[]{_FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?|IMPLEMENTED|SHIPPED)$"
+    rf"|(?<=[^\W\d_]{{2}} )[—–-] {_FINISHED}$"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
-_DONE_STATUS = pattern(r"\W*(?:done|complete|✅\W*$)", re.IGNORECASE)
+_DONE_STATUS = pattern(rf"\W*(?:(?:{_FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
 
 
 class Heading(Struct, frozen=True, gc=False):
@@ -74,7 +75,7 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
 def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
     """By a word or a sign in its heading, or in a `Status:` line right below that."""
     status = next((block.value for block in body[:3] if block.label == "status"), "")
-    is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or head.text.endswith(" [x]")
+    is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or head.text.endswith((" [x]", " ✅"))
     return bool(is_marked or _DONE_STATUS.match(status))
 
 

@@ -137,7 +137,7 @@ def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
     if how.version > 1 and entries and _are_only_words(entries, document):
         entries = with_unnumbered([], read_entries(document.blocks))
     if how.heading or (how.version > 1 and not titled and _may_be_other_lists(entries)):
-        from orchestrator.plan.formats.steps import choose
+        from orchestrator.plan.formats.freeform.choosing import choose
 
         chosen, left_out = choose(document, entries, name, how.heading)
         if isinstance(chosen, FoundTasks):
@@ -179,7 +179,7 @@ def _passed_over(document: Document, drafts: Sequence[Draft], outside: list[Bloc
         lines -= {each.block.line for each in used}
     if not (phases or lines):
         return []
-    from orchestrator.plan.formats.steps import described_work
+    from orchestrator.plan.formats.freeform.choosing import described_work
 
     return described_work(document, [draft.task for draft in drafts], phases, lines)
 

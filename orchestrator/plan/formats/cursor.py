@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from orchestrator.plan.checks import read_verification
 from orchestrator.plan.files import mentioned
-from orchestrator.plan.formats.sections import under_verification, with_final_checks
+from orchestrator.plan.formats.verification import under_verification, with_final_checks
 from orchestrator.plan.markdown import Document, line_offsets
 from orchestrator.plan.model import Draft, FoundTasks, Reference, StatusField, Task, plain_id
 from orchestrator.yamlfile import YamlFile
