@@ -16,14 +16,14 @@ from orchestrator.plan.prerequisites import in_prose, joined
 from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
-_FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
+FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
 DONE_MARK = pattern(
     r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
-    rf"|[(\[]{_FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?|IMPLEMENTED|SHIPPED)$"
-    rf"|(?<=[^\W\d_]{{2}} )[—–-] {_FINISHED}$"
+    rf"|[(\[]{FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?|IMPLEMENTED|SHIPPED)$"
+    rf"|(?<=[^\W\d_]{{2}} )[—–-] {FINISHED}$"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
-_DONE_STATUS = pattern(rf"\W*(?:(?:{_FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
+_DONE_STATUS = pattern(rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
 
 
 class Heading(Struct, frozen=True, gc=False):

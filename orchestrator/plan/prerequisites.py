@@ -19,7 +19,7 @@ _NOTHING = pattern(r"\(?(?:(?:none|nothing|n/a|no dependencies)\b|无|なし|[-�
 _EVERYTHING = pattern(rf"(?:all|everything)\b(?! (?:of )?(?:tasks? |t-?|{GROUP_WORD} )\d)", re.IGNORECASE)
 _ID = rf"(?:\d{{1,9}}_\d{{1,9}}|{ID})"
 _ITEM = (
-    rf"(?:({TASK_WORD}\s?)|({GROUP_WORD})s?\s?)?#?({_ID})"
+    rf"(?:({TASK_WORD}[\s-]?)|({GROUP_WORD})s?\s?)?#?({_ID})"
     rf"(?:\s?(?:[–~〜]|\.\.\.?|to|through|-(?=\S)|-\s(?=T-?\d))\s?(?:(?:{TASK_WORD}|{GROUP_WORD})\s?)?({_ID}))?"
     r"(?![A-Za-z0-9])"
 )

@@ -64,6 +64,21 @@ def titles(plan):
         "## Tasks\n- [ ] Pick\n- [ ] Pack\n## QA Results\n### Improvements\n- [ ] A taller ladder\n",
         "## Changes by page\n### 1. Pick\n### 2. Pack\n",
         "## Tracker\n### Tasks\n- [ ] Pick\n### Testing\n- [ ] Pack\n## Step 1: A\n## Tasks\n- [ ] All\n",
+        "## Détail des modifications\n### 1. Pick\n### 2. Pack\n",
+        "## План реализации\n### 1. Pick\n### 2. Pack\n",
+        "## Urgent\n### 1. Pick\n## Soon\n### 2. Pack\n",
+        "## Urgent\n### TREE-01: Pick\n## Soon\n### SHED-01: Pack\n",
+        "## Part A: Trees\n### JOB-1: Pick\n## Part B: Shed\n### JOB-2: Pack\n",
+        "## Plan 1: Pick\n### Changes required\n#### 1. Ladder\n#### 2. Bag\n## Plan 2: Pack\n",
+        "## Backend\n### 1. Pick\n## Frontend\n### Pack\n",
+        "## Backend\n### Ladder\n### Bag\n## Sequencing\n1. Pick\n2. Pack\n",
+        "## Execution\n| Step | Description |\n|--|--|\n| 1 | Pick |\n| 2 | Pack |\n## Changes\n### Ladder\n",
+        "## Phase 1: Pick\n## Phase 2: Pack\n## Phase 3: Juice (future)\n",
+        "## Phase 1: Pick\n## Phase 2: Pack\n## Exit checklist\n### Shed\n- [ ] It is swept\n",
+        "## Phase 1: Pick\n### Wiring\n- [ ] Hook\n### Changes\nAll.\n## Phase 2: Pack\n### Wiring\n- [ ] Lid\n",
+        "## Plan\n### Phase 1: Pick all\n### Phase 2: Rest\n## Steps\n### Phase 1: Pick\nHow.\n### Phase 2: Pack\n",
+        "## 1. Orchard goals\n## 2. Soil\n## 3. Sun\n## 4. Implementation steps & dates\n1. Pick\n2. Pack\n",
+        "## Scope\n### Pick\n### Pack\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
     ],
 )
@@ -79,6 +94,53 @@ def test_a_row_has_its_status_and_its_order(read):
     rows = "| 0 | Pick | complete | - |\n| 1 | Wash `a\\|b.py` | open | none |\n| 2 | Pack | | 0 |\n"
     plan = read(f"# A\n## Milestones\n| Phase | Milestone | Status | Depends on |\n|-|-|-|-|\n{rows}")
     assert [(t.id, t.done, t.after) for t in plan.tasks] == [("0", True, ()), ("1", False, ()), ("2", False, ("0",))]
+
+
+def test_a_series_under_any_heading_is_the_tasks_if_it_names_files_and_has_no_rival(read, refusal):
+    series = "## Omenat\n### 1. Pick\nIn `pick.py`.\n### 2. Pack\nIn `pack.py`.\n"
+    assert titles(read(f"# A\n{series}")) == ["Pick", "Pack"]
+    assert "more than one list" in refusal(f"# A\n{series}{series.replace('Omenat', 'Luumut')}").message
+
+
+def test_a_to_do_file_needs_no_boxes():
+    text = b"# Trees\n- Pick\n  - gently\n# Shed\n1. Pack\n"
+    assert titles(read_plan(text, "docs/TODO.md")) == ["Pick", "Pack"]
+    with pytest.raises(InputError, match="no tasks"):
+        read_plan(text, "docs/orchard.md")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "## Phase 1: Pick - implemented\n",
+        "## Phase 1: Pick (complete, in the autumn)\n",
+        "## Phase 1: Pick\n- **Status**: [x] Resolved\n",
+        "## Phase 1: Pick\n### 1. Ladder ✅\n### 2. Bag [DONE]\n",
+        "## Status\n| Phase | Status |\n|-|-|\n| P1 Trees | ✅ Done |\n| P2 Shed | Open |\n## Phase 1: Pick\n",
+    ],
+)
+def test_a_phase_is_done_however_the_plan_says_so(read, first):
+    plan = read(f"# A\n{first}## Phase 2: Pack (complete crates)\n### 1. Lid ✅\n### 2. Label\n")
+    assert [(t.title, t.done) for t in plan.tasks] == [("Pick", True), ("Pack (complete crates)", False)]
+
+
+@pytest.mark.parametrize(
+    ("status", "line"),
+    [("**Status:** Phase 1 shipped", 2), ("## Status\nAll is done.", 3), ("Status: not implemented", 0)],
+)
+def test_a_status_in_prose_is_named_as_left_out(read, status, line):
+    plan = read(f"# A\n{status}\n## Phase 1: Pick\n## Phase 2: Pack\n")
+    assert plan.left_out == (f"the status on line {line}, which marks no task done",) * bool(line)
+
+
+def test_a_prerequisite_may_be_spelt_as_a_ticket(read):
+    plan = read("### Task 001: Pick\n### Task 002: Wash\n### Task 003: Pack\n- **Dependencies**: `task-001`\n")
+    assert plan.tasks[2].after == ("001",)
+
+
+def test_a_dot_zero_box_under_a_heading_of_its_own_is_a_task(read):
+    plan = read("### Ladder\n- [ ] 7.0 Mend it\n### Trees\n- [ ] 7.1 Pick\n")
+    assert [task.id for task in plan.tasks] == ["7.0", "7.1"]
 
 
 def test_a_fix_with_no_list_is_one_task(read):

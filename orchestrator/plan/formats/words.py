@@ -19,18 +19,19 @@ _DECORATION = pattern(
 )
 
 STEP_WORDS = ("step", "paso", "passo", "schritt", "krok", "шаг", "langkah", "bước", "步骤", "步驟", "ステップ")
-PHASE_WORD = rf"(?:{GROUP_WORD}|faza|фаза|etapa|sprint|slice|batch|session|week|day)"
+PHASE_WORD = rf"(?:{GROUP_WORD}|faza|фаза|etapa|sprint|slice|batch|session|week|semana|semaine|woche|day)"
 
 _STEPS = _words(
-    r"""(?:[\w/-]++\ ){0,3}(?:steps|tasks|phases|stages|milestones|changes|to-?dos?|work\ items|fixes|commits)
+    r"""(?:[\w/-]++\ ){0,3}(?:steps|tasks|phases|stages|milestones|changes|to-?dos?|work\ items|fixes|commits|actions)
         (?:\ (?:required|needed|by\ \w++|to\ \w++|in\ order))?
     | (?:\w++\ )?(?:(?:implementation|execution|action|work|migration|refactor(?:ing)?|development|build|fix|phased)
         \ (?:plan|roadmap|phases)|(?:task|work|phase|step)\ (?:list|breakdown))
     | (?:the\ |detailed\ )?plan(?:\ of\ work)? | step.by.step.* | implementation | stories | (?:\w++\ ){0,2}roadmap
-    | (?:\w++\ (?:d[aeo]s?\ )?)?(?:étapes|tâches|changements|modifications|pasos|passos|tareas|tarefas|cambios|mudanças|alterações
-        |fases|etapas|schritte|aufgaben|änderungen|modifiche|kroki|langkah|perubahan|adımlar|bước
+    | (?:\w++\ (?:d[aeo]s?\ )?)?(?:étapes|tâches|changements|modifications|pass?os|tareas|tarefas|cambios|mudanças
+        |alterações|fases|etapas|schritte|aufgaben|änderungen|modifiche|kroki|langkah|perubahan|adımlar|bước
         |шаги|кроки|этапы|задачи|изменения)\b.{0,30}
     | (?:plano?|piano|план)\ (?:d[ei']\ ?)?(?:impl|a[cç]|tra|exec|ejec|реал|работ|действ)\w++ | umsetzung(?:splan)?
+    | \w*phasen
     | .{0,6}(?:步骤|任务|任務.{0,2}|步驟|計画|计划|路线图|改动清单|手順|ステップ|タスク|変更内容|단계|계획|변경\ ?사항)
     | 해야\ 할\ 것 | 할\ 일"""
 )
@@ -43,18 +44,23 @@ _WORK = _words(
     | 实现 | 实施 | 実装 | 変更 | 修正 | 修改 | 改动 | 구현"""
 )
 _OCCASIONS = "(?:deployment|release|launch|merge|commit|security|integration)"
+OPENING = _words(
+    r"""\b(?:[ck]ontext[eo]?|background|overview|summary|introduction|motivation|goals?|objectives?|résumé|resum(?:en|o)
+    | objectifs?|objetivos?|überblick|контекст|цел[ьи])\b
+    | 背景 | 概要 | 概述 | 目标 | 目的 | 개요 | 배경 | 목표 | 요약"""
+)
+"""How a document starts, and no list of work."""
 _ASIDE = _words(
-    rf"""\b(?:context[eo]?|background|overview|summary|problems?|motivation|goals?|objectives?|scope|current|existing
+    rf"""\b(?:problems?|scope|current|existing
     | analysis|findings|discoveries|root\ causes?|decisions?|alternatives?|options|considerations|principles|risks?
     | questions|assumptions|constraints|requirements|prerequisites?|preconditions|dependencies|notes|references?
     | future|later|next\ steps$|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
     | v[eé]rif\w++|validation|test(?:s|ing)?|criteria|acceptance|done|qa|usage|examples?|flows?|how\ it\ works
-    | status|compatibility|deferred|appendix|contents|introduction|reproduce|architecture|behaviou?rs|to\ consider
+    | status|compatibility|deferred|appendix|contents|reproduce|architecture|behaviou?rs|to\ consider
     | {_OCCASIONS}\ checklist|setup\ guide|pre-?work|preparation
-    | kontext|résumé|resum(?:en|o)|objectifs?|objetivos?|ris(?:ques|cos|iko|iken)|riesgos|arquite[ct]+ura
-    | контекст|цел[ьи]|риски|проверка|архитектура)\b
-    | 背景 | 验证 | 风险 | 概要 | 概述 | 技术栈 | 现状 | 目标 | 検証 | 現状 | 目的 | リスク
-    | 요약 | 개요 | 배경 | 목표 | 검증 | 리스크 | 현재 | 아키텍처 | 원칙"""
+    | nächste\ schritte|próximos\ pass?os|prochaines\ étapes|notas|ris(?:ques|cos|iko|iken)|riesgos|arquite[ct]+ura
+    | риски|проверка|архитектура)\b
+    | 验证 | 风险 | 技术栈 | 现状 | 検証 | 現状 | リスク | 검증 | 리스크 | 현재 | 아키텍처 | 원칙"""
 )
 _THE_PLAN = _words(r"implementation\ (?:steps|plan).* | (?:\S++\ ){2,12}?implementation\ plan")
 """In `Usage metrics implementation plan`, the first words only name its subject."""
@@ -62,7 +68,9 @@ _THE_PLAN = _words(r"implementation\ (?:steps|plan).* | (?:\S++\ ){2,12}?impleme
 AREA = _words(
     r"(?:back-?end|front-?end|server|client|database|api|ui)(?:\ (?:changes|plan))? | files\ to\ .* | [前后]端.*"
 )
+ACTION = _words(r"(?:new|add|update|create|build|write|fix|implement|remove|extend|show)\ ")
 FIX = _words(r"(?:the\ |proposed\ )?(?:fix|solution|changes?|implementation)")
+SCOPE = _words(r"(?:in\ )?scope | included | deliverables")
 KIND_OF_FILES = _words(r"(?:new|modified|changed|updated|deleted|removed|existing)(?:\ files?)?")
 OF_SEVERAL = ("phases", "steps", "milestones", "roadmap", "implementation plan", "路线图")
 TO_DO = _words(r"(?i:\bto-?dos?\b)")
@@ -84,12 +92,13 @@ TRACKS = _words(
     r"""(?:\w++\ ){0,2}(?:tasks?|subtasks|to-?dos?|progress)(?:\ list|\ track\w++|\ /\ subtasks)?
     | (?:(?:implementation|task|execution|progress|work)\ )?checklist | implementation\ status(?::.*)?"""
 )
+STATUS = _words(r"(?:\w++\ )?(?:status|progress)")
 PROGRESS = _words(r"(?:\w++\ ){0,2}(?:progress(?:\ track\w++)?|tracker)")
 
 NO_WORK = pattern(
     r"""\W*+(?: (?:out\ of\ scope|(?:explicit\ )?non-?goals|not\ (?:doing|in\ scope)|deferred\ to
         |no\ changes?\ (?:needed|to|required)).* | no\ (?:\w++\ ){1,2}changes(?:\ needed|\ required)?
-    | .{0,40}\ (?:unchanged|wireframes?|mock-?ups?) | .*\((?:future|out\ of\ scope|no\ changes?)\)
+    | .{0,40}\ (?:unchanged|wireframes?|mock-?ups?) | .*\((?:future|out\ of\ scope|no\ changes?)\)|deferred(?:\ \(.*)?
     | (?:context|background|overview|summary|problem|goals?|risks?|notes|open\ questions|future\ \w++)\W*+ )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -112,7 +121,9 @@ def _bare(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _role(name: str) -> Role:
-    if _ASIDE.search(name) and not _THE_PLAN.fullmatch(name):
+    if _THE_PLAN.fullmatch(name):
+        return "steps"
+    if OPENING.search(name) or _ASIDE.search(name):
         return "unknown" if name.startswith("implementation") and "notes" not in name else "aside"
     if name.startswith("no "):
         return "unknown"

@@ -1,5 +1,6 @@
 """A free-form plan often holds several lists. Where its structure does not say which is the tasks, it is refused."""
 
+import re
 import shlex
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -52,6 +53,7 @@ def choose(
         remarks = (f'"{each.title}" (line {document.blocks[each.position].line})' for each in chosen.remarks)
         left_out = [*remarks, *(_described(document, each) for each in others), *described_boxes(unused)]
         found = read_steps(document, chosen)._replace(read_as=_described(document, chosen))
+        left_out += found.left_out
         return found, left_out + _described_sections(sections[0], [chosen, *others], boxes)
     used = {box.position for box in chosen}
     others = [each for each in lists if each.rank >= STRONG and not any(map(each.holds, used))]
@@ -81,6 +83,8 @@ def described_work(document: Document, tasks: Sequence[Task], phases: list[Block
 def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry], name: str) -> TaskList | list[Entry]:
     top = max((each.rank for each in lists), default=0)
     best = [each for each in lists if each.rank == top > 0][:_MOST_RIVALS]
+    if len(best) == 2 and _tell_the_same(*best):
+        best = [max(best, key=lambda each: each.members[-1].end - each.members[0].position)]
     kept, work = [box for box in boxes if not is_side(box)], list(filter(may_be_work, boxes))
     if not best:
         unsure = [each for each in lists if each.kind in SERIES and len(each.members) > 1]
@@ -106,6 +110,13 @@ def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry],
     if apart or len(best) > 1:
         raise _refusal(document, name, "more than one list in it could be the tasks", best, apart)
     return best[0]
+
+
+def _tell_the_same(one: TaskList, other: TaskList) -> bool:
+    """Phases may be summed up in one place, and given in full in another."""
+    first, second = one.members[0], other.members[0]
+    shorter, longer = sorted(({*re.findall(r"\w+", each.title.lower())} for each in (first, second)), key=len)
+    return bool(first.word and shorter) and (first.word, first.id) == (second.word, second.id) and shorter <= longer
 
 
 def _is_a_series(steps: TaskList) -> bool:

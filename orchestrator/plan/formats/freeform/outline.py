@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from orchestrator.plan.formats.words import PHASE_WORD, STEP_WORDS, Role, name_of, role_of
+from orchestrator.plan.formats.words import PHASE_WORD, SCOPE, STEP_WORDS, Role, name_of, role_of
 from orchestrator.plan.markdown import Block
 from orchestrator.text import pattern
 
@@ -14,7 +14,7 @@ _BOLD = 7
 
 _NUMBERED = pattern(
     rf"""[\W_]{{0,8}}(?:\[\w{{1,12}}\]\ )?
-    (?: ({PHASE_WORD}|{"|".join(STEP_WORDS)}|change|fix|commit|pr|p(?=\d))\s*+\#?(?:(?<=\ )(?-i:[MPS])(?=\d))?
+    (?: ({PHASE_WORD}|{"|".join(STEP_WORDS)}|change|action|fix|commit|pr|p(?=\d))\s*+\#?(?:(?<=\ )(?-i:[MPS])(?=\d))?
         (\d{{1,3}}[A-Za-z]?(?:\.\d{{1,3}}){{0,2}}|(?-i:[IVX]{{1,4}}|[A-H])|[一二三四五六七八九十])
       | (?!\d\d:\d\d)(\d{{1,3}}[a-z]?(?:\.\d{{1,3}}){{0,2}}|(?-i:[A-H])(?=[.)]\ ))
         (?=[.):：、]|\ [—–-]\ |(?<=\.\d)\ |(?<=\.\d\d)\ ) )
@@ -23,7 +23,7 @@ _NUMBERED = pattern(
 )
 _LETTERED = pattern(
     r"""[\W_]{0,8}(?!(?i:option|approach|alternative|variant|example|scenario|case|test|risk|question|q\d|appendix|adr|v\d))
-    (?: ([A-Z]{2,8}-\d{1,3}) | [^\W\d_]{1,12}?[ #-]{0,2}(\d{1,3}|(?<=\ )[A-H]) )
+    (?: ([A-Z][A-Z\d.]{1,7}-\d{1,3}) | [^\W\d_]{1,12}?[ #-]{0,2}(\d{1,3}|(?<=\ )[A-H]) )
     (?:\ ?[:：.]\s|：|\ [—–-]\ ) [\s*_]*+ (.*)""",
     re.VERBOSE,
 )
@@ -72,7 +72,8 @@ class Chapter(Struct):
         if not self.block:
             return None
         own = role_of(self.block)
-        return "aside" if own == "unknown" and self.parent and self.parent.role == "aside" else own
+        is_inside = self.parent and self.parent.role == "aside" and not SCOPE.fullmatch(self.parent.name)
+        return "aside" if own == "unknown" and is_inside else own
 
     @property
     def own(self) -> range:

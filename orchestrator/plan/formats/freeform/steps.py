@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
@@ -12,11 +13,15 @@ from orchestrator.plan.formats.freeform.lists import TaskList
 from orchestrator.plan.formats.freeform.outline import Member
 from orchestrator.plan.formats.freeform.table import rows_as_tasks, steps_done, table_at
 from orchestrator.plan.formats.verification import under_verification, with_final_checks
-from orchestrator.plan.headings import DONE_MARK, is_marked_done
+from orchestrator.plan.formats.words import STATUS, name_of
+from orchestrator.plan.headings import DONE_MARK, FINISHED, is_marked_done
 from orchestrator.plan.ids import UsedIds
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Draft, FoundTasks
 from orchestrator.plan.people import manual_blocks, who_does
+from orchestrator.text import pattern
+
+_SAYS_FINISHED = pattern(rf"(?<!not )\b{FINISHED}\b|✅")
 
 
 def read_steps(document: Document, steps: TaskList) -> FoundTasks:
@@ -37,7 +42,22 @@ def read_steps(document: Document, steps: TaskList) -> FoundTasks:
         if draft.references and not all(each.name in known and each.name != draft.task.id for each in draft.references):
             draft.references = None
     with_final_checks(drafts, read_verification(under_verification(outside)))
-    return FoundTasks("steps", drafts, outside, context=document.text_of(outside))
+    return FoundTasks(
+        "steps", drafts, outside, left_out=_unread_status(outside, drafts), context=document.text_of(outside)
+    )
+
+
+def _unread_status(outside: Sequence[Block], drafts: Sequence[Draft]) -> tuple[str, ...]:
+    """Prose may say that steps are finished. Whoever is about to pay for them again should know."""
+    if any(draft.task.done for draft in drafts):
+        return ()
+    said = (
+        block
+        for above, block in pairwise([Block(0, ""), *outside])
+        if block.label == "status" or (above.level and STATUS.fullmatch(name_of(above)))
+        if _SAYS_FINISHED.search(block.text)
+    )
+    return tuple(f"the status on line {block.line}, which marks no task done" for block in islice(said, 1))
 
 
 def _draft(document: Document, member: Member, id: str, *, is_item: bool, is_done: bool) -> Draft:

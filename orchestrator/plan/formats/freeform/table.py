@@ -43,7 +43,8 @@ class Table(NamedTuple):
 
 
 def table_at(document: Document, block: Block) -> Table | None:
-    if not block.text.startswith("|") or block.language is not None:
+    is_first_row = block.line == 1 or "|" not in document.lines[block.line - 2]
+    if not (block.text.startswith("|") and is_first_row) or block.language is not None:
         return None
     lines = (document.lines[index] for index in range(block.line - 1, len(document.lines)))
     header, *rows = map(_cells, takewhile(lambda line: "|" in line, lines))
