@@ -107,7 +107,7 @@ def _cargo_folders(folder: Path) -> Iterator[str]:
     """Wherever the environment or a configuration file has cargo build."""
     yield from filter(None, map(os.environ.get, _CARGO_FOLDERS))
     home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-    for place in (home, *(each / ".cargo" for each in (folder, *folder.parents))):
+    for place in filter(os.path.isdir, (home, *(each / ".cargo" for each in (folder, *folder.parents)))):
         for name in ("config.toml", "config"):
             with suppress(OSError, ValueError, AttributeError):
                 text = (place / name).read_text()
@@ -120,6 +120,6 @@ def _cargo_folders(folder: Path) -> Iterator[str]:
 
 def _moved(entry: str, moves: dict[Path, Path]) -> str:
     for old, new in moves.items():
-        if Path(entry).is_relative_to(old) and (own := new / Path(entry).relative_to(old)).exists():
+        if old.name in entry and Path(entry).is_relative_to(old) and (own := new / Path(entry).relative_to(old)).exists():
             return str(own)
     return entry

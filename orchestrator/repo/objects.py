@@ -38,6 +38,7 @@ class Objects:
         self._git = git
         self._cat_file = BatchProcess(git, "cat-file", "--batch")
         self._recent: dict[str, _Object] = {}
+        self._last_changes: tuple[tuple[str, str], tuple[Change, ...]] = ("", ""), ()
 
     def id(self, name: str) -> str | None:
         return self._read(name)[0] or None
@@ -65,9 +66,13 @@ class Objects:
     def changes(self, old_tree: str, new_tree: str) -> "list[Change]":
         if old_tree == new_tree:
             return []
+        if (last := self._last_changes)[0] == (old_tree, new_tree):
+            return list(last[1])
         # Git echoes a line that names no object, and so the empty one marks the end of its answer.
         answer = self._diff_tree.ask(f"{old_tree} {new_tree}\n\n".encode(), _whole_answer)
-        return parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
+        changes = parse_changes(os.fsdecode(answer.partition(b"\n")[2][:-1]))
+        self._last_changes = (old_tree, new_tree), tuple(changes)
+        return changes
 
     @cached_property
     def _diff_tree(self) -> BatchProcess:

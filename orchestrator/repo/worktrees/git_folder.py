@@ -9,7 +9,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.repo.git import Setting
@@ -50,6 +50,7 @@ class GitFolder:
         self._alternates = self.path / "objects/info/alternates"
         self._start = "HEAD"
         self._has_refs = False
+        self._listed = ""
 
     def is_there(self) -> bool:
         """False if it was deleted, or if another repository has taken its place."""
@@ -106,13 +107,19 @@ class GitFolder:
                 yield key, value
         yield from _FIXED.items()
 
+    @contextmanager
+    def listing_refs(self) -> Iterator[None]:
+        """Git lists them for `add_hooks_and_refs` while the block runs."""
+        with self._repo.git.open("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *_REFS) as git:
+            yield
+            self._listed = os.fsdecode(git.communicate()[0])
+
     def add_hooks_and_refs(self) -> None:
         """The user's hooks, branches and tags, which only other programs look for."""
         self._copy_hooks()
         if self._has_refs:
             return
-        listed = self._repo.git.ask("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *_REFS).out
-        refs = [line.split(" ") for line in listed.split("\n")[:-1]]
+        refs = [line.split(" ") for line in self._listed.split("\n")[:-1]]
         packed = "".join(f"{commit} {name}\n" for commit, name, target in refs if not target)
         (self.path / "packed-refs").write_bytes(os.fsencode(packed))
         for _, name, target in refs:
@@ -163,6 +170,8 @@ def _quoted(text: str) -> str:
 
 def _copy(source: Path, target: Path) -> None:
     """Links are followed, so that no write to the copy reaches the original."""
+    if not (source.exists() or os.path.lexists(target)):
+        return
     if source.is_file():
         target.parent.mkdir(exist_ok=True)
         _put(target, source.read_bytes())

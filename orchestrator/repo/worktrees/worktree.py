@@ -82,9 +82,10 @@ class Worktree:
         for file in (self.folder / change.path for change in (self.repo.changes(commit, tree) if tree else ())):
             if file.parent.resolve() == file.parent and file.is_file():
                 file.unlink()
-        self._read_tree(tree or commit)
-        self._builds.put_aside(self._dependencies.roots())
-        self._clean("-x")
+        with self._git_folder.listing_refs():
+            self._read_tree(tree or commit)
+            self._builds.put_aside(self._dependencies.roots())
+            self._clean("-x")
         # What a partial clone or LFS has just fetched need not be fetched again.
         self._git_folder.hand_over()
 
