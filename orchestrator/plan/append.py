@@ -36,7 +36,7 @@ def append_task(data: bytes, name: str, new: NewTask, how: HowToRead = LATEST) -
     plan, document = read_plan(data, name, may_be_empty=True, how=how), read_document(data, name)
     if plan.read_as:
         raise _refusal(name, f"its tasks are {plan.read_as}, which `add` cannot extend", "Add this one in an editor.")
-    titled, entries = find_tasks(document)
+    titled, entries = find_tasks(document, how)
     kept = () if [(task.title, task.text) for task in plan.tasks] == [_PLACEHOLDER] else plan.tasks
     if entries:
         written_ids = [entry.id for entry in entries]

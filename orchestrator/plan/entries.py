@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from orchestrator.plan.ids import TASK_WORD, follows
 from orchestrator.plan.markdown import Block
+from orchestrator.plan.model import LATEST, HowToRead
 from orchestrator.text import pattern
 
 UNNUMBERED = "?"
@@ -27,6 +28,7 @@ _ITEM = pattern(
 )
 DONE = pattern(r"[\s*_\[]*+(?:[✅✔✓☑]|(?:x|done|completed?)\b)", re.IGNORECASE)
 _DRAWN_BOX = pattern(r"(?:\[[^\]]{0,9}\]|[^\x00-\u2000\w]{1,2}) ++")
+_MISTYPED_BOX = pattern(r"\[[ xX]{0,3}\] ")
 
 _CRITERIA = pattern(
     r"criteri|definition of done|\bdod\b|^\W*+(?:acceptance|done when|review focus|validation commands|open questions)"
@@ -60,7 +62,7 @@ class Entry(Struct, gc=False):
     """The heading or paragraph that its list follows."""
 
 
-def read_entries(blocks: Sequence[Block]) -> list[Entry]:
+def read_entries(blocks: Sequence[Block], how: HowToRead = LATEST) -> list[Entry]:
     entries: list[Entry] = []
     headings: tuple[Block, ...] = ()
     caption: Block | None = None
@@ -73,7 +75,7 @@ def read_entries(blocks: Sequence[Block]) -> list[Entry]:
             caption = block
         elif not block.bullet:
             caption = caption if block.indent or block.language is not None else block
-        elif block.box is not None or not outer:
+        elif block.box is not None or not outer or (how.version > 1 and _MISTYPED_BOX.match(block.text)):
             drawn = _DRAWN_BOX.match(block.text) if block.box is None else None
             match = _ITEM.match(block.text, drawn.end() if drawn else 0)
             assert match
@@ -92,12 +94,13 @@ def read_entries(blocks: Sequence[Block]) -> list[Entry]:
     return entries
 
 
-def numbered(entries: Sequence[Entry]) -> list[Entry]:
+def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
     """The entries whose ids make them tasks."""
     with_ids = [entry for entry in entries if entry.id and not (entry.under and _is_step(entry, entry.under))]
     boxed = [entry for entry in with_ids if entry.block.box is not None]
     if not boxed:
-        with_ids = [entry for entry in with_ids if entry.family == "T"]
+        letters = ("T", "TASK") if how.version > 1 else ("T",)
+        with_ids = [entry for entry in with_ids if entry.family in letters]
     elif len(boxed) < len(with_ids):
         with_ids = [entry for entry in with_ids if entry.block.box is not None or entry.sentence != entry.block.text]
     captions = {entry.caption.line: entry for entry in with_ids if entry.caption}
@@ -115,6 +118,17 @@ def numbered(entries: Sequence[Entry]) -> list[Entry]:
             found[entry.position] = entry
             taken.add(entry.id)
     return [found[position] for position in sorted(found)]
+
+
+def are_only_words(with_ids: Sequence[Entry], entries: Sequence[Entry]) -> bool:
+    """`T20 matches only`, `6 lanes` and a date start sentences, since nothing counts up to them."""
+    first = with_ids[0].id
+    if len(with_ids) < 3 and all(each.block.box is None for each in with_ids):
+        return not first.endswith("1")
+    boxes = sum(each.block.box is not None and not each.block.indent for each in entries)
+    return bool(re.match(r"20\d\d-\d\d-\d\d", first)) or (
+        first.isdecimal() and int(first) > 1 and 2 * len(with_ids) < boxes
+    )
 
 
 def with_unnumbered(tasks: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry]:

@@ -19,10 +19,11 @@ STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNO
 FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
 DONE_MARK = pattern(
     r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
-    rf"|[(\[]{FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?|IMPLEMENTED|SHIPPED)$"
+    rf"|[(\[]{FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?)$"
     rf"|(?<=[^\W\d_]{{2}} )[—–-] {FINISHED}$"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
+_ENDS_DONE = pattern(rf" (?:\[x\]|✅|\({FINISHED}\))$")
 _DONE_STATUS = pattern(rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
 
 
@@ -73,9 +74,9 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
 
 
 def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
-    """By a word or a sign in its heading, or in a `Status:` line right below that."""
+    """By a word or a sign in its heading, at either end of its item, or in a `Status:` line right below that."""
     status = next((block.value for block in body[:3] if block.label == "status"), "")
-    is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or head.text.endswith((" [x]", " ✅"))
+    is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or _ENDS_DONE.search(head.text[-16:])
     return bool(is_marked or _DONE_STATUS.match(status))
 
 

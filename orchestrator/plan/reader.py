@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.checks import Checks
-from orchestrator.plan.entries import UNNUMBERED, Entry, numbered, read_entries, with_unnumbered
+from orchestrator.plan.entries import UNNUMBERED, Entry, are_only_words, numbered, read_entries, with_unnumbered
 from orchestrator.plan.fields import entries_under
 from orchestrator.plan.files import from_root, is_outside
 from orchestrator.plan.formats import read_format
@@ -107,20 +107,21 @@ def _no_tasks(document: Document, name: str) -> InputError:
     return bad_plan(name, 1, "the plan has no tasks", f"{hint} {drafting}")
 
 
-def find_tasks(document: Document) -> tuple[list[headings.Heading], list[Entry]]:
+def find_tasks(document: Document, how: HowToRead) -> tuple[list[headings.Heading], list[Entry]]:
     """The headings that are tasks or else the list items that are, with their parents."""
     blocks = document.blocks
     titled = headings.task_headings(blocks, task_title)
     if titled and not _may_be_remarks(titled, blocks):
         return titled, []
-    entries = read_entries(blocks)
-    with_ids = numbered(entries)
+    entries = read_entries(blocks, how)
+    with_ids = numbered(entries, how)
     titled = titled or headings.task_headings(blocks, short_title)
     boxed = [entry for entry in with_ids if entry.block.box is not None]
     # Plain numbers under a task's heading are its steps.
     if titled and not (len(boxed) > len(titled) and (boxed[0].family == "T" or boxed[0].position < titled[0].position)):
         return titled, []
-    return [], with_unnumbered(with_ids, entries)
+    are_ids = how.version == 1 or not (with_ids and are_only_words(with_ids, entries))
+    return [], with_unnumbered(with_ids if are_ids else [], entries)
 
 
 def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool:
@@ -132,10 +133,8 @@ def _may_be_remarks(titled: list[headings.Heading], blocks: list[Block]) -> bool
 
 
 def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
-    titled, entries = find_tasks(document)
+    titled, entries = find_tasks(document, how)
     left_out: list[str] = []
-    if how.version > 1 and entries and _are_only_words(entries, document):
-        entries = with_unnumbered([], read_entries(document.blocks))
     if how.heading or (how.version > 1 and not titled and _may_be_other_lists(entries)):
         from orchestrator.plan.formats.freeform.choosing import choose
 
@@ -156,19 +155,6 @@ def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
     if how.version > 1 and not left_out:
         left_out = _passed_over(document, drafts, outside, entries)
     return FoundTasks(dialect, drafts, outside, read_as, tuple(left_out), document.text_of(outside) * is_described)
-
-
-def _are_only_words(entries: Sequence[Entry], document: Document) -> bool:
-    """`T20 matches only`, `6 lanes` and a date start sentences, since nothing counts up to them."""
-    if len(entries) < 3 and all(each.block.box is None for each in entries):
-        return not entries[0].id.endswith("1")
-    first = next((each for each in entries if each.family != UNNUMBERED), None)
-    if first and re.match(r"20\d\d-\d\d-\d\d", first.id):
-        return True
-    if not (first and first.id.isdecimal() and int(first.id) > 1):
-        return False
-    boxes = sum(block.box is not None and not block.indent for block in document.blocks)
-    return 2 * sum(each.family != UNNUMBERED for each in entries) < boxes
 
 
 def _passed_over(document: Document, drafts: Sequence[Draft], outside: list[Block], used: Sequence[Entry]) -> list[str]:

@@ -120,6 +120,10 @@ def _cargo_folders(folder: Path) -> Iterator[str]:
 
 def _moved(entry: str, moves: dict[Path, Path]) -> str:
     for old, new in moves.items():
-        if old.name in entry and Path(entry).is_relative_to(old) and (own := new / Path(entry).relative_to(old)).exists():
+        if (
+            old.name in entry
+            and Path(entry).is_relative_to(old)
+            and (own := new / Path(entry).relative_to(old)).exists()
+        ):
             return str(own)
     return entry

@@ -78,6 +78,7 @@ def titles(plan):
         "## Phase 1: Pick\n### Wiring\n- [ ] Hook\n### Changes\nAll.\n## Phase 2: Pack\n### Wiring\n- [ ] Lid\n",
         "## Plan\n### Phase 1: Pick all\n### Phase 2: Rest\n## Steps\n### Phase 1: Pick\nHow.\n### Phase 2: Pack\n",
         "## 1. Orchard goals\n## 2. Soil\n## 3. Sun\n## 4. Implementation steps & dates\n1. Pick\n2. Pack\n",
+        "## Earlier\n- [x] Plant\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Scope\n### Pick\n### Pack\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
     ],
@@ -141,6 +142,22 @@ def test_a_prerequisite_may_be_spelt_as_a_ticket(read):
 def test_a_dot_zero_box_under_a_heading_of_its_own_is_a_task(read):
     plan = read("### Ladder\n- [ ] 7.0 Mend it\n### Trees\n- [ ] 7.1 Pick\n")
     assert [task.id for task in plan.tasks] == ["7.0", "7.1"]
+
+
+def test_a_box_with_a_stray_space_is_still_a_task(read):
+    text = "- [ ] 1. Harvest\n  - [x] 1.1 Pick\n  - [x ] 1.2 Wash\n  - [] 1.3 Pack\n"
+    assert [(t.title, t.done) for t in read(text).tasks] == [("Pick", True), ("Wash", True), ("Pack", False)]
+    assert titles(read_plan(text.encode(), "plan.md", how=HowToRead(1))) == ["Pick"]
+
+
+def test_a_word_may_stand_in_a_tasks_box(read):
+    plan = read("## Phase 1: Trees\n- [DONE] **TASK-001**: Pick\n- [TODO] **TASK-002**: Pack\n")
+    assert [(t.title, t.done) for t in plan.tasks] == [("Pick", True), ("Pack", False)]
+
+
+def test_an_item_may_end_in_its_mark(read):
+    plan = read("# A\n## Steps\n1. Pick the red apples (done)\n2. Wash them in the shed ✅\n3. Set the crate to DONE\n")
+    assert [task.done for task in plan.tasks] == [True, True, False]
 
 
 def test_a_fix_with_no_list_is_one_task(read):
@@ -312,6 +329,7 @@ def test_two_lists_that_could_be_the_tasks_are_refused_until_one_is_chosen(refus
         "# A\n## Design\nProse.\n## Verification\n- [ ] It works\n",
         "# A\n## Spring\nPrune.\n## Autumn\n### Changes required\n1. Pick\n2. Pack\n",
         "# A\n## 1. Goal\n## 2. Scope\n### 2.1 In\n## 3. Model\n### 3.1 Tree\n## 4. Crate strategy\n### 4.1 Wood\n",
+        "# A\n## 0. Snapshot\n## 1. Scope and rules\n## 2. Layout\n## 3. Soil\n## 4. Sun\n",
         "# A\n## Wishes\n## 3. Stack\n## 4. Layout\n",
         "# A\n## Design\nProse.\n## Open questions\n- [ ] Which crate?\n",
         "# A\n## In progress\n### A taller ladder\n## Release checklist\n- [ ] Tag it\n",

@@ -86,7 +86,7 @@ BESIDE_THE_WORK = _words(
     r"open\ questions | dev\ notes | qa\ results | verification\ log | compatibility\ verification | 完了条件"
 )
 AFTERWARDS = _words(rf"(?:pre-|post-)?{_OCCASIONS}\ checklist")
-SUMS_UP = _words(r"checklist | criteria | \bgates?\b | ^deliverables$ | чек-?лист | 清单 | チェックリスト | 체크리스트")
+SUMS_UP = _words(r"checklist|criteria|\bgates?\b|\bsuccess$| ^deliverables$|чек-?лист|清单|チェックリスト|체크리스트")
 """Beside steps, such a heading's boxes only look back over them."""
 TRACKS = _words(
     r"""(?:\w++\ ){0,2}(?:tasks?|subtasks|to-?dos?|progress)(?:\ list|\ track\w++|\ /\ subtasks)?

@@ -103,7 +103,8 @@ def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry],
     if any(map(tracks_work, apart)):
         # A plan may end with a second checklist that sums up its progress.
         return list(filter(is_progress, boxes)) or list(filter(tracks_work, apart))
-    apart = [box for box in apart if not sums_up(box)]
+    # What is ticked above the steps is the work that led up to them.
+    apart = [box for box in apart if not (sums_up(box) or (box.done and box.position < best[0].members[0].position))]
     if not apart and best[0].kind in ("headings", "bullets"):
         # A heading such as "API changes" over a plain list does not outweigh numbered headings elsewhere.
         best = [*filter(_is_a_series, lists), *best]

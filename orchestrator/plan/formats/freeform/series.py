@@ -33,7 +33,9 @@ def series_in(chapter: Chapter) -> Iterator[Series]:
             # `1. Overview`, `2. Goals` and `3. Steps` are the chapters of a document.
             chapters = sum(step.role in ("aside", "steps") and step.is_short for step in steps)
             has_chapters = chapters > 1 and chapters * 4 >= len(steps) and not chapter.name.endswith("steps")
-            is_prose = not chapter.block and (_opens(steps[0]) or all(step.role == "aside" for step in steps))
+            is_prose = not chapter.block and (
+                any(map(_opens, steps[:2])) or all(step.role == "aside" for step in steps)
+            )
             is_outline = has_chapters or is_prose or any(map(_holds_the_plan, steps))
             is_other = is_outline or _is_a_rest(chapter, members) or _is_one_of_many(chapter)
             yield Series(members, has_word, not is_other)
@@ -49,10 +51,11 @@ def _is_first(step: Chapter, parent: Chapter) -> bool:
     return bool(step.member and (step.member.id in ("0", "1") or parent.block))
 
 
-def _opens(first: Chapter) -> bool:
+def _opens(chapter: Chapter) -> bool:
     """`1. System goals` starts a document, and `1. Add a summary page` a list of work."""
-    words = first.name.split()
-    return len(words) <= 4 and not ACTION.match(first.name) and bool(OPENING.search(" ".join(words[-1:])))
+    words = chapter.name.split()
+    is_opening = OPENING.search(" ".join(words[-1:])) or words[:1] == ["scope"]
+    return bool(is_opening) and len(words) <= 4 and not ACTION.match(chapter.name)
 
 
 def _is_a_rest(chapter: Chapter, members: Sequence[Member]) -> bool:
