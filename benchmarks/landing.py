@@ -57,6 +57,10 @@ def side_by_side(lab: Lab) -> Iterator[Figure]:
     tasks, jobs, agent = 24, 8, 5
     plan = plan_of(tasks, lambda number: "none")
     command = [*_run(lab, f"sleep {agent}; {AGENT}"), "--jobs", str(jobs)]
+    chain = lab.seconds(command, lab.repository(plan_of(tasks // jobs)))
+    yield Figure(
+        "One task in each of three waves, to the ideal", chain / (tasks / jobs * agent), detail=f"{chain:.1f} s"
+    )
     for check, limit, repeats in ((0, 1.1, 3), (2, 1.25, 1)):
         whole = [*command, "--check", f"sleep {check}"] if check else command
         took = by_turns({"": lambda whole=whole: lab.seconds(whole, lab.repository(plan))}, repeats)[""]

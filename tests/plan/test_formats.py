@@ -160,6 +160,11 @@ def test_an_item_may_end_in_its_mark(read):
     assert [task.done for task in plan.tasks] == [True, True, False]
 
 
+def test_a_list_that_goes_on_is_not_said_to_be_under_its_first_heading(read):
+    plan = read("# A\n## Urgent\n### 1. Pick\n## Soon\n### 2. Pack\n")
+    assert plan.read_as == '2 numbered headings from "Urgent" (line 3)'
+
+
 def test_a_fix_with_no_list_is_one_task(read):
     plan = read("# Mend the ladder\n## Root cause\nA rung.\n## Fix\nEdit `rung.py`.\n## Verification\n- Run `pytest`\n")
     assert [(t.title, t.files, t.checks) for t in plan.tasks] == [("Mend the ladder", ("rung.py",), ("pytest",))]

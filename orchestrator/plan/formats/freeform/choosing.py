@@ -167,7 +167,7 @@ def _described(document: Document, steps: TaskList) -> str:
         len(steps.members),
         first.word if first.word in ("phase", "milestone", "part", "stage") else _KINDS.get(steps.kind, "item"),
     )
-    place = "under" if steps.under else "from"
+    place = "under" if steps.under and not steps.is_spread else "from"
     return f'{size} {place} "{_name(document, steps)}" (line {document.blocks[first.position].line})'
 
 

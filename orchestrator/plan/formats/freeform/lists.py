@@ -57,6 +57,8 @@ class TaskList(Struct):
     """What is numbered with it, and asks for no work."""
     is_possible: bool = False
     """Whether nothing speaks against it, even if nothing speaks for it."""
+    is_spread: bool = False
+    """Whether it goes on under later headings."""
 
     def holds(self, position: int) -> bool:
         return self.members[0].position <= position < self.members[-1].end
@@ -66,7 +68,7 @@ class TaskList(Struct):
         numbered = enumerate(later.members, len(self.members) + 1)
         self.members += [replace(each, id=str(number)) if count_on else each for number, each in numbered]
         self.remarks += later.remarks
-        self.rank = max(self.rank or STRONG, later.rank)
+        self.rank, self.is_spread = max(self.rank or STRONG, later.rank), True
 
 
 def task_lists(document: Document, chapters: Sequence[Chapter]) -> list[TaskList]:
