@@ -99,8 +99,8 @@ def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
     with_ids = [entry for entry in entries if entry.id and not (entry.under and _is_step(entry, entry.under))]
     boxed = [entry for entry in with_ids if entry.block.box is not None]
     if not boxed:
-        letters = ("T", "TASK") if how.version > 1 else ("T",)
-        with_ids = [entry for entry in with_ids if entry.family in letters]
+        drawn = ("TASK",) if how.version > 1 else ()
+        with_ids = [e for e in with_ids if e.family == "T" or (e.family in drawn and e.sentence != e.block.text)]
     elif len(boxed) < len(with_ids):
         with_ids = [entry for entry in with_ids if entry.block.box is not None or entry.sentence != entry.block.text]
     captions = {entry.caption.line: entry for entry in with_ids if entry.caption}

@@ -78,6 +78,7 @@ def titles(plan):
         "## Phase 1: Pick\n### Wiring\n- [ ] Hook\n### Changes\nAll.\n## Phase 2: Pack\n### Wiring\n- [ ] Lid\n",
         "## Plan\n### Phase 1: Pick all\n### Phase 2: Rest\n## Steps\n### Phase 1: Pick\nHow.\n### Phase 2: Pack\n",
         "## 1. Orchard goals\n## 2. Soil\n## 3. Sun\n## 4. Implementation steps & dates\n1. Pick\n2. Pack\n",
+        "## Tickets\n- TASK-1: Rot\n- TASK-2: Wasps\n- TASK-3: Hail\n## Step 1: Pick\n## Step 2: Pack\n",
         "## Earlier\n- [x] Plant\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Scope\n### Pick\n### Pack\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
@@ -107,7 +108,7 @@ def test_a_to_do_file_needs_no_boxes():
     text = b"# Trees\n- Pick\n  - gently\n# Shed\n1. Pack\n"
     assert titles(read_plan(text, "docs/TODO.md")) == ["Pick", "Pack"]
     with pytest.raises(InputError, match="no tasks"):
-        read_plan(text, "docs/orchard.md")
+        read_plan(b"# Todo app\n" + text, "docs/todo-app.md")
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,8 @@ FIX = _words(r"(?:the\ |proposed\ )?(?:fix|solution|changes?|implementation)")
 SCOPE = _words(r"(?:in\ )?scope | included | deliverables")
 KIND_OF_FILES = _words(r"(?:new|modified|changed|updated|deleted|removed|existing)(?:\ files?)?")
 OF_SEVERAL = ("phases", "steps", "milestones", "roadmap", "implementation plan", "路线图")
-TO_DO = _words(r"(?i:\bto-?dos?\b)")
+TO_DO = pattern(r"(?i)\W*+to-?dos?(?:\.\w++)?\W*+|.*\bto-?do list\W*+")
+"""For a file's name or its title. `Todo app` is none."""
 
 VERIFICATION = _words(
     r"""(?:(?:automated|manual|final|post-\w++)\ )?(?:verif(?:y|ication)|validation)

@@ -101,7 +101,7 @@ def last_resort(
     title = next((block.text for block in document.blocks if block.level), "")
     series = [each for each in lists if each.kind in SERIES]
     found = [each for each in series if each.is_possible and _is_about_code(document, each)]
-    if not series and TO_DO.search(f"{name.rpartition('/')[2]} {title}"):
+    if not series and any(map(TO_DO.fullmatch, (name.rpartition("/")[2], title[:120]))):
         found = _to_dos(document, chapters)
     elif not series:
         found = _one_change(chapters, title)
