@@ -18,12 +18,15 @@ from orchestrator.text import pattern
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
 DONE_MARK = pattern(
-    r"(?:[—–-] )?(?:[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
-    rf"|[(\[]{FINISHED}(?:(?:[,:;]| [—–-]| \d)[^()\[\]]*+)?[)\]]|\b(?:DONE|COMPLETED?)$"
+    r"(?:[—–-] )?(?:(?<!\ba )(?<!the )[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
+    rf"|[(\[]{FINISHED}(?:(?: [—–-]|,? \d{{4}})[^()\[\]]*+)?[)\]]"
+    r"|(?<!\b(?:to|as|is) )(?<!status )\b(?:DONE|COMPLETED?)$"
     rf"|(?<=[^\W\d_]{{2}} )[—–-] {FINISHED}$"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
 _ENDS_DONE = pattern(rf" (?:\[x\]|✅|\({FINISHED}\))$")
+_UNFINISHED = pattern(r"❌|(?<!100)%|\b(?i:not (?:yet|done|complete)|partial\w*+|partly|mostly)\b")
+_RESERVATION = pattern(r"(?i)\b(?:except|still|only|but)\b")
 _DONE_STATUS = pattern(rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
 
 
@@ -77,7 +80,10 @@ def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
     """By a word or a sign in its heading, at either end of its item, or in a `Status:` line right below that."""
     status = next((block.value for block in body[:3] if block.label == "status"), "")
     is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or _ENDS_DONE.search(head.text[-16:])
-    return bool(is_marked or _DONE_STATUS.match(status))
+    is_struck = head.text.startswith("~~") and head.text.endswith("~~")
+    if _DONE_STATUS.match(status):
+        return not (_UNFINISHED.search(status) or _RESERVATION.search(status))
+    return is_struck or bool(is_marked and not _UNFINISHED.search(head.text[-40:]))
 
 
 def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> None:

@@ -79,6 +79,13 @@ def titles(plan):
         "## Plan\n### Phase 1: Pick all\n### Phase 2: Rest\n## Steps\n### Phase 1: Pick\nHow.\n### Phase 2: Pack\n",
         "## 1. Orchard goals\n## 2. Soil\n## 3. Sun\n## 4. Implementation steps & dates\n1. Pick\n2. Pack\n",
         "## Tickets\n- TASK-1: Rot\n- TASK-2: Wasps\n- TASK-3: Hail\n## Step 1: Pick\n## Step 2: Pack\n",
+        "## Steps\n1. Pick\n2. Pack\n## Checklist\n- [ ] Tests pass\n- [ ] Docs updated\n",
+        "## Changes\n### Pick\n### Pack\n## Before merging\n- [ ] Ask the farmer\n",
+        "## Changes\n- Pick\n- Pack\n## Deployment steps\n1. Merge\n2. Restart\n",
+        "## Approach\n1. Pick\n2. Pack\n## Breaking changes\n1. Lids\n2. Labels\n",
+        "## Plan\nToday it goes so:\n1. Shake\n\nInstead:\n1. Pick\n2. Pack\n\nOut of scope:\n1. Juice\n",
+        "## Changes\nThere are two sorts:\n1. Red\n2. Green\n### Pick\n### Pack\n",
+        "## Tickets\n### TREE-999: Pick\n### TREE-1000: Pack\n",
         "## Earlier\n- [x] Plant\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Scope\n### Pick\n### Pack\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
@@ -115,7 +122,7 @@ def test_a_to_do_file_needs_no_boxes():
     "first",
     [
         "## Phase 1: Pick - implemented\n",
-        "## Phase 1: Pick (complete, in the autumn)\n",
+        "## Phase 1: Pick (complete — in the autumn)\n",
         "## Phase 1: Pick\n- **Status**: [x] Resolved\n",
         "## Phase 1: Pick\n### 1. Ladder ✅\n### 2. Bag [DONE]\n",
         "## Status\n| Phase | Status |\n|-|-|\n| P1 Trees | ✅ Done |\n| P2 Shed | Open |\n## Phase 1: Pick\n",
@@ -164,6 +171,50 @@ def test_an_item_may_end_in_its_mark(read):
 def test_a_list_that_goes_on_is_not_said_to_be_under_its_first_heading(read):
     plan = read("# A\n## Urgent\n### 1. Pick\n## Soon\n### 2. Pack\n")
     assert plan.read_as == '2 numbered headings from "Urgent" (line 3)'
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Pick - NOT DONE",
+        "Pick — PARTIALLY COMPLETE",
+        "Pick - 50% COMPLETE",
+        "Pick (done: 2 of 5)",
+        "Pick (✅ red, ❌ green)",
+        "Move full crates to DONE",
+        "Show a ✓ on full crates",
+        "Add tabs (completed, open)",
+        "Build the shed from the mockups",
+    ],
+)
+def test_a_word_of_the_title_is_no_mark(read, title):
+    first, _ = read(f"## Step 1: {title}\n## Step 2: Pack\n").tasks
+    assert (first.title, first.done) == (title, False)
+
+
+def test_a_status_with_a_reservation_is_open(read):
+    assert not read("## Step 1: Pick\n**Status:** Done except for the top\n").tasks[0].done
+
+
+def test_work_beside_the_numbered_steps_is_named_as_left_out(read):
+    plan = read("# A\n## Changes\n### 1. Pick\n### 2. Pack\n### Docs\n## Tests to add\n- One for lids\n")
+    assert plan.left_out == ('"Docs" (line 5)', 'the text under "Tests to add"')
+
+
+def test_a_word_in_a_path_makes_no_aside(read):
+    paths = ["`src/context.py`", "`src/pick.py`", "`tests/pick.test.ts`"]
+    assert titles(read("# A\n## Changes\n" + "".join(f"### {path}\n" for path in paths))) == paths
+
+
+def test_a_list_of_checks_may_follow_the_steps_under_one_heading(read):
+    plan = read("# A\n## Plan\n1. Pick\n2. Pack\n\n**Verification**\n1. Run `pytest`\n")
+    assert [(t.title, t.checks) for t in plan.tasks] == [("Pick", ()), ("Pack", ("pytest",))]
+
+
+def test_a_to_do_file_keeps_what_is_finished_or_refused_out_of_the_work(read):
+    plan = read("# TODO\n- ~~Pick~~\n## Tests\n- Weigh\n## Completed\n- Plant\n## Won't do\n- Juice\n")
+    assert [(t.title, t.done) for t in plan.tasks] == [("Pick", True), ("Weigh", False)]
+    assert plan.left_out[:2] == ('"Completed" (line 5)', '"Won\'t do" (line 7)')
 
 
 def test_a_fix_with_no_list_is_one_task(read):

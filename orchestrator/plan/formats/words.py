@@ -18,6 +18,8 @@ _DECORATION = pattern(
     r"|\s?[(（][^()（）]*+[)）]|[\W_]++$"
 )
 
+_PATH = pattern(r"(?<![\w./-])[\w/-]++\.\w[\w.]*+")
+
 STEP_WORDS = ("step", "paso", "passo", "schritt", "krok", "шаг", "langkah", "bước", "步骤", "步驟", "ステップ")
 PHASE_WORD = rf"(?:{GROUP_WORD}|faza|фаза|etapa|sprint|slice|batch|session|week|semana|semaine|woche|day)"
 
@@ -57,10 +59,12 @@ _ASIDE = _words(
     | future|later|next\ steps$|follow-?ups?|not\ doing|rollback|rollout|benefits|metrics|timeline|edge\ cases
     | v[eé]rif\w++|validation|test(?:s|ing)?|criteria|acceptance|done|qa|usage|examples?|flows?|how\ it\ works
     | status|compatibility|deferred|appendix|contents|reproduce|architecture|behaviou?rs|to\ consider
+    | (?:deploy(?:ment)?|repro(?:duction)?|manual|completed)\ steps$ | testen | won.?t\ (?:do|fix)
     | {_OCCASIONS}\ checklist|setup\ guide|pre-?work|preparation
     | nächste\ schritte|próximos\ pass?os|prochaines\ étapes|notas|ris(?:ques|cos|iko|iken)|riesgos|arquite[ct]+ura
     | риски|проверка|архитектура)\b
-    | 验证 | 风险 | 技术栈 | 现状 | 検証 | 現状 | リスク | 검증 | 리스크 | 현재 | 아키텍처 | 원칙"""
+    | 复现 | 確認手順 | 再現 | 验证 | 风险 | 技术栈 | 现状 | 検証 | 現状 | リスク
+    | 검증 | 리스크 | 현재 | 아키텍처 | 원칙"""
 )
 _THE_PLAN = _words(r"implementation\ (?:steps|plan).* | (?:\S++\ ){2,12}?implementation\ plan")
 """In `Usage metrics implementation plan`, the first words only name its subject."""
@@ -85,7 +89,13 @@ VERIFICATION = _words(
 )
 BESIDE_THE_WORK = _words(
     r"open\ questions | dev\ notes | qa\ results | verification\ log | compatibility\ verification | 完了条件"
+    r"| before\ (?:merg|releas|shipp)\w++"
 )
+TESTS = _words(r"(?:\w++\ )?tests(?:\ to\ .*)?")
+"""An aside that may well ask for work."""
+NOT_TO_DO = _words(r"done | completed? | won.?t\ (?:do|fix) | notes | references | out\ of\ scope")
+OUTCOME = pattern(r"(?i)(?:pass(?:es|ing)?|green|clean|works?|[a-z]{3}ed)\W*+$")
+"""How a box ends that states a result, and asks for no work."""
 AFTERWARDS = _words(rf"(?:pre-|post-)?{_OCCASIONS}\ checklist")
 SUMS_UP = _words(r"checklist|criteria|\bgates?\b|\bsuccess$| ^deliverables$|чек-?лист|清单|チェックリスト|체크리스트")
 """Beside steps, such a heading's boxes only look back over them."""
@@ -124,9 +134,10 @@ def _bare(text: str) -> str:
 def _role(name: str) -> Role:
     if _THE_PLAN.fullmatch(name):
         return "steps"
-    if OPENING.search(name) or _ASIDE.search(name):
+    words = _PATH.sub("", name)
+    if OPENING.search(words) or _ASIDE.search(words):
         return "unknown" if name.startswith("implementation") and "notes" not in name else "aside"
-    if name.startswith("no "):
+    if name.startswith("no ") or name.endswith(("breaking changes", "design changes")):
         return "unknown"
     if _STEPS.fullmatch(name) or _STEPS.fullmatch(re.split(r":| [—–-] ", name)[0]):
         return "steps"

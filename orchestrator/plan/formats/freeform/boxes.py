@@ -48,6 +48,13 @@ def is_progress(box: Entry) -> bool:
     return any(map(words.PROGRESS.fullmatch, _names(box.headings))) and not is_side(box)
 
 
+def without_results(boxes: list[Entry]) -> list[Entry]:
+    """A plain Checklist may be the work. It is not, if most of it reads like "Tests pass"."""
+    plain = {box.position: box.sentence[-40:] for box in boxes if _names(box.headings[-1:]) == ["checklist"]}
+    are_results = sum(bool(words.OUTCOME.search(text)) for text in plain.values()) * 2 > len(plain)
+    return [box for box in boxes if box.position not in plain] if are_results else boxes
+
+
 def without_closing_lists(boxes: list[Entry], end: int) -> list[Entry]:
     """A list or two below the `end` of the phases judge the work, in whatever language. More are work themselves."""
     closing = [box for box in boxes if box.position >= end]

@@ -16,11 +16,12 @@ from orchestrator.plan.formats.freeform.boxes import (
     sums_up,
     tracks_work,
     without_closing_lists,
+    without_results,
 )
 from orchestrator.plan.formats.freeform.lists import SERIES, STRONG, TaskList, last_resort, task_lists
 from orchestrator.plan.formats.freeform.outline import Chapter, chapters_of
 from orchestrator.plan.formats.freeform.steps import read_steps
-from orchestrator.plan.formats.words import name_of, role_of
+from orchestrator.plan.formats.words import TESTS, name_of, role_of
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import FoundTasks, Task
 from orchestrator.text import count, listing
@@ -85,6 +86,7 @@ def _by_structure(document: Document, lists: list[TaskList], boxes: list[Entry],
     best = [each for each in lists if each.rank == top > 0][:_MOST_RIVALS]
     if len(best) == 2 and _tell_the_same(*best):
         best = [max(best, key=lambda each: each.members[-1].end - each.members[0].position)]
+    boxes = without_results(boxes) if best else boxes
     kept, work = [box for box in boxes if not is_side(box)], list(filter(may_be_work, boxes))
     if not best:
         unsure = [each for each in lists if each.kind in SERIES and len(each.members) > 1]
@@ -177,7 +179,8 @@ def _described_sections(whole: Chapter, lists: Sequence[TaskList], boxes: Sequen
     names = [
         f'"{each.block.text}"'
         for each in whole.children
-        if each.block and each.role != "aside" and bisect_left(told, each.position) == bisect_left(told, each.end)
+        if each.block and (each.role != "aside" or TESTS.fullmatch(each.name))
+        if bisect_left(told, each.position) == bisect_left(told, each.end)
     ]
     return [f"the text under {listing(names)}"] if names else []
 
@@ -186,7 +189,7 @@ def _refusal(document: Document, name: str, problem: str, lists: list[TaskList],
     found = [*(_described(document, each) for each in lists[:4]), *described_boxes(boxes)[:3]]
     places = {box.headings[-1].text if box.headings else EVERY_BOX for box in boxes}
     names = [*(_name(document, each) for each in lists[:4]), *(places if len(places) < 2 else [EVERY_BOX])]
-    options = " or ".join(f"--tasks {shlex.quote(each)}" for each in names)
+    options = " or ".join(f"--tasks {shlex.quote(each)}" for each in dict.fromkeys(names))
     hint = f"Choose with {options}. Or have an agent draft a plan: phasegate new NAME --from {shlex.quote(name)}"
     line = document.blocks[lists[0].members[0].position].line if lists else boxes[0].block.line
     return InputError("bad-plan", f"{name}:{line}: {problem}: {'; '.join(found)}", hint=hint)

@@ -1,7 +1,10 @@
 """The list items of a free-form plan that have no box."""
 
+from itertools import pairwise
+
 from orchestrator.plan.formats.freeform.outline import Chapter, Member
-from orchestrator.plan.markdown import Document
+from orchestrator.plan.formats.words import name_of, role_of
+from orchestrator.plan.markdown import Block, Document
 from orchestrator.text import pattern
 
 _COUNTED = pattern(r"\s*+(\d{1,3})[.)]\s")
@@ -17,11 +20,26 @@ def items_in(document: Document, chapter: Chapter, *, counted: bool) -> list[Mem
         if bool(_COUNTED.match(document.lines[block.line - 1])) == counted
     ]
     starts = _without_sublists(document, starts) if counted else starts
-    ends = [*starts[1:], chapter.own.stop]
-    return [
-        Member(start, stop, str(number), blocks[start].text)
-        for number, (start, stop) in enumerate(zip(starts, ends, strict=False), 1)
-    ]
+    has_several = any(_is_caption(blocks[each - 1]) for each in starts[1:])
+    spans, is_work = [], True
+    for start, stop in pairwise([*starts, chapter.own.stop]):
+        if has_several and _is_caption(blocks[start - 1]):
+            is_work = not _is_aside(blocks[start - 1])
+        if is_work:
+            spans.append((start, stop - (stop < chapter.own.stop and _is_aside(blocks[stop - 1]))))
+    return [Member(start, stop, str(number), blocks[start].text) for number, (start, stop) in enumerate(spans, 1)]
+
+
+def _is_caption(block: Block) -> bool:
+    return not (block.level or block.bullet or block.indent) and block.language is None
+
+
+def _is_aside(block: Block) -> bool:
+    """One section may hold several lists, each under a line such as `Out of scope:`."""
+    words = name_of(block).split()
+    return _is_caption(block) and (
+        words[:1] in (["today"], ["currently"]) or (len(words) < 4 and role_of(block) == "aside")
+    )
 
 
 def _without_sublists(document: Document, starts: list[int]) -> list[int]:

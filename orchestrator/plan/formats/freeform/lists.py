@@ -17,6 +17,7 @@ from orchestrator.plan.formats.words import (
     FIX,
     KIND_OF_FILES,
     NO_WORK,
+    NOT_TO_DO,
     SCOPE,
     TO_DO,
     Role,
@@ -127,10 +128,11 @@ def _to_dos(document: Document, chapters: Sequence[Chapter]) -> list[TaskList]:
     """The items of a file that holds nothing else."""
     if any(not (block.level or block.bullet or block.indent) for block in document.blocks):
         return []
-    work = (each for each in chapters if each.role != "aside")
+    work = (each for each in chapters if not NOT_TO_DO.fullmatch(each.name))
     items = [item for each in work for counted in (True, False) for item in items_in(document, each, counted=counted)]
     members = [replace(each, id=str(n)) for n, each in enumerate(sorted(items, key=lambda each: each.position), 1)]
-    return [TaskList(members, None, "bullets", 1)] if members else []
+    rest = _as_members(each for each in chapters if NOT_TO_DO.fullmatch(each.name))
+    return [TaskList(members, None, "bullets", 1, rest)] if members else []
 
 
 def _is_part_of(inner: TaskList, outer: TaskList) -> bool:
@@ -157,13 +159,16 @@ def _is_next_area(later: TaskList, earlier: TaskList) -> bool:
 def _lists_in(document: Document, chapter: Chapter) -> Iterator[TaskList]:
     for members, has_word, is_sure in series_in(chapter):
         kind: Kind = "named" if has_word else "tickets" if all(each.is_ticket for each in members) else "numbered"
-        yield _ranked(chapter, members, kind, is_sure=is_sure)
+        found = _ranked(chapter, members, kind, is_sure=is_sure)
+        found.remarks += _as_members(each for each in chapter.children if chapter.block and not each.member)
+        yield found
     if not chapter.block:
         if not chapter.children and (items := items_in(document, chapter, counted=True)):
             yield TaskList(items, None, "items", 1)
     elif items := items_in(document, chapter, counted=True):
         caption = document.blocks[items[0].position - 1]
-        yield _ranked(chapter, items, "items", is_sure=bool(caption.level) or not name_of(caption).endswith("flow"))
+        only_describes = not caption.level and (name_of(caption).endswith("flow") or len(chapter.children) > 1)
+        yield _ranked(chapter, items, "items", is_sure=not only_describes)
     elif items := items_in(document, chapter, counted=False):
         yield _ranked(chapter, items, "bullets", is_sure=chapter.is_short and not chapter.name.startswith("files "))
     if not any(child.member for child in chapter.children):
@@ -178,12 +183,16 @@ def _ranked(chapter: Chapter, members: list[Member], kind: Kind, *, is_sure: boo
     ranks = _RANKS[kind] if is_sure else {}
     rank = max(ranks.get(chapter.role, 0), ranks.get("area", 0) * _is_area(chapter))
     is_deep = chapter.parent is not None and chapter.parent.role not in (None, "steps", "work")
-    work = [each for each in members if not NO_WORK.fullmatch(each.title)] or members
-    remarks = [each for each in members if NO_WORK.fullmatch(each.title)] if len(work) < len(members) else []
+    work = list(filter(_asks_for_work, members)) or members
+    remarks = [each for each in members if not _asks_for_work(each)] if len(work) < len(members) else []
     # "Changes" under one release of a roadmap are that release's alone.
     is_detail = is_deep and (rank < STRONG or (kind == "items" and "changes" in chapter.name))
     is_possible = is_sure and not is_deep and chapter.role != "aside"
     return TaskList(work, chapter.block, kind, 0 if is_detail else rank, remarks, is_possible)
+
+
+def _asks_for_work(member: Member) -> bool:
+    return not NO_WORK.fullmatch(member.title) or bool(ACTION.match(member.title.lower()) and "(" not in member.title)
 
 
 def _is_area(chapter: Chapter) -> bool:

@@ -23,7 +23,7 @@ _NUMBERED = pattern(
 )
 _LETTERED = pattern(
     r"""[\W_]{0,8}(?!(?i:option|approach|alternative|variant|example|scenario|case|test|risk|question|q\d|appendix|adr|v\d))
-    (?: ([A-Z][A-Z\d.]{1,7}-\d{1,3}) | [^\W\d_]{1,12}?[ #-]{0,2}(\d{1,3}|(?<=\ )[A-H]) )
+    (?: ([A-Z][A-Z\d.]{1,7}-\d{1,6}) | [^\W\d_]{1,12}?[ #-]{0,2}(\d{1,3}|(?<=\ )[A-H]) )
     (?:\ ?[:：.]\s|：|\ [—–-]\ ) [\s*_]*+ (.*)""",
     re.VERBOSE,
 )

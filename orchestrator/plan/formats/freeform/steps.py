@@ -64,8 +64,9 @@ def _draft(document: Document, member: Member, id: str, *, is_item: bool, is_don
     head, body = document.blocks[member.position], document.blocks[member.position + 1 : member.end]
     text = "\n".join(document.lines_from(head.line + bool(head.level), member.end))
     title = _item_title(member.title) if is_item else member.title
-    title = DONE_MARK.sub("", title).removeprefix("[ ]").removesuffix("[ ]").replace("**", "").strip(" :~")
     is_marked = is_done or is_marked_done(head, body) or _are_all_parts_done(body)
+    title = DONE_MARK.sub("", title) if is_marked else title
+    title = title.removeprefix("[ ]").removesuffix("[ ]").replace("**", "").strip(" :~")
     manual = manual_blocks(body)
     own = [block for block in body if block.line not in manual]
     draft = read_task(id, title, text.strip("\n").removesuffix("\n---").rstrip(), head, own, member.group)
