@@ -27,7 +27,7 @@ from orchestrator.items.start import (
     warn_of_missing,
 )
 from orchestrator.items.store import ItemRef, Store
-from orchestrator.items.target import PlanFile, resolve_in, resolve_started
+from orchestrator.items.target import PlanFile, item_name, place_of, resolve_in, resolve_started
 from orchestrator.items.transaction import Transaction, take_in
 from orchestrator.items.workspace import Workspace
 from orchestrator.phases.next_step import abandonment
@@ -55,6 +55,8 @@ class Opening:
         is_new = isinstance(self._found, PlanFile)
         self._start_point = start_point_for(order.store, self._earlier, options, apart=apart) if is_new else None
         self.item = item_to_run(project, self._found, options, self._start_point)
+        if isinstance(self._found, PlanFile) and self.item.id != item_name(self._found.path, project):
+            _require_still_unstarted(Store(project), self._found)
         self.begun: Item | None = None
         """The item as it was started, which may be from another commit than was foreseen."""
         agents_for(self.item, options)
@@ -118,8 +120,7 @@ def holding(item: Item) -> Iterator[None]:
         # `status` takes the lock for an instant, to see whether it is free.
         lock.acquire(timeout=0.25)
     except Timeout:
-        hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
-        raise Paused("item-busy", f"another run is working on {item.id}", hint=hint) from None
+        raise _busy(item) from None
     try:
         Workspace(item.project).pool.recover()
         forget_pause(item)
@@ -128,6 +129,17 @@ def holding(item: Item) -> Iterator[None]:
     finally:
         withdraw(item)
         lock.release()
+
+
+def _require_still_unstarted(store: Store, file: PlanFile) -> None:
+    """Its name may be taken because another run has started this very plan, since it was looked for."""
+    if place := place_of(store, file.path):
+        raise _busy(store.load(place))
+
+
+def _busy(item: Item) -> Paused:
+    hint = f"Wait for it to end. To watch it: phasegate status {item.target}"
+    return Paused("item-busy", f"another run is working on {item.id}", hint=hint)
 
 
 def recover(project: Project) -> None:

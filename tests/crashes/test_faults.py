@@ -13,6 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.commands import opening
+from orchestrator.errors import Paused
+from orchestrator.items.options import Options
+from orchestrator.items.project import Project
 from tests.crashes.blows import FULL, effects_of, strike
 from tests.reviews.desk import verdict
 from tests.sandbox import WORKS, Sandbox, task, until, wait_for
@@ -152,6 +156,18 @@ def test_damaged_local_files_are_done_without(sealed):
     assert project.states() == {"1": "done"}
     project.phasegate(*command(project))
     assert_finished(project)
+
+
+def test_a_plan_that_is_started_while_a_run_opens_it_gets_no_second_item(sealed, monkeypatch):
+    project, find_start_point = item(sealed / "project"), opening.start_point_for
+
+    def after_the_other_run(*args, **options):
+        project.spawn(*command(project), "--task", "1").communicate()
+        return find_start_point(*args, **options)
+
+    monkeypatch.setattr(opening, "start_point_for", after_the_other_run)
+    with pytest.raises(Paused, match=r"another run is working on plan$"):
+        opening.Opening(Project(project.root), str(project.root / "plan.md"), Options())
 
 
 def test_of_two_runs_that_start_together_one_does_the_whole_item(sealed):
