@@ -54,11 +54,20 @@ class Firefox:
         return answer.get("result", {}).get("value")
 
     def click(self, selector):
+        """Like Playwright, it waits until the element holds still under the pointer. A late diff can move it."""
+        wait_for(lambda: self._aim_at(selector), 90)
+        self._perform("pointer", {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0})
+
+    def _aim_at(self, selector):
         self.value(f"(window.aim = document.querySelector({selector!r})).scrollIntoView({{block: 'center'}})")
+        box = self._box_when_drawn()
+        x, y = int(box["x"] + box["width"] / 2), int(box["y"] + box["height"] / 2)
+        self._perform("pointer", {"type": "pointerMove", "x": x, "y": y})
+        return self._box_when_drawn() == box and self.value(f"aim.contains(document.elementFromPoint({x}, {y}))")
+
+    def _box_when_drawn(self):
         self.value("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        box = json.loads(self.value("JSON.stringify(aim.getBoundingClientRect())"))
-        move = {"type": "pointerMove", "x": int(box["x"] + box["width"] / 2), "y": int(box["y"] + box["height"] / 2)}
-        self._perform("pointer", move, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0})
+        return json.loads(self.value("JSON.stringify(aim.getBoundingClientRect())"))
 
     def type(self, text):
         self._perform("key", *({"type": way, "value": key} for key in text for way in ("keyDown", "keyUp")))
