@@ -121,6 +121,23 @@ def test_an_answer_outlives_an_update_of_the_page(project, serve, browser, shows
     assert "Port 80/tcp." in project.brief("1.2")
 
 
+def test_the_verdict_holds_still_while_a_diff_above_it_arrives(project, serve, browser, shows):
+    project.plan()
+    (project.scratch / "wide").write_text(f"{'a line that wraps ' * 20}\n" * 700)
+    (project.scratch / "first").write_text("A line.\n" * 200)
+    project.run(f"{WORKS}; cp {project.scratch}/first {project.scratch}/wide .", workflow="reviewed", expect=3)
+    browser.goto(f"{serve()[1]}review?item=plan")
+    held = "(url) => new Promise((go) => window.release = go).then(() => plain(url))"
+    browser.value(f"window.plain = fetch; window.fetch = {held}; 0")
+    browser.type("v")
+    wait_for(lambda: browser.value("Boolean(window.release)"), 90)
+    place = "document.querySelector('[value=WARN]').getBoundingClientRect().y"
+    before = browser.value(place)
+    browser.value("release()")
+    shows("[data-path=wide] .diff", "a line that wraps")
+    assert browser.value(place) == pytest.approx(before, abs=2)
+
+
 def test_a_whole_review_in_a_browser(project, serve, browser, shows):
     project.commit({"test_sum.py": "def test_sum():\n    assert 1 + 1 == 2\n"})
     project.plan()
