@@ -142,6 +142,32 @@ def test_a_status_in_prose_is_named_as_left_out(read, status, line):
     assert plan.left_out == (f"the status on line {line}, which marks no task done",) * bool(line)
 
 
+@pytest.mark.parametrize(
+    ("first", "is_done"),
+    [
+        ("Pick\nUse the ladder.\n- [x] Asked the farmer\n", False),
+        ("Pick\n- [x] Asked the farmer\n- Use the ladder\n", False),
+        ("Pick\n- [x] Climb the ladder\n", True),
+        ("Pick\nUse the ladder.\n- [x] Done\n", True),
+        ("Pick\nUse the ladder.\n- [x] Apples\n- [x] Pears\n", True),
+        ("Pick ✅\nUse the ladder.\n- [x] Asked the farmer\n", True),
+        ("Sign the lease (manual)\nAt the farm.\n- [x] Signed\n", True),
+    ],
+)
+def test_one_ticked_box_beside_a_description_does_not_finish_a_step(read, first, is_done):
+    text = f"# A\n## Step 1: {first}## Step 2: Pack\nGently.\n"
+    plan, line = read(text), text[: text.index("- [x]")].count("\n") + 1
+    assert [task.done for task in plan.tasks] == [is_done, False]
+    assert plan.left_out == (() if is_done else (f"the box on line {line}, which marks no task done",))
+
+
+def test_a_tick_reads_the_same_whether_or_not_the_plan_is_read_again(read):
+    old = "# A\n## Step 1: Pick\nUse the ladder.\n- [ ] Ask the farmer\n## Step 2: Pack\n"
+    new = old.replace("[ ]", "[x]")
+    assert not read(old).reticked(old.encode(), new.encode()).tasks[0].done
+    assert not read(new).tasks[0].done
+
+
 def test_a_prerequisite_may_be_spelt_as_a_ticket(read):
     plan = read("### Task 001: Pick\n### Task 002: Wash\n### Task 003: Pack\n- **Dependencies**: `task-001`\n")
     assert plan.tasks[2].after == ("001",)

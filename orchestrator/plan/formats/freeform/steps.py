@@ -26,6 +26,7 @@ _SAYS_FINISHED = pattern(rf"(?<!not )\b{FINISHED}\b|✅")
 
 def read_steps(document: Document, steps: TaskList) -> FoundTasks:
     inside = {position for member in steps.members for position in range(member.position, member.end)}
+    unread: list[str] = []
     outside = [block for position, block in enumerate(document.blocks) if position not in inside]
     if steps.kind == "rows" and (table := table_at(document, document.blocks[steps.members[0].position])):
         drafts = rows_as_tasks(table)
@@ -36,15 +37,32 @@ def read_steps(document: Document, steps: TaskList) -> FoundTasks:
             _draft(document, each, ids.unique(each.id), is_item=is_item, is_done=each.id in done and bool(each.word))
             for each in steps.members
         ]
+        unread = _set_lone_boxes_aside(document, steps, drafts)
     known = {draft.task.id for draft in drafts}
     for draft in drafts:
         # "Dependencies: Phase 1, a database" is prose. The order of the document is safe.
         if draft.references and not all(each.name in known and each.name != draft.task.id for each in draft.references):
             draft.references = None
     with_final_checks(drafts, read_verification(under_verification(outside)))
-    return FoundTasks(
-        "steps", drafts, outside, left_out=_unread_status(outside, drafts), context=document.text_of(outside)
-    )
+    left_out = (*unread, *_unread_status(outside, drafts))
+    return FoundTasks("steps", drafts, outside, left_out=left_out, context=document.text_of(outside))
+
+
+def _set_lone_boxes_aside(document: Document, steps: TaskList, drafts: Sequence[Draft]) -> list[str]:
+    """Where other steps have no box, one box beside a step's description is only a detail of it.
+
+    To take its tick for the step's would skip the work. The ticked ones are named, in case that was meant.
+    """
+    if all(draft.task.boxes for draft in drafts):
+        return []
+    ticked = []
+    for member, draft in zip(steps.members, drafts, strict=True):
+        body = document.blocks[member.position + 1 : member.end]
+        box = next((block for block in body if draft.task.deciding == (block.box,)), None)
+        if box and len(body) > 1 and not (draft.task.by_person or re.match(rf"{FINISHED}\b", box.text)):
+            draft.task = replace(draft.task, done=False, deciding=())
+            ticked += [f"the box on line {box.line}, which marks no task done"] * box.ticked
+    return ticked
 
 
 def _unread_status(outside: Sequence[Block], drafts: Sequence[Draft]) -> tuple[str, ...]:
