@@ -23,14 +23,13 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     named = {(config.invocation_params.dir / word.partition("::")[0]).resolve() for word in config.args}
-    asked_for = {"slow": lambda file: file in named, "scenario": lambda file: file in named or file.parent in named}
-    slow = {
-        item
-        for item in items
-        if any(
-            item.get_closest_marker(mark) and not is_named(item.path.resolve()) for mark, is_named in asked_for.items()
-        )
-    }
+
+    def needs_all(item):
+        file = item.path.resolve()
+        is_scenario = item.get_closest_marker("scenario") and file.parent not in named
+        return file not in named and (is_scenario or item.get_closest_marker("slow"))
+
+    slow = set(filter(needs_all, items))
     if slow and not config.getoption("--all"):
         config.hook.pytest_deselected(items=list(slow))
         items[:] = [item for item in items if item not in slow]

@@ -3,7 +3,6 @@
 A project check counts only where the project checks before it, and nothing else, have run since the worktree was clean.
 """
 
-import hashlib
 import itertools
 import os
 import re
@@ -28,7 +27,7 @@ from orchestrator.progress import Activity, Progress
 from orchestrator.repo.worktrees.worktree import Worktree
 from orchestrator.runners.cases import Observation, Outcomes, failed_twice, has_failed_cases
 from orchestrator.runners.running import run_check
-from orchestrator.text import count, listing
+from orchestrator.text import count, listing, sha256
 
 ON_THE_BASE = "on the base"
 Weigh = Callable[[Observation], CheckResult]
@@ -251,4 +250,4 @@ class ResultCache:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _file(self, code: str, command: str) -> Path:
-        return self._folder / hashlib.sha256(os.fsencode(f"{code} {command}")).hexdigest()[:32]
+        return self._folder / sha256(os.fsencode(f"{code} {command}"))[:32]

@@ -146,7 +146,7 @@ def _read_tasks(document: Document, name: str, how: HowToRead) -> FoundTasks:
         drafts, outside = headings.read_tasks(document, titled, name)
         if how.version > 1:
             headings.take_other_marks(document, drafts, outside)
-        left_out = _passed_over(document, drafts, outside, entries) if how.version > 1 else []
+            left_out = _passed_over(document, drafts, outside, entries)
         return FoundTasks(_dialect_of_headings(document, drafts, outside), drafts, outside, left_out=tuple(left_out))
     drafts, outside = checkboxes.read_tasks(document, entries, name, how)
     dialect = _dialect_of_list(document, entries)

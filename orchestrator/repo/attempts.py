@@ -1,6 +1,5 @@
 """Attempts that have not landed, each kept on a ref so that it outlives the run and its worktree."""
 
-import hashlib
 import os
 import tempfile
 from collections import defaultdict
@@ -15,6 +14,7 @@ from orchestrator.plan.model import Task
 from orchestrator.repo.git import Git, join, split
 from orchestrator.repo.refs import delete_refs, set_ref
 from orchestrator.repo.repository import Repository
+from orchestrator.text import sha256
 
 ATTEMPTS = "refs/phasegate/attempts/"
 
@@ -30,7 +30,7 @@ class SavedAttempt(NamedTuple):
 def label_of(task: Task) -> str:
     """What a task's attempts are kept under. The id alone would hand them to any task that took it over."""
     spelled = "".join(char if char.isalnum() or char == "-" else f"%{ord(char):02x}" for char in task.id)
-    return f"{spelled[:120]}-{hashlib.sha256(task.title.encode()).hexdigest()[:6]}"
+    return f"{spelled[:120]}-{sha256(task.title.encode())[:6]}"
 
 
 class AttemptStore:

@@ -4,7 +4,6 @@
 finish after a kill.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,13 +15,14 @@ from orchestrator.journal.evidence import Change
 from orchestrator.repo.git import Git, join
 from orchestrator.repo.objects import blob_id, parse_changes
 from orchestrator.repo.repository import SUBMODULE, Repository
+from orchestrator.text import sha256
 
 _BLOCK = 512
 
 
 def fingerprint(content: bytes) -> str:
     """The same for a file and for its blob, whose line ends differ under core.autocrlf."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    return sha256(content.replace(b"\r\n", b"\n"))
 
 
 def in_the_way(repo: Repository, old: str, changes: Sequence[Change], handed: Mapping[str, str]) -> list[str]:

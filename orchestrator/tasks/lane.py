@@ -1,6 +1,5 @@
 """One clone's part in an item that several share: the claims that keep two from paying for the same work."""
 
-import hashlib
 import os
 import socket
 import threading
@@ -14,7 +13,7 @@ from orchestrator.errors import Paused
 from orchestrator.items.transaction import Transaction
 from orchestrator.progress import Progress
 from orchestrator.repo.remote import Remote
-from orchestrator.text import one_line
+from orchestrator.text import one_line, sha256
 
 GLANCE_SECONDS = 2
 
@@ -32,7 +31,7 @@ class Lane:
     def __init__(self, tx: Transaction, remote: Remote) -> None:
         item, options = tx.item, tx.space.options
         self._remote, self._say, self._waits = remote, tx.say, not options.no_wait
-        self._clone = hashlib.sha256(socket.gethostname().encode() + os.fsencode(item.project.root)).hexdigest()[:12]
+        self._clone = sha256(socket.gethostname().encode() + os.fsencode(item.project.root))[:12]
         self._name = one_line(options.lane or f"lane-{self._clone[:6]}", 80)
         self._folder = item.state.key
         self._lease = item.project.settings.limits.lease
