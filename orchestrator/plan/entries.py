@@ -39,6 +39,7 @@ _RECAP = pattern(
     r"checklist|parallel|example|summary|progress|status|dependenc|strategy|notes|format|mvp|critical path",
     re.IGNORECASE,
 )
+_LOOKS_BACK = pattern(r"tracking|validation|verification", re.IGNORECASE)
 _NOT_WORK = frozenset({"AC", "CHK", "DOD", "FR", "NFR", "REQ", "SC", "US"})
 
 
@@ -104,7 +105,8 @@ def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
     elif len(boxed) < len(with_ids):
         with_ids = [entry for entry in with_ids if entry.block.box is not None or entry.sentence != entry.block.text]
     captions = {entry.caption.line: entry for entry in with_ids if entry.caption}
-    asides = {line for line, entry in captions.items() if _is_under(entry, _CRITERIA) or _is_under(entry, _RECAP)}
+    aside_words = (_CRITERIA, _RECAP, _LOOKS_BACK) if how.version > 1 else (_CRITERIA, _RECAP)
+    asides = {line for line, entry in captions.items() if any(_is_under(entry, words) for words in aside_words)}
     sure = [e for e in with_ids if e.block.box is not None and not (e.caption and e.caption.line in asides)]
     families = _families(sure or with_ids, entries)
     if len(sure) == len(with_ids):
@@ -121,10 +123,13 @@ def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
 
 
 def are_only_words(with_ids: Sequence[Entry], entries: Sequence[Entry]) -> bool:
-    """`T20 matches only`, `6 lanes` and a date start sentences, since nothing counts up to them."""
+    """`T20 matches only`, `6 lanes`, `[P0]` and a date start sentences, since nothing counts up to them."""
     first = with_ids[0].id
-    if len(with_ids) < 3 and all(each.block.box is None for each in with_ids):
-        return not first.endswith("1")
+    if all(each.block.box is None for each in with_ids):
+        counted = sum(follows(later.id, earlier.id) for earlier, later in pairwise(with_ids))
+        return not first.endswith("1") if len(with_ids) < 3 else counted * 2 < len(with_ids) - 1
+    if all(re.fullmatch(r"P\d", each.id) for each in with_ids):
+        return len({each.id for each in with_ids}) < len(with_ids)
     boxes = sum(each.block.box is not None and not each.block.indent for each in entries)
     return bool(re.match(r"20\d\d-\d\d-\d\d", first)) or (
         first.isdecimal() and int(first) > 1 and 2 * len(with_ids) < boxes

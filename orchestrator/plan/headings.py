@@ -21,11 +21,11 @@ DONE_MARK = pattern(
     r"(?:[—–-] )?(?:(?<!\ba )(?<!the )[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
     rf"|[(\[]{FINISHED}(?:(?: [—–-]|,? \d{{4}})[^()\[\]]*+)?[)\]]"
     r"|(?<!\b(?:to|as|is) )(?<!status )\b(?:DONE|COMPLETED?)$"
-    rf"|(?<=[^\W\d_]{{2}} )[—–-] {FINISHED}$"
+    rf"|(?<=\S{{2}} )(?<!\d )[—–-] \**(?:{FINISHED}\**$|(?:DONE|COMPLETED?|SHIPPED)\b.*|{FINISHED},? \d{{4}}-.*)"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
 _ENDS_DONE = pattern(rf" (?:\[x\]|✅|\({FINISHED}\))$")
-_UNFINISHED = pattern(r"❌|(?<!100)%|\b(?i:not (?:yet|done|complete)|partial\w*+|partly|mostly)\b")
+UNFINISHED = pattern(r"❌|(?<!100)%|\b(?i:not (?:yet|done|complete)|part(?:ial\w*+|ly| done)|mostly)\b")
 _RESERVATION = pattern(r"(?i)\b(?:except|still|only|but)\b")
 _DONE_STATUS = pattern(rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
 
@@ -82,8 +82,8 @@ def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
     is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or _ENDS_DONE.search(head.text[-16:])
     is_struck = head.text.startswith("~~") and head.text.endswith("~~")
     if _DONE_STATUS.match(status):
-        return not (_UNFINISHED.search(status) or _RESERVATION.search(status))
-    return is_struck or bool(is_marked and not _UNFINISHED.search(head.text[-40:]))
+        return not (UNFINISHED.search(status) or _RESERVATION.search(status))
+    return is_struck or bool(is_marked and not UNFINISHED.search(head.text[-40:]))
 
 
 def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> None:

@@ -36,6 +36,7 @@ from orchestrator.plan.model import (
 from orchestrator.plan.order import put_in_order
 from orchestrator.plan.people import who_does
 from orchestrator.plan.problems import Problem
+from orchestrator.plan.status import unread_status
 from orchestrator.text import pattern, require_size
 
 _CONFLICT = pattern(r"(?:<{7}|>{7})(?: |$)")
@@ -68,9 +69,10 @@ def read_plan(
     if b"<<<<<<<" in data or b">>>>>>>" in data:
         _refuse_conflict(document, name)
     other = read_format(data, document, name) if how.version > 1 and not how.heading else None
-    # Another tool's front matter is often no valid YAML, which matters only if it speaks to us.
-    front = _read_front_matter(document.front if not other or _OUR_KEY.search(document.front) else "", name)
     found = other or _read_tasks(document, name, how)
+    # Another tool's front matter is often no valid YAML, which matters only if it speaks to us.
+    is_foreign = (other or found.dialect == "steps") and not _OUR_KEY.search(document.front)
+    front = _read_front_matter("" if is_foreign else document.front, name)
     drafts, outside = found.drafts, found.outside
     if len(drafts) > MAX_TASKS:
         raise too_large(name, drafts[MAX_TASKS].task.line, f"{MAX_TASKS:,} tasks")
@@ -79,6 +81,7 @@ def read_plan(
     for draft in drafts if how.version > 1 else ():
         if by_person := who_does(draft.task):
             draft.task = replace(draft.task, by_person=by_person)
+    unread = unread_status(document, [draft.task for draft in drafts]) if how.version > 1 and not other else ()
     validation = _validation(outside)
     title = found.title or next((block.text for block in document.blocks if block.level == 1), "")
     plan = Plan(
@@ -94,7 +97,7 @@ def read_plan(
         front=front,
         context=found.context,
         read_as=found.read_as,
-        left_out=found.left_out,
+        left_out=(*found.left_out, *unread),
     )
     return from_root(plan) if front.folder else plan
 
@@ -165,7 +168,7 @@ def _passed_over(document: Document, drafts: Sequence[Draft], outside: list[Bloc
         lines -= {each.block.line for each in used}
     if not (phases or lines):
         return []
-    from orchestrator.plan.formats.freeform.choosing import described_work
+    from orchestrator.plan.formats.freeform.left_out import described_work
 
     return described_work(document, [draft.task for draft in drafts], phases, lines)
 

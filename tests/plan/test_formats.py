@@ -55,7 +55,6 @@ def titles(plan):
         "## Milestone M1 — Pick\n## Milestone M2 — Pack\n",
         "## 6.1 Pick\n## 6.2 Pack\n",
         "## Steps\n1. **Step 1**: Pick\n2. **Step 2**: Pack\n",
-        "## Backend\n- Pick\n## Frontend\n- Pack\n## Files to modify\n- `a.py`\n",
         "## Phase 1: Pick — Complete\n## Phase 2: Pack\n## Deliverables\n- [ ] A full crate\n",
         "## Implementation status: begun\n- [x] Pick\n- [ ] Pack\n## Phase 1: Trees\n## Phase 2: Crates\n",
         "## Stories\n### 1. Pick\n### 2. Pack\n",
@@ -81,13 +80,30 @@ def titles(plan):
         "## Tickets\n- TASK-1: Rot\n- TASK-2: Wasps\n- TASK-3: Hail\n## Step 1: Pick\n## Step 2: Pack\n",
         "## Steps\n1. Pick\n2. Pack\n## Checklist\n- [ ] Tests pass\n- [ ] Docs updated\n",
         "## Changes\n### Pick\n### Pack\n## Before merging\n- [ ] Ask the farmer\n",
-        "## Changes\n- Pick\n- Pack\n## Deployment steps\n1. Merge\n2. Restart\n",
+        "## Changes\n1. Pick\n2. Pack\n## Deployment steps\n1. Merge\n2. Restart\n",
         "## Approach\n1. Pick\n2. Pack\n## Breaking changes\n1. Lids\n2. Labels\n",
         "## Plan\nToday it goes so:\n1. Shake\n\nInstead:\n1. Pick\n2. Pack\n\nOut of scope:\n1. Juice\n",
         "## Changes\nThere are two sorts:\n1. Red\n2. Green\n### Pick\n### Pack\n",
         "## Tickets\n### TREE-999: Pick\n### TREE-1000: Pack\n",
         "## Earlier\n- [x] Plant\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Scope\n### Pick\n### Pack\n",
+        "## 1. Trees\n## 2. Phase 1: Pick\n## 3. Phase 2: Pack\n## 4. Soil\n",
+        "## 第一步：Pick\n## 第二步：Pack\n",
+        "## Season\n### Phase 4-1: Pick\n### Phase 4-2: Pack\n",
+        "## Task Group 1.1 — Pick\n## Task Group 1.2 — Pack\n## Dependency order\n1. Trees\n2. Shed\n",
+        "## Stream A: Pick\n### Phase 1: Red\n### Phase 2: Green\n## Stream B: Pack\n### Phase 1: Red\n",
+        "## Phase A — Trees\n### A1. Pick\n## Phase B — Shed\n### B1. Pack\n",
+        "## Phase 1: Pick\n## Phase 2: Pack\n## Phase 1 findings\nThey were ripe.\n",
+        "## Phase 1: Pick\n**Complete when:**\n- [ ] Bare trees\n## Phase 2: Pack\n**Exit criteria**\n- [ ] No gaps\n",
+        "## Phase 1: Pick\n- [ ] All trees are bare\n## Phase 2: Pack\n- [ ] Every lid is shut\n",
+        "## Phase 1: Pick\n- [ ] Fetch a ladder\n## Phase 2: Pack\nIn the shed.\n",
+        "## Work\n- [ ] Pick\n- [ ] Pack\n## After completion\n- [ ] Show the farmer\n",
+        "## Tasks\n- [ ] Pick\n- [ ] Pack\n## QA Results\n### Review\n#### Found\n- [x] A loose rung\n",
+        "## Steps\n| # | Owner | Outcome |\n|-|-|-|\n| 1 | A | Pick |\n| 2 | B | Pack |\n\n**Phase 2 note**: slowly.\n",
+        "## Fixes\n### Now\n1. Pick\n### Soon\n2. Pack\n",
+        "## Changes\n### 1. Pick\n### 2. Pack\n### 3. No new crates\n## Implementation rules\n1. Gently\n2. Quietly\n",
+        "## Steps\n### Step 1: Pick\n### Step 2: Pack\n## Phase 1 scope\nApples alone.\n",
+        "## Phases\n| Phase | Focus |\n|-|-|\n| 1 | Trees |\n| 2 | Shed |\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Progress\n- [ ] Pick\n- [ ] Pack\n## Plan of Work\n### Milestone 1: Trees\n### Milestone 2: Crates\n",
     ],
 )
@@ -107,8 +123,9 @@ def test_a_row_has_its_status_and_its_order(read):
 
 def test_a_series_under_any_heading_is_the_tasks_if_it_names_files_and_has_no_rival(read, refusal):
     series = "## Omenat\n### 1. Pick\nIn `pick.py`.\n### 2. Pack\nIn `pack.py`.\n"
+    rival = "## Luumut\n### 1. Stone\nIn `stone.py`.\n### 2. Stew\nIn `stew.py`.\n"
     assert titles(read(f"# A\n{series}")) == ["Pick", "Pack"]
-    assert "more than one list" in refusal(f"# A\n{series}{series.replace('Omenat', 'Luumut')}").message
+    assert "more than one list" in refusal(f"# A\n{series}{rival}").message
 
 
 def test_a_to_do_file_needs_no_boxes():
@@ -125,6 +142,9 @@ def test_a_to_do_file_needs_no_boxes():
         "## Phase 1: Pick (complete — in the autumn)\n",
         "## Phase 1: Pick\n- **Status**: [x] Resolved\n",
         "## Phase 1: Pick\n### 1. Ladder ✅\n### 2. Bag [DONE]\n",
+        "## Log\n### Phase 1: Pick them all (Completed 2026-03-26)\n## Phase 1: Pick\n",
+        "## Phase 1: Pick — **DONE 2026-08-17**\n",
+        "## Phase 1: Pick\n| # | Task | Status |\n|-|-|-|\n| 1.1 | Ladder | ✅ |\n| 1.2 | Bag | Done |\n",
         "## Status\n| Phase | Status |\n|-|-|\n| P1 Trees | ✅ Done |\n| P2 Shed | Open |\n## Phase 1: Pick\n",
     ],
 )
@@ -135,7 +155,15 @@ def test_a_phase_is_done_however_the_plan_says_so(read, first):
 
 @pytest.mark.parametrize(
     ("status", "line"),
-    [("**Status:** Phase 1 shipped", 2), ("## Status\nAll is done.", 3), ("Status: not implemented", 0)],
+    [
+        ("**Status:** Phase 1 shipped", 2),
+        ("> **Status**: complete", 2),
+        ("## Status\nAll is done.", 3),
+        ("## Log\n- **Phase 2** landed in May", 3),
+        ("Status: not yet implemented", 0),
+        ("Phase 1 can be done in a day.", 0),
+        ("```\nstatus: done\n```", 0),
+    ],
 )
 def test_a_status_in_prose_is_named_as_left_out(read, status, line):
     plan = read(f"# A\n{status}\n## Phase 1: Pick\n## Phase 2: Pack\n")
@@ -159,6 +187,56 @@ def test_one_ticked_box_beside_a_description_does_not_finish_a_step(read, first,
     plan, line = read(text), text[: text.index("- [x]")].count("\n") + 1
     assert [task.done for task in plan.tasks] == [is_done, False]
     assert plan.left_out == (() if is_done else (f"the box on line {line}, which marks no task done",))
+
+
+@pytest.mark.parametrize("heading", ["## Step", "### Task"])
+def test_a_note_that_says_done_under_an_open_task_is_named(read, heading):
+    plan = read(f"# A\n{heading} 1: Pick ✅\n{heading} 2: Pack\n\n> **Done, last week.**\n")
+    assert [task.done for task in plan.tasks] == [True, False]
+    assert plan.left_out == ("the status on line 5, which marks no task done",)
+
+
+def test_the_steps_of_a_finished_phase_are_done(read):
+    plan = read("# A\n## Phase 1: Trees ✅\n### 1.1 Pick\n### 1.2 Wash\n## Phase 2: Shed\n### 2.1 Pack\n")
+    assert [task.done for task in plan.tasks] == [True, True, False]
+
+
+def test_a_finished_phase_of_another_plan_marks_none_of_this_one(read):
+    plan = read("# A\n## Background\n- Phase 1: Planting ✅\n## Phase 1: Pick\n## Phase 2: Pack\n")
+    assert [task.done for task in plan.tasks] == [False, False]
+
+
+def test_a_last_step_may_have_lost_its_number(read):
+    plan = read("# A\n## Phase 1: Pick\n## Phase 2: Pack\n## Cleanup: Sweep\n## Risks\n")
+    assert [(t.id, t.title) for t in plan.tasks] == [("1", "Pick"), ("2", "Pack"), ("3", "Cleanup: Sweep")]
+
+
+def test_plain_items_are_the_tasks_where_they_ask_for_work(read):
+    areas = "# A\n## Backend\n- {}\n## Frontend\n- {}\n## Files to modify\n- `a.py`\n"
+    assert titles(read(areas.format("Add a crate", "Show it"))) == ["Add a crate", "Show it"]
+    assert titles(read(areas.format("Crates are wooden", "Lids are red"))) == ["A"]
+
+
+def test_options_are_no_tasks(read):
+    plan = read("# Mend it\n## Fixes\n### Option A: Glue\n### Option B: Nails\n## Verification\n- Climb it\n")
+    assert titles(plan) == ["Mend it"]
+
+
+def test_a_priority_is_no_id(read):
+    plan = read("# A\n## Phase 1: Trees\n- [ ] **[P0]** Pick\n- [ ] **[P0]** Wash\n- [ ] **[P1]** Pack\n")
+    assert [task.id for task in plan.tasks] == ["1", "2", "3"]
+
+
+def test_numbered_boxes_may_be_tracked_and_validated_below(read):
+    work = "# A\n## Work\n- [ ] E-1 Pick\n- [ ] E-2 Pack\n"
+    below = "## Completion tracking\n- [ ] E-1 Pick\n- [ ] E-2 Pack\n## Validation\n- [ ] V-1 Bare\n- [ ] V-2 Full\n"
+    assert [task.id for task in read(work + below).tasks] == ["E-1", "E-2"]
+
+
+def test_front_matter_that_is_no_yaml_matters_only_if_it_speaks_to_us(read, refusal):
+    text = "---\n{}: a: b\n---\n## Step 1: Pick\n## Step 2: Pack\n"
+    assert titles(read(text.format("summary"))) == ["Pick", "Pack"]
+    assert "YAML" in refusal(text.format("workflow")).message
 
 
 def test_a_tick_reads_the_same_whether_or_not_the_plan_is_read_again(read):
@@ -205,6 +283,7 @@ def test_a_list_that_goes_on_is_not_said_to_be_under_its_first_heading(read):
         "Pick - NOT DONE",
         "Pick — PARTIALLY COMPLETE",
         "Pick - 50% COMPLETE",
+        "Pick — PART DONE",
         "Pick (done: 2 of 5)",
         "Pick (✅ red, ❌ green)",
         "Move full crates to DONE",
@@ -243,16 +322,16 @@ def test_a_to_do_file_keeps_what_is_finished_or_refused_out_of_the_work(read):
     assert plan.left_out[:2] == ('"Completed" (line 5)', '"Won\'t do" (line 7)')
 
 
-def test_a_fix_with_no_list_is_one_task(read):
-    plan = read("# Mend the ladder\n## Root cause\nA rung.\n## Fix\nEdit `rung.py`.\n## Verification\n- Run `pytest`\n")
-    assert [(t.title, t.files, t.checks) for t in plan.tasks] == [("Mend the ladder", ("rung.py",), ("pytest",))]
-    assert plan.read_as == '1 change under "Fix" (line 4)'
+@pytest.mark.parametrize("work", ["## Fix\n", "## Approach\n- Wood\n- Nails\n\n", "## Design\n### Wood\n### Nails\n"])
+def test_a_small_plan_with_no_clear_list_is_one_task(read, work):
+    plan = read(f"# Mend the ladder\n## Root cause\nA crack.\n{work}Mind `rung.py`.\n## Verification\n- Run `pytest`\n")
+    [task] = plan.tasks
+    assert (task.title, task.files, task.checks) == ("Mend the ladder", ("rung.py",), ("pytest",))
+    assert "A crack." in task.text and plan.read_as == "the whole plan, as one task"
 
 
-def test_an_approach_is_the_one_task_unless_a_fix_follows_it(read):
-    approach = "# Mend the ladder\n## Approach\n- Wood\n- Nails\n"
-    assert read(approach).read_as == '1 change under "Approach" (line 2)'
-    assert read(f"{approach}## Fix\nA rung.\n").read_as == '1 change under "Fix" (line 5)'
+def test_a_long_plan_with_no_clear_list_is_refused(refusal):
+    assert "--from" in refusal("# Mend the ladder\n## Fix\n" + "A rung.\n\n" * 90).hint
 
 
 @pytest.mark.parametrize("above", ["", "# Plan: a ladder\n"])
@@ -409,16 +488,14 @@ def test_two_lists_that_could_be_the_tasks_are_refused_until_one_is_chosen(refus
 @pytest.mark.parametrize(
     "text",
     [
-        "# A\n## Design\nProse.\n## Verification\n- [ ] It works\n",
         "# A\n## Spring\nPrune.\n## Autumn\n### Changes required\n1. Pick\n2. Pack\n",
-        "# A\n## 1. Goal\n## 2. Scope\n### 2.1 In\n## 3. Model\n### 3.1 Tree\n## 4. Crate strategy\n### 4.1 Wood\n",
+        "# A\n## 1. Goal\n## 2. Model\n### 2.1 Tree\n### 2.2 Root\n## 3. Crates\n### 3.1 Wood\n",
         "# A\n## 0. Snapshot\n## 1. Scope and rules\n## 2. Layout\n## 3. Soil\n## 4. Sun\n",
         "# A\n## Wishes\n## 3. Stack\n## 4. Layout\n",
         "# A\n## Design\nProse.\n## Open questions\n- [ ] Which crate?\n",
         "# A\n## In progress\n### A taller ladder\n## Release checklist\n- [ ] Tag it\n",
         "# A\n## Features\n### 1. Pick\n### 2. Wash\n### 3. Pack\n## API changes\n### Routes\n### Queries\n",
         "# A\n## Features\n### 1. Fast\n### 2. Small\n",
-        "# A\n## Step 1: Pick\n## Step 2: Pack\n## Odds and ends\n- [ ] Oil the ladder\n",
         "# A\n## Context\n1. Apples rot\n2. Crates are few\n",
     ],
 )
@@ -447,6 +524,14 @@ def test_gsd(read):
     pick, look, key = read(GSD).tasks
     assert (pick.title, pick.changes, pick.checks) == ("Pick", ("1.txt",), ("test -f 1.txt && test -f README.md",))
     assert [(task.by_person, task.checks) for task in (look, key)] == [("confirm", ()), ("do", ())]
+
+
+def test_a_gsd_plan_for_one_feature(read):
+    feature = (
+        "<feature>\n<name>Weigh a crate</name>\n<files>scale.ts</files>\n<behavior>In grams</behavior>\n</feature>\n"
+    )
+    [task] = read(f"---\ntype: tdd\n---\n<objective>Weigh</objective>\n{feature}").tasks
+    assert (task.title, task.changes) == ("Weigh a crate", ("scale.ts",)) and "In grams" in task.text
 
 
 def test_a_plan_that_quotes_another_format_is_not_one(read):

@@ -6,11 +6,11 @@ from importlib import import_module
 from orchestrator.plan.markdown import Document
 from orchestrator.plan.model import FoundTasks
 
-_SIGNS = {"ralph": b'"userStories"', "cursor": b"todos:", "gsd": b"</task>", "copilot": b"TASK-"}
+_SIGNS = {b'"userStories"': "ralph", b"todos:": "cursor", b"</task>": "gsd", b"</feature>": "gsd", b"TASK-": "copilot"}
 
 
 def read_format(data: bytes, document: Document, name: str) -> FoundTasks | None:
-    for module, sign in _SIGNS.items():
+    for sign, module in _SIGNS.items():
         if sign in data:
             read: Callable[..., FoundTasks | None] = import_module(f"{__name__}.{module}").read
             if found := read(data, document, name):

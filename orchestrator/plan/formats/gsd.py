@@ -11,20 +11,23 @@ from orchestrator.plan.ids import UsedIds, task_title
 from orchestrator.plan.markdown import Block, Document, read_document
 from orchestrator.plan.model import ByPerson, Draft, FoundTasks, Task
 
-_OPENS = re.compile(r"\s*+<task(\s[^<>]*+)?>(.*)")
+_OPENS = r"\s*+<{}(\s[^<>]*+)?>(.*)"
 _OWN_CHECKOUT = re.compile(r"""(?m)^(\W*+)cd ["']?(?:/|~|[A-Z]:)[^&\n]*+&& *+""")
 """Its author's checkout, which here is the worktree."""
 
 
 def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
     lines = document.lines
-    opened = {number: match for number, line in enumerate(lines, 1) if (match := _OPENS.match(line))}
+    # A plan of the type `tdd` has one feature in place of tasks.
+    tag = "feature" if b"</task>" not in data and re.search(r"(?m)^type: *+tdd\b", document.front) else "task"
+    opens = re.compile(_OPENS.format(tag))
+    opened = {number: match for number, line in enumerate(lines, 1) if (match := opens.match(line))}
     if opened.keys() <= document.fenced_lines():
         return None
     drafts: list[Draft] = []
     ids, rest = UsedIds(), ""
     for line, following in pairwise([*opened, len(lines) + 1]):
-        inside, _, rest = "\n".join([opened[line][2], *lines[line : following - 1]]).partition("</task>")
+        inside, _, rest = "\n".join([opened[line][2], *lines[line : following - 1]]).partition(f"</{tag}>")
         task = _task(inside, opened[line][1] or "", line, str(len(drafts) + 1), ids)
         drafts.append(Draft(task, None))
     above = "\n".join(lines[document.front.count("\n") + 3 if document.front else 0 : min(opened) - 1])
@@ -33,8 +36,8 @@ def read(data: bytes, document: Document, name: str) -> FoundTasks | None:
         "gsd",
         drafts,
         [],
-        "its <task> elements",
-        left_out=tuple(f"its <{tag}>" for tag in ("verification", "success_criteria") if f"<{tag}>" in rest),
+        f"its <{tag}> elements",
+        left_out=tuple(f"its {each}" for each in ("<verification>", "<success_criteria>") if each in rest),
         context=_element(above, "context"),
         title=objective.partition("\n")[0].partition(". ")[0].rstrip(".")[:120],
         goal=objective,

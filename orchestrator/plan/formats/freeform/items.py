@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from orchestrator.plan.formats.freeform.outline import Chapter, Member
+from orchestrator.plan.formats.freeform.model import Member
+from orchestrator.plan.formats.freeform.outline import Chapter
 from orchestrator.plan.formats.words import name_of, role_of
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.text import pattern
@@ -27,7 +28,9 @@ def items_in(document: Document, chapter: Chapter, *, counted: bool) -> list[Mem
             is_work = not _is_aside(blocks[start - 1])
         if is_work:
             spans.append((start, stop - (stop < chapter.own.stop and _is_aside(blocks[stop - 1]))))
-    return [Member(start, stop, str(number), blocks[start].text) for number, (start, stop) in enumerate(spans, 1)]
+    first = _COUNTED.match(document.lines[blocks[spans[0][0]].line - 1]) if spans else None
+    counts = enumerate(spans, int(first[1]) if first else 1)
+    return [Member(start, stop, blocks[start].line, str(count), blocks[start].text) for count, (start, stop) in counts]
 
 
 def _is_caption(block: Block) -> bool:
@@ -38,7 +41,7 @@ def _is_aside(block: Block) -> bool:
     """One section may hold several lists, each under a line such as `Out of scope:`."""
     words = name_of(block).split()
     return _is_caption(block) and (
-        words[:1] in (["today"], ["currently"]) or (len(words) < 4 and role_of(block) == "aside")
+        words[:1] in (["today"], ["currently"]) or (len(words) < 4 and role_of(name_of(block)) == "aside")
     )
 
 

@@ -1,229 +1,157 @@
-"""The lists of a free-form plan that could be its tasks, and how strongly its structure speaks for each."""
+"""Finds every list of a free-form plan that could be its tasks, without judging any."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from heapq import nlargest
+from itertools import groupby
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.formats.freeform.items import items_in
-from orchestrator.plan.formats.freeform.outline import Chapter, Member
-from orchestrator.plan.formats.freeform.series import series_in
-from orchestrator.plan.formats.freeform.table import table_at
-from orchestrator.plan.formats.words import (
-    ACTION,
-    AREA,
-    FIX,
-    KIND_OF_FILES,
-    NO_WORK,
-    NOT_TO_DO,
-    SCOPE,
-    TO_DO,
-    Role,
-    name_of,
-    role_of,
-)
+from orchestrator.plan.formats.freeform.model import SERIES, Kind, Member, TaskList, as_member
+from orchestrator.plan.formats.freeform.outline import Chapter, is_remark
+from orchestrator.plan.formats.freeform.table import rows_in
+from orchestrator.plan.formats.words import ACTION, CLOSES, NO_WORK, NOT_TO_DO, TO_DO
 from orchestrator.plan.ids import follows
-from orchestrator.plan.markdown import Block, Document
+from orchestrator.plan.markdown import Document
 
-Kind = Literal["named", "numbered", "tickets", "items", "rows", "files", "headings", "bullets", "one"]
-"""Headings such as `Step 2`, `2.` or `SEC-02`, items such as `2.`, and so on down to a single section."""
-
-SERIES = ("named", "numbered", "tickets")
-
-STRONG = 5
-"""The least rank of a list that can stand against boxes."""
-
-_RANKS: dict[Kind, dict[Role | Literal["area"] | None, int]] = {
-    "named": {"steps": 10, None: 10, "work": 9, "order": 5, "unknown": 5},
-    "numbered": {"steps": 8, "work": 7, None: 6, "order": 5, "area": 4},
-    "tickets": {"steps": 8, "work": 7, None: 6, "unknown": 6},
-    "items": {"steps": 6, "order": 3, "work": 1},
-    "rows": {"steps": 3, "order": 3, "work": 3},
-    "files": {"steps": 2, "work": 2, None: 1},
-    "headings": {"steps": 2, "area": 2},
-    "bullets": {"steps": 1, "area": 1},
-}
-"""By what the list is made of, and by the heading above it. None is the top of the document."""
+_MOST_STYLES = 8
 
 
-class TaskList(Struct):
-    members: list[Member]
-    under: Block | None
-    kind: Kind
-    rank: int
-    """0 for one that is the tasks only if the user says so."""
-    remarks: list[Member] = []
-    """What is numbered with it, and asks for no work."""
-    is_possible: bool = False
-    """Whether nothing speaks against it, even if nothing speaks for it."""
-    is_spread: bool = False
-    """Whether it goes on under later headings."""
-
-    def holds(self, position: int) -> bool:
-        return self.members[0].position <= position < self.members[-1].end
-
-    def take_in(self, later: "TaskList", *, count_on: bool = False) -> None:
-        """A count that goes on from one heading to the next is of the work, whatever those headings are called."""
-        numbered = enumerate(later.members, len(self.members) + 1)
-        self.members += [replace(each, id=str(number)) if count_on else each for number, each in numbered]
-        self.remarks += later.remarks
-        self.rank, self.is_spread = max(self.rank or STRONG, later.rank), True
+def task_lists(document: Document, chapters: Sequence[Chapter], name: str) -> list[TaskList]:
+    """In the order of the document."""
+    found = sorted((each for chapter in chapters for each in _lists_in(document, chapter)), key=_likeness)
+    lists = [each for _, alike in groupby(found, _likeness) for each in _joined(sorted(alike, key=_start))]
+    return sorted([*_across_areas(sorted(lists, key=_start)), *_to_dos(document, chapters, name)], key=_start)
 
 
-def task_lists(document: Document, chapters: Sequence[Chapter]) -> list[TaskList]:
-    """In the order of the document. A list that is part of a stronger one's task is left out."""
-    found = [each for chapter in chapters for each in _lists_in(document, chapter)]
-    kept: list[TaskList] = []
-    ranked = possible = None
-    for each in sorted(found, key=lambda each: each.members[0].position):
-        if ranked and _is_part_of(each, ranked):
-            each.rank, each.is_possible = 0, False
-        elif ranked and _is_next_area(each, ranked) and not _carries_on(each, ranked):
-            ranked.take_in(each, count_on=True)
-            continue
-        elif earlier := next((other for other in (ranked, possible) if other and _carries_on(each, other)), None):
-            earlier.take_in(each)
-            ranked = earlier
-            continue
-        kept.append(each)
-        if each.rank:
-            ranked, possible = each, None
-        elif each.is_possible and each.kind in SERIES and each.members[0].id == "1":
-            possible = each
-    return kept
-
-
-def last_resort(
-    document: Document, chapters: Sequence[Chapter], lists: Sequence[TaskList], name: str
-) -> list[TaskList]:
-    """For a plan where no heading vouches for a list, and no box asks for work."""
-    title = next((block.text for block in document.blocks if block.level), "")
-    series = [each for each in lists if each.kind in SERIES]
-    found = [each for each in series if each.is_possible and _is_about_code(document, each)]
-    if not series and any(map(TO_DO.fullmatch, (name.rpartition("/")[2], title[:120]))):
-        found = _to_dos(document, chapters)
-    elif not series:
-        found = _one_change(chapters, title)
-    in_scope = [each for each in lists if each.under and SCOPE.fullmatch(name_of(each.under)) and each.members[1:]]
-    return [replace(each, rank=1) for each in found or in_scope[-1:]]
-
-
-def _one_change(chapters: Sequence[Chapter], title: str) -> list[TaskList]:
-    """A small plan may have no list at all: only a problem, and its fix."""
-    fixes = [each for each in chapters if FIX.fullmatch(each.name)]
-    fixes = fixes or [each for each in chapters if each.name == "approach"]
-    one = [TaskList([Member(each.position, each.end, "1", title)], each.block, "one", 1) for each in fixes]
-    return one if len(one) == 1 else []
-
-
-def _is_about_code(document: Document, steps: TaskList) -> bool:
-    """Whether most of them name a file, in whatever language."""
-    texts = (" ".join(block.text for block in document.blocks[each.position : each.end]) for each in steps.members)
-    return len(steps.members) > 1 and sum(bool(mentioned(text)) for text in texts) * 2 > len(steps.members)
-
-
-def _to_dos(document: Document, chapters: Sequence[Chapter]) -> list[TaskList]:
-    """The items of a file that holds nothing else."""
-    if any(not (block.level or block.bullet or block.indent) for block in document.blocks):
-        return []
-    work = (each for each in chapters if not NOT_TO_DO.fullmatch(each.name))
-    items = [item for each in work for counted in (True, False) for item in items_in(document, each, counted=counted)]
-    members = [replace(each, id=str(n)) for n, each in enumerate(sorted(items, key=lambda each: each.position), 1)]
-    rest = _as_members(each for each in chapters if NOT_TO_DO.fullmatch(each.name))
-    return [TaskList(members, None, "bullets", 1, rest)] if members else []
-
-
-def _is_part_of(inner: TaskList, outer: TaskList) -> bool:
-    is_no_outline = outer.kind in ("named", "files") or (outer.members[0].is_lettered and len(outer.members) > 1)
-    return outer.holds(inner.members[0].position) and (outer.rank >= inner.rank or is_no_outline)
-
-
-def _carries_on(later: TaskList, earlier: TaskList) -> bool:
-    """Steps 1 to 3 may stand under one heading, and steps 4 to 6 under another."""
-    first, last = later.members[0], earlier.members[-1]
-    if later.kind == earlier.kind == "tickets":
-        return later.rank > 0
-    is_alike = (later.kind, first.word) == (earlier.kind, last.word) and later.kind in ("named", "numbered")
-    is_aside = not later.rank and (not later.under or role_of(later.under) == "aside")
-    return is_alike and not is_aside and first.id[0].isdecimal() and follows(first.id, last.id)
-
-
-def _is_next_area(later: TaskList, earlier: TaskList) -> bool:
-    """The work under Frontend follows that under Backend, and may count from 1 again."""
-    is_alike = (later.kind == earlier.kind or {later.kind, earlier.kind} == {"numbered", "headings"}) and later.rank > 0
-    return is_alike and all(each.under and AREA.fullmatch(name_of(each.under)) for each in (later, earlier))
+def _start(each: TaskList) -> int:
+    return each.start
 
 
 def _lists_in(document: Document, chapter: Chapter) -> Iterator[TaskList]:
-    for members, has_word, is_sure in series_in(chapter):
-        kind: Kind = "named" if has_word else "tickets" if all(each.is_ticket for each in members) else "numbered"
-        found = _ranked(chapter, members, kind, is_sure=is_sure)
-        found.remarks += _as_members(each for each in chapter.children if chapter.block and not each.member)
-        yield found
-    if not chapter.block:
-        if not chapter.children and (items := items_in(document, chapter, counted=True)):
-            yield TaskList(items, None, "items", 1)
-    elif items := items_in(document, chapter, counted=True):
-        caption = document.blocks[items[0].position - 1]
-        only_describes = not caption.level and (name_of(caption).endswith("flow") or len(chapter.children) > 1)
-        yield _ranked(chapter, items, "items", is_sure=not only_describes)
+    yield from _series(chapter)
+    yield from _plain_headings(chapter)
+    if items := items_in(document, chapter, counted=True):
+        yield _with_remarks("items", items, chapter)
     elif items := items_in(document, chapter, counted=False):
-        yield _ranked(chapter, items, "bullets", is_sure=chapter.is_short and not chapter.name.startswith("files "))
-    if not any(child.member for child in chapter.children):
-        yield from _plain_headings(chapter)
-    for position in chapter.own if chapter.role in ("steps", "order", "work") else ():
-        if (table := table_at(document, document.blocks[position])) and table.title_column is not None:
-            rows = [Member(position, position + 1, "", "")] * len(table.rows)
-            yield _ranked(chapter, rows, "rows", is_sure=table.is_numbered or chapter.role == "steps")
+        yield _with_remarks("bullets", items, chapter)
+    yield from rows_in(document, chapter)
 
 
-def _ranked(chapter: Chapter, members: list[Member], kind: Kind, *, is_sure: bool = True) -> TaskList:
-    ranks = _RANKS[kind] if is_sure else {}
-    rank = max(ranks.get(chapter.role, 0), ranks.get("area", 0) * _is_area(chapter))
-    is_deep = chapter.parent is not None and chapter.parent.role not in (None, "steps", "work")
-    work = list(filter(_asks_for_work, members)) or members
-    remarks = [each for each in members if not _asks_for_work(each)] if len(work) < len(members) else []
-    # "Changes" under one release of a roadmap are that release's alone.
-    is_detail = is_deep and (rank < STRONG or (kind == "items" and "changes" in chapter.name))
-    is_possible = is_sure and not is_deep and chapter.role != "aside"
-    return TaskList(work, chapter.block, kind, 0 if is_detail else rank, remarks, is_possible)
+def _series(chapter: Chapter) -> Iterator[TaskList]:
+    numbered = sorted((child for child in chapter.children if child.number), key=_style)
+    plain = {child.position: child for child in chapter.children if not child.number}
+    styles = [(style, list(run)) for style, run in groupby(numbered, _style)]
+    for (kind, style), steps in nlargest(_MOST_STYLES, styles, key=lambda each: len(each[1])):
+        set_off = {each.number.id for each in steps if each.number and each.number.is_set_off}
+        own = [each for each in steps if each.number and (each.number.is_set_off or each.number.id not in set_off)]
+        closing = plain.get(own[-1].end)
+        own += [closing] if closing and CLOSES.fullmatch(closing.name) else []
+        found = _with_remarks(kind, [as_member(each, len(own)) for each in own], chapter, style)
+        found.remarks += [as_member(each) for each in plain.values() if chapter.block and each is not own[-1]]
+        yield found
+
+
+def _style(chapter: Chapter) -> tuple[Kind, str]:
+    """`Phase 0`, `Wave 1` and `Phase 2` are one list."""
+    number = chapter.number
+    assert number
+    if number.is_step:
+        return "steps", f"{chapter.level} {number.is_phase}"
+    if number.word or number.is_ticket:
+        return "series", f"{chapter.level} {number.word}"
+    return "numbered", f"{chapter.level}"
+
+
+def _plain_headings(chapter: Chapter) -> Iterator[TaskList]:
+    headings = [each for each in chapter.children if not each.number]
+    if not headings or len(headings) * 2 <= len(chapter.children):
+        return
+    # Beside a heading for each file, "Files to touch" only lists them again.
+    is_by_file = sum(bool(mentioned(each.title)) for each in headings) > 1
+    remarks = dict.fromkeys(
+        each for each in chapter.children if is_remark(each) or (is_by_file and each.role == "files")
+    )
+    if work := [each for each in chapter.children if each not in remarks]:
+        found = _with_remarks("headings", _counted(map(as_member, work)), chapter)
+        found.remarks += [as_member(each) for each in remarks if chapter.block]
+        yield found
+
+
+def _with_remarks(kind: Kind, members: list[Member], under: Chapter, style: str = "") -> TaskList:
+    if not (work := list(filter(_asks_for_work, members))):
+        return TaskList(kind, members, under, style)
+    return TaskList(kind, work, under, style, [each for each in members if not _asks_for_work(each)])
 
 
 def _asks_for_work(member: Member) -> bool:
     return not NO_WORK.fullmatch(member.title) or bool(ACTION.match(member.title.lower()) and "(" not in member.title)
 
 
-def _is_area(chapter: Chapter) -> bool:
-    return bool(AREA.fullmatch(chapter.name)) and chapter.role != "aside"
+def _likeness(each: TaskList) -> tuple[str, str]:
+    return each.kind, each.style if each.kind != "numbered" else ""
 
 
-def _plain_headings(chapter: Chapter) -> Iterator[TaskList]:
-    plain = [child for child in chapter.children if not _is_remark(child)]
-    if by_file := _goes_by_file(plain) and not _is_area(chapter):
-        # Beside a heading for each file, "Files to touch" only lists them again.
-        plain = [each for each in plain if not each.name.startswith("files ")]
-    if plain and (by_file or chapter.block):
-        is_work = not all(KIND_OF_FILES.fullmatch(each.name) for each in plain)
-        found = _ranked(chapter, _as_members(plain), "files" if by_file else "headings", is_sure=is_work)
-        work = {each.position for each in plain}
-        found.remarks += _as_members(each for each in chapter.children if chapter.block and each.position not in work)
-        yield found
+def _joined(alike: Iterable[TaskList]) -> Iterator[TaskList]:
+    """Steps 1 to 3 may stand under one heading, and steps 4 to 6 under the next."""
+    runs: list[list[TaskList]] = []
+    for each in alike:
+        if each.under.is_aside or each.kind in ("headings", "bullets") or (runs and runs[-1][-1].holds(each.start)):
+            yield each
+        elif runs and _counts_on(runs[-1][-1], each):
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    yield from (_as_one_list(run) if run[1:] else run[0] for run in runs)
 
 
-def _goes_by_file(chapters: Sequence[Chapter]) -> bool:
-    """Whether most of them name a file, and none puts the work on those files into steps."""
-    files = sum(bool(each.block and mentioned(each.block.text)) for each in chapters)
-    has_steps = any(each.name.endswith(("steps", "tasks", "phases", "plan", "order")) for each in chapters)
-    return files > 1 and files * 2 > len(chapters) and not has_steps
+def _across_areas(lists: Sequence[TaskList]) -> list[TaskList]:
+    """The work under Frontend follows that under Backend, and may count from 1 again."""
+    groups: dict[tuple[Chapter | None, bool], dict[Chapter, TaskList]] = {}
+    for each in lists:
+        is_area = each.under.role == "area" or (each.under.role == "files" and each.is_of_headings)
+        if is_area and each.kind != "rows" and not each.under.is_aside:
+            groups.setdefault((each.under.parent, each.is_of_headings), {}).setdefault(each.under, each)
+    joined = [_as_one_list(list(parts.values())) for parts in groups.values() if len(parts) > 1]
+    parts = {part for each in joined for part in each.parts}
+    afresh = (replace(each, members=_counted(each.members), counts_afresh=True) for each in joined)
+    return [*afresh, *(each for each in lists if each not in parts)]
 
 
-def _is_remark(chapter: Chapter) -> bool:
-    return chapter.role == "aside" and chapter.is_short and not ACTION.match(chapter.name)
+def _counts_on(earlier: TaskList, later: TaskList) -> bool:
+    last, first = earlier.members[-1], later.members[0]
+    is_subsection = later.under.number and first.id.startswith(f"{later.under.number.id}.") and not later.under.is_step
+    if is_subsection:
+        return False
+    if later.kind == "series" and not first.word:
+        return True
+    is_near = later.kind in SERIES or later.under.parent is earlier.under.parent
+    is_next = first.id[0].isdecimal() and first.id != "1" and follows(first.id, last.id)
+    return is_near and is_next and first.word == last.word
 
 
-def _as_members(chapters: Iterable[Chapter]) -> list[Member]:
-    return [
-        Member(each.position, each.end, str(n), each.block.text) for n, each in enumerate(chapters, 1) if each.block
-    ]
+def _as_one_list(parts: list[TaskList]) -> TaskList:
+    first = parts[0]
+    is_mixed = any(part.kind != first.kind for part in parts)
+    kind: Kind = first.kind if not is_mixed else "headings" if first.is_of_headings else "bullets"
+    members = [each for part in parts for each in part.members]
+    return TaskList(kind, members, first.under, remarks=[each for part in parts for each in part.remarks], parts=parts)
+
+
+def _to_dos(document: Document, chapters: Sequence[Chapter], name: str) -> Iterator[TaskList]:
+    """The items of a to-do file that holds nothing else."""
+    title = next((block.text for block in document.blocks if block.level), "")
+    if not any(map(TO_DO.fullmatch, (name.rpartition("/")[2], title[:120]))):
+        return
+    if any(block.box is not None or not (block.level or block.bullet or block.indent) for block in document.blocks):
+        return
+    work = (each for each in chapters if not NOT_TO_DO.fullmatch(each.name))
+    items = [item for each in work for counted in (True, False) for item in items_in(document, each, counted=counted)]
+    rest = [as_member(each) for each in chapters if NOT_TO_DO.fullmatch(each.name)]
+    if members := _counted(sorted(items, key=lambda each: each.position)):
+        yield TaskList("bullets", members, chapters[0], remarks=rest, is_whole_file=True)
+
+
+def _counted(members: Iterable[Member]) -> list[Member]:
+    return [replace(each, id=str(count)) for count, each in enumerate(members, 1)]

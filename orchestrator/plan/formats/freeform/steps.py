@@ -2,39 +2,45 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice, pairwise
 
 from msgspec.structs import replace
 
 from orchestrator.plan.checks import read_verification
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.files import mentioned
-from orchestrator.plan.formats.freeform.lists import TaskList
-from orchestrator.plan.formats.freeform.outline import Member
-from orchestrator.plan.formats.freeform.table import rows_as_tasks, steps_done, table_at
+from orchestrator.plan.formats.freeform import marks
+from orchestrator.plan.formats.freeform.model import Member, TaskList
+from orchestrator.plan.formats.freeform.table import Table, table_at
 from orchestrator.plan.formats.verification import under_verification, with_final_checks
-from orchestrator.plan.formats.words import STATUS, name_of
 from orchestrator.plan.headings import DONE_MARK, FINISHED, is_marked_done
 from orchestrator.plan.ids import UsedIds
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.model import Draft, FoundTasks
+from orchestrator.plan.model import ORDER_LABELS, Draft, FoundTasks, Task
 from orchestrator.plan.people import manual_blocks, who_does
-from orchestrator.text import pattern
+from orchestrator.plan.prerequisites import read_references
 
-_SAYS_FINISHED = pattern(rf"(?<!not )\b{FINISHED}\b|✅")
+
+def read_whole(document: Document, title: Block) -> FoundTasks:
+    blocks, verifying = document.blocks, under_verification(document.blocks)
+    lines = {block.line for block in verifying}
+    prose = "\n".join(block.text for block in blocks if block.language is None and block.line not in lines)
+    drafts = [Draft(Task("1", title.text, title.line, document.text_of(blocks), files=mentioned(prose)), None)]
+    with_final_checks(drafts, read_verification(verifying))
+    return FoundTasks("steps", drafts, blocks, "the whole plan, as one task")
 
 
 def read_steps(document: Document, steps: TaskList) -> FoundTasks:
     inside = {position for member in steps.members for position in range(member.position, member.end)}
-    unread: list[str] = []
     outside = [block for position, block in enumerate(document.blocks) if position not in inside]
-    if steps.kind == "rows" and (table := table_at(document, document.blocks[steps.members[0].position])):
-        drafts = rows_as_tasks(table)
+    ids, unread = UsedIds(), []
+    if steps.kind == "rows":
+        tables = {position: table_at(document, document.blocks[position]) for position in inside}
+        drafts = [_row(table, each, ids.unique(each.id)) for each in steps.members if (table := tables[each.position])]
     else:
-        ids, is_item = UsedIds(), steps.kind in ("items", "bullets")
-        done = {id for block in outside if (table := table_at(document, block)) for id in steps_done(table)}
+        done = marks.lines_done(document, outside, steps.members)
+        is_item = steps.kind in ("items", "bullets")
         drafts = [
-            _draft(document, each, ids.unique(each.id), is_item=is_item, is_done=each.id in done and bool(each.word))
+            _draft(document, each, ids.unique(each.id), is_item=is_item, is_done=each.line in done)
             for each in steps.members
         ]
         unread = _set_lone_boxes_aside(document, steps, drafts)
@@ -44,8 +50,7 @@ def read_steps(document: Document, steps: TaskList) -> FoundTasks:
         if draft.references and not all(each.name in known and each.name != draft.task.id for each in draft.references):
             draft.references = None
     with_final_checks(drafts, read_verification(under_verification(outside)))
-    left_out = (*unread, *_unread_status(outside, drafts))
-    return FoundTasks("steps", drafts, outside, left_out=left_out, context=document.text_of(outside))
+    return FoundTasks("steps", drafts, outside, left_out=tuple(unread), context=document.text_of(outside))
 
 
 def _set_lone_boxes_aside(document: Document, steps: TaskList, drafts: Sequence[Draft]) -> list[str]:
@@ -65,24 +70,20 @@ def _set_lone_boxes_aside(document: Document, steps: TaskList, drafts: Sequence[
     return ticked
 
 
-def _unread_status(outside: Sequence[Block], drafts: Sequence[Draft]) -> tuple[str, ...]:
-    """Prose may say that steps are finished. Whoever is about to pay for them again should know."""
-    if any(draft.task.done for draft in drafts):
-        return ()
-    said = (
-        block
-        for above, block in pairwise([Block(0, ""), *outside])
-        if block.label == "status" or (above.level and STATUS.fullmatch(name_of(above)))
-        if _SAYS_FINISHED.search(block.text)
-    )
-    return tuple(f"the status on line {block.line}, which marks no task done" for block in islice(said, 1))
+def _row(table: Table, member: Member, id: str) -> Draft:
+    row, after = table.rows[member.line - table.line - 2], table.column(ORDER_LABELS)
+    text = "\n\n".join(f"{name}: {cell}" for name, cell in zip(table.header, row, strict=False) if cell)
+    title = _item_title(f"**{member.title}") if member.title.count("**") % 2 else member.title
+    task = Task(id, title or f"Task {id}", member.line, text, marks.is_row_done(table, row), files=mentioned(text))
+    references = None if after is None else read_references(row[after], member.line, only_tasks=False)
+    return Draft(task, None if references is None else tuple(references))
 
 
 def _draft(document: Document, member: Member, id: str, *, is_item: bool, is_done: bool) -> Draft:
     head, body = document.blocks[member.position], document.blocks[member.position + 1 : member.end]
     text = "\n".join(document.lines_from(head.line + bool(head.level), member.end))
     title = _item_title(member.title) if is_item else member.title
-    is_marked = is_done or is_marked_done(head, body) or _are_all_parts_done(body)
+    is_marked = is_done or is_marked_done(head, body) or marks.are_all_parts_done(document, body)
     title = DONE_MARK.sub("", title) if is_marked else title
     title = title.removeprefix("[ ]").removesuffix("[ ]").replace("**", "").strip(" :~")
     manual = manual_blocks(body)
@@ -101,11 +102,6 @@ def _draft(document: Document, member: Member, id: str, *, is_item: bool, is_don
     )
     draft.task = replace(draft.task, by_person=who_does(draft.task))
     return draft
-
-
-def _are_all_parts_done(body: Sequence[Block]) -> bool:
-    parts = [block for block in body if block.level and block.text[:1].isdecimal()]
-    return bool(parts) and all(is_marked_done(part, ()) for part in parts)
 
 
 def _item_title(text: str) -> str:

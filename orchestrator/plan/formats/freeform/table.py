@@ -5,22 +5,23 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from orchestrator.plan.entries import DONE
-from orchestrator.plan.files import mentioned
-from orchestrator.plan.formats.words import PHASE_WORD, STEP_WORDS
-from orchestrator.plan.ids import UsedIds
+from orchestrator.plan.formats.freeform.model import Member, TaskList
+from orchestrator.plan.formats.freeform.outline import Chapter
+from orchestrator.plan.formats.words import JOB_WORD, PHASE_WORD, STEP_WORD
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.model import ORDER_LABELS, Draft, Task, plain_id
-from orchestrator.plan.prerequisites import read_references
+from orchestrator.plan.model import plain_id
 from orchestrator.text import pattern
 
-_TITLES = (
-    *("task", "milestone", "title", "description", "step", "what", "work", "action", "content", "contents"),
-    *("任务", "内容", "作業", "작업"),
+_WORD = rf"(?:{PHASE_WORD}|{STEP_WORD}|{JOB_WORD}|task)"
+_TITLE_COLUMN = pattern(
+    r"(?:task|tâche|tarea|tarefa|milestone|title|description|step|what|work|action|change|content|deliverable|scope"
+    r"|focus|goal|任务|内容|作業|작업)s?(?: .*)?"
 )
-_WORD = rf"(?:{PHASE_WORD}|{'|'.join(STEP_WORDS)}|task|pr)"
-_ID_COLUMN = pattern(rf"#|id|order|{_WORD}")
-_NUMBER = pattern(rf"(?i)(?:(?:{_WORD}|p)[ -]?)?(\d{{1,3}}[a-z]?(?:\.\d{{1,3}})?|(?<= )[A-H])\b")
+_ID_COLUMN = pattern(rf"\#|no\.?|id|order|{_WORD}(?:\ (?:\#|id))?", re.VERBOSE)
+_NUMBER = pattern(
+    rf"(?:{_WORD}[ -]?)?(?-i:([A-Z]{{0,4}}-?\d{{1,3}}[a-z]?(?:\.\d{{1,3}})?|[A-H]))(?![\w/-])[.:]?",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 class Table(NamedTuple):
@@ -33,13 +34,31 @@ class Table(NamedTuple):
         return next((columns.index(name) for name in names if name in columns), None)
 
     @property
-    def title_column(self) -> int | None:
-        """None if its rows are no tasks."""
-        return self.column(_TITLES) if self.rows else None
+    def is_numbered(self) -> bool:
+        return sum(bool(_NUMBER.fullmatch(row[0])) for row in self.rows) * 5 >= len(self.rows) * 4
 
     @property
-    def is_numbered(self) -> bool:
-        return all(_NUMBER.fullmatch(row[0]) for row in self.rows)
+    def names_work(self) -> bool:
+        """Whether a column is called Step, Task or the like."""
+        return any(re.fullmatch(rf"{_WORD}s?", cell.lower()) for cell in self.header[:3])
+
+    @property
+    def title_column(self) -> int | None:
+        """None if its rows are no tasks."""
+        if not self.is_numbered:
+            return 0 if self.rows and _ID_COLUMN.fullmatch(self.header[0].lower()) else self._named_column(0)
+        others = range(1, len(self.header))
+        longest = max(others, key=lambda column: sum(len(row[column]) for row in self.rows), default=None)
+        return (self._named_column(1) or longest) if self.rows else None
+
+    def _named_column(self, start: int) -> int | None:
+        named = (
+            index for index in range(start, len(self.header)) if _TITLE_COLUMN.fullmatch(self.header[index].lower())
+        )
+        return next(named, None)
+
+    def number_of(self, row: list[str]) -> str:
+        return match[1] if (match := _NUMBER.match(row[0])) else ""
 
 
 def table_at(document: Document, block: Block) -> Table | None:
@@ -51,24 +70,15 @@ def table_at(document: Document, block: Block) -> Table | None:
     return Table(block.line, header, [row + [""] * (len(header) - len(row)) for row in rows[1:]])
 
 
-def rows_as_tasks(table: Table) -> list[Draft]:
-    title, status, after = table.title_column or 0, table.column(["status"]), table.column(ORDER_LABELS)
-    has_ids = title and (table.is_numbered or _ID_COLUMN.fullmatch(table.header[0].lower()))
-    drafts, ids = [], UsedIds()
-    for number, row in enumerate(table.rows, 1):
-        id, line = ids.unique((has_ids and plain_id(row[0])) or str(number)), table.line + 1 + number
-        text = "\n\n".join(f"{name}: {cell}" for name, cell in zip(table.header, row, strict=False) if cell)
-        is_done = status is not None and bool(DONE.match(row[status]))
-        task = Task(id, row[title] or f"Task {id}", line, text, is_done, files=mentioned(text))
-        references = None if after is None else read_references(row[after], line, only_tasks=False)
-        drafts.append(Draft(task, None if references is None else tuple(references)))
-    return drafts
-
-
-def steps_done(table: Table) -> Iterator[str]:
-    """Their numbers, where its first column names steps and another gives their status."""
-    if (status := table.column(["status", "state", "done"])) and re.fullmatch(_WORD, table.header[0].lower()):
-        yield from (step[1] for row in table.rows if (step := _NUMBER.match(row[0])) and DONE.match(row[status]))
+def rows_in(document: Document, chapter: Chapter) -> Iterator[TaskList]:
+    for position in chapter.own:
+        if (table := table_at(document, document.blocks[position])) and (title := table.title_column) is not None:
+            ids = [plain_id(row[0]) for row in table.rows] if table.is_numbered else [""] * len(table.rows)
+            members = [
+                Member(position, position + 1, table.line + 1 + count, id or str(count), row[title])
+                for count, (id, row) in enumerate(zip(ids, table.rows, strict=True), 1)
+            ]
+            yield TaskList("rows", members, chapter, "|".join(table.header))
 
 
 def _cells(line: str) -> list[str]:
