@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,17 +17,22 @@ from orchestrator.text import pattern
 
 STEP = pattern(r"[*_]{0,2}(?:Step|步骤) ?(\d{1,6}(?:\.\d{1,6}){0,3})", re.IGNORECASE)
 FINISHED = r"(?i:done|completed?|implemented|shipped|landed)"
+_TICK = r"[✅✔✓☑]\ufe0f?"
 DONE_MARK = pattern(
-    r"(?:[—–-] )?(?:(?<!\ba )(?<!the )[✅✔✓☑]\ufe0f?\s?(?:\(?(?i:done|completed?)\b\)?)?"
+    rf"(?:[—–-] )?(?:(?!(?<=[a-z] ){_TICK} (?!{FINISHED})[a-z]){_TICK}\s?(?:\(?(?i:done|completed?)\b\)?)?"
     rf"|[(\[]{FINISHED}(?:(?: [—–-]|,? \d{{4}})[^()\[\]]*+)?[)\]]"
-    r"|(?<!\b(?:to|as|is) )(?<!status )\b(?:DONE|COMPLETED?)$"
+    r"|(?<=[)*] )(?:DONE|COMPLETED?)$"
     rf"|(?<=\S{{2}} )(?<!\d )[—–-] \**(?:{FINISHED}\**$|(?:DONE|COMPLETED?|SHIPPED)\b.*|{FINISHED},? \d{{4}}-.*)"
     r"|(?:^|(?<=[\d:.—] ))\[[xX]\](?= )|(?<= )\[[xX]\]$)"
 )
+"""A tick in the middle of a sentence is none, and nor is the last word of `Set the job to DONE`."""
 _ENDS_DONE = pattern(rf" (?:\[x\]|✅|\({FINISHED}\))$")
-UNFINISHED = pattern(r"❌|(?<!100)%|\b(?i:not (?:yet|done|complete)|part(?:ial\w*+|ly| done)|mostly)\b")
-_RESERVATION = pattern(r"(?i)\b(?:except|still|only|but)\b")
-_DONE_STATUS = pattern(rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b|(?<=\[)[xX]\]|✅\W*$)")
+_UNFINISHED = pattern(r"❌|(?<!100)%|\b(?i:not (?:yet|done|complete)|part(?:ial\w*+|ly| done)|mostly)\b")
+_RESERVATION = pattern(r"(?i)\b(?:except|still|only|but|once|pending|needs?|needed|remain\w*+|to-?do)\b")
+_DONE_STATUS = pattern(
+    rf"\W*(?:(?:{FINISHED}|(?i:resolved|fixed|merged))\b(?! (?!(?:in|on|at|by|as|via|and|with)\b)[a-z])"
+    rf"|(?<=\[)[xX]\]|[xX]$|{_TICK}\W*(?:$|\d))"
+)
 
 
 class Heading(Struct, frozen=True, gc=False):
@@ -76,14 +81,21 @@ def read_tasks(document: Document, headings: Sequence[Heading], name: str) -> tu
     return drafts, outside + blocks[end:]
 
 
+def says_done(status: str) -> bool:
+    """For a status line or cell. `Complete rewrite needed` does not, and nor does `Done except for the tests`."""
+    return bool(_DONE_STATUS.match(status)) and not (_UNFINISHED.search(status) or _RESERVATION.search(status))
+
+
 def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
     """By a word or a sign in its heading, at either end of its item, or in a `Status:` line right below that."""
-    status = next((block.value for block in body[:3] if block.label == "status"), "")
+    # After a colon, it is a value that the work is to set.
+    lines = (block for above, block in pairwise([Block(0, ""), *body[:3]]) if not above.text.endswith(":"))
+    status = next((block.value for block in lines if block.label == "status"), "")
+    if _DONE_STATUS.match(status):
+        return says_done(status)
     is_marked = DONE_MARK.search(head.text[: 200 if head.level else 12]) or _ENDS_DONE.search(head.text[-16:])
     is_struck = head.text.startswith("~~") and head.text.endswith("~~")
-    if _DONE_STATUS.match(status):
-        return not (UNFINISHED.search(status) or _RESERVATION.search(status))
-    return is_struck or bool(is_marked and not UNFINISHED.search(head.text[-40:]))
+    return is_struck or bool(is_marked and not _UNFINISHED.search(head.text[-40:]))
 
 
 def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> None:

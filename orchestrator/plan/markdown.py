@@ -203,7 +203,7 @@ def _prose(lines: list[str], offsets: list[int], start: int, end: int) -> list[B
 
 
 def _block(line: str, number: int, offsets: list[int]) -> Block | None:
-    seen = line if line.isprintable() else _as_seen(line)
+    seen = line if line.isprintable() else as_seen(line)
     match = _LINE.match(_without_comments(seen) if "<!--" in seen else seen.rstrip())
     assert match
     space, marks, bullet, mark, text, label, value = match.groups("")
@@ -220,7 +220,7 @@ def _block(line: str, number: int, offsets: list[int]) -> Block | None:
     elif mark:
         before = line[: line.find(f"[{mark}]") + 1]
         # These differ after a comment, where Markdown draws no box either.
-        if match.string[: match.start("mark")] == _as_seen(before):
+        if match.string[: match.start("mark")] == as_seen(before):
             block.box, block.ticked = offsets[number - 1] + len(before.encode()), mark in "xX"
     return block
 
@@ -231,7 +231,7 @@ def _lowered(label: str) -> str:
     return label.rstrip().lower()
 
 
-def _as_seen(line: str) -> str:
+def as_seen(line: str) -> str:
     """Text pasted from a terminal or a web page holds characters that its author cannot see."""
     return printable(line).replace("\xa0", " ")
 

@@ -15,7 +15,9 @@ _STATUS = pattern(r"(?i)[\W_]*+(?:\w++ )?(?:status|progress|state)\b[*_]*+\s*+(?
 _NAMES_A_STEP = pattern(
     r"[\W\d_]{0,12}?(?:(?i:phase|step|task|milestone|stage|wave)s? (\d[\w.]*+)|([A-Z]{1,2}-?\d[\w.]*+))(?<![.])"
 )
+_FINISHED_ROW = pattern(rf"\|[\s*]*+P?(\w*+(?:\.\d++)?).*\|[\s*]*+(?:✅|(?:\w++ )?{FINISHED}\b)")
 _STARTS_FINISHED = pattern(rf"[\s>*_-]*+(?:✅|{FINISHED}\b[*_]*+(?:[,.!:]| \d| \(|$))")
+_ENDS_FINISHED = pattern(r"(?:✅|\bDONE|\bCOMPLETED?)\W*+$")
 _OWN_LINES = 5
 
 
@@ -38,10 +40,12 @@ def _lines_that_say_so(document: Document, tasks: Sequence[Task], unmarked: Sequ
         line, above = lines[number - 1], [each for each in lines[max(number - 3, 0) : number - 1] if each.strip()]
         owner = next((each for each in range(number, number - _OWN_LINES, -1) if each in own), None)
         named = _NAMES_A_STEP.match(line)
+        row = _FINISHED_ROW.match(line)
         if (
             (is_untouched and any(map(_STATUS.match, [line, *(each for each in above if each.startswith("#"))])))
             or (named and (named[1] or named[2]) in ids and number not in own)
-            or (owner in starts and (_STARTS_FINISHED.match(line) or (owner == number and "✅" in line)))
+            or (row and (number in starts or (row[1] in ids and number not in own)))
+            or (owner in starts and (_STARTS_FINISHED.match(line) or (owner == number and _ENDS_FINISHED.search(line))))
         ):
             yield number
 

@@ -1,6 +1,7 @@
 """Plans with no task headings and no boxes, or with more than one list."""
 
 import json
+import shlex
 from codecs import BOM_UTF8
 
 import pytest
@@ -121,6 +122,12 @@ def test_a_row_has_its_status_and_its_order(read):
     assert [(t.id, t.done, t.after) for t in plan.tasks] == [("0", True, ()), ("1", False, ()), ("2", False, ("0",))]
 
 
+def test_a_table_pasted_from_a_web_page_reads_the_same(read):
+    text = "# A\n## Steps\n| # | Task | Status |\n|-|-|-|\n| 1 | Pick | Done |\n| 2 | Pack | |\n"
+    plan = read(text.replace(" |", "\xa0|"))
+    assert [(t.id, t.title, t.done) for t in plan.tasks] == [("1", "Pick", True), ("2", "Pack", False)]
+
+
 def test_a_series_under_any_heading_is_the_tasks_if_it_names_files_and_has_no_rival(read, refusal):
     series = "## Omenat\n### 1. Pick\nIn `pick.py`.\n### 2. Pack\nIn `pack.py`.\n"
     rival = "## Luumut\n### 1. Stone\nIn `stone.py`.\n### 2. Stew\nIn `stew.py`.\n"
@@ -160,6 +167,7 @@ def test_a_phase_is_done_however_the_plan_says_so(read, first):
         ("> **Status**: complete", 2),
         ("## Status\nAll is done.", 3),
         ("## Log\n- **Phase 2** landed in May", 3),
+        ("| Part | Result |\n|-|-|\n| P1 | Already done |", 4),
         ("Status: not yet implemented", 0),
         ("Phase 1 can be done in a day.", 0),
         ("```\nstatus: done\n```", 0),
@@ -284,6 +292,8 @@ def test_a_list_that_goes_on_is_not_said_to_be_under_its_first_heading(read):
         "Pick — PARTIALLY COMPLETE",
         "Pick - 50% COMPLETE",
         "Pick — PART DONE",
+        "Mark the crate COMPLETED",
+        "Add ✅ labels to full crates",
         "Pick (done: 2 of 5)",
         "Pick (✅ red, ❌ green)",
         "Move full crates to DONE",
@@ -297,8 +307,78 @@ def test_a_word_of_the_title_is_no_mark(read, title):
     assert (first.title, first.done) == (title, False)
 
 
-def test_a_status_with_a_reservation_is_open(read):
-    assert not read("## Step 1: Pick\n**Status:** Done except for the top\n").tasks[0].done
+@pytest.mark.parametrize(
+    ("status", "is_done"),
+    [
+        ("Done", True),
+        ("✅ Completed in May", True),
+        ("✅", True),
+        ("Done except for the top", False),
+        ("Done (red), green pending", False),
+        ("Complete rewrite wanted", False),
+        ("Completely bare", False),
+    ],
+)
+def test_a_status_means_the_same_on_a_line_and_in_a_cell(read, status, is_done):
+    line = f"## Step 1: Pick\n**Status:** {status}\n"
+    cell = f"## Tasks\n| # | Task | Status |\n|-|-|-|\n| 1 | Pick | {status} |\n| 2 | Pack | |\n"
+    assert [read(text).tasks[0].done for text in (line, cell)] == [is_done, is_done]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Findings\n| ID | Seen |\n|-|-|\n| ROT-01 | ✅ |\n## Fixes\n### ROT-01: Pick\n### ROT-02: Pack\n",
+        "## Background\n- Step 1: Add a gate ✅\n## Step 1: Add a ladder\n## Step 2: Pack\n",
+        "## Step 1: Pick\nClimb.\n### Prerequisites\n- [x] A ladder\n- [x] A bag\n## Step 2: Pack\n",
+        "## Step 1: Pick\nWhen a tree is bare, set:\n- status: completed\n## Step 2: Pack\n",
+        "## Steps\n1. Pick\n2. Pack\n\nAlready in place:\n- [x] A ladder\n- [x] A bag\n",
+        "## Steps\n1. Pick\n2. Pack\n\nStatus: done\n",
+        "## Phase 1: Trees\n### 1.1 Pick ✅\n### Wash them\n## Phase 2: Pack\n",
+    ],
+)
+def test_a_mark_of_something_else_finishes_no_step(read, text):
+    assert [task.done for task in read(f"# A\n{text}").tasks] == [False, False]
+
+
+def test_a_status_table_finds_its_step_where_the_count_starts_again(read):
+    status = "# A\n## Status\n| Step | What | Status |\n|-|-|-|\n| {} | Add form | Done |\n"
+    steps = "## {}\n### Step 1: Add model\n### Step 2: Add index\n## {}\n### Step 1: Add form\n### Step 2: Add link\n"
+    for number, headings in (("Step 1", ("Backend", "Frontend")), ("2.1", ("Phase 1: Data", "Phase 2: Pages"))):
+        plan = read(status.format(number) + steps.format(*headings))
+        assert [task.title for task in plan.tasks if task.done] == ["Add form"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tasks", "named"),
+    [
+        ("## Steps\n1. Pick\n\nTests:\n\n2. Weigh\n", ["Pick", "Weigh"], ""),
+        ("## Changes\n- Add a lid\n- Add a tag\n\n**Tests:**\n- Weigh\n", ["Add a lid", "Add a tag"], '"Tests"'),
+        ("## Step 1: Pick\n## Step 2: Pack\n## Update existing labels\n", ["Pick", "Pack"], '"Update existing labels"'),
+        ("## Phase 1: Pick\n### Step 1: Red\n### Add a net\n## Phase 2: Pack\n### Step 2: Lid\n", ["Pick", "Pack"], ""),
+        ("## Phase 1: Pick\nFirst add a net.\n### 1.1 Red\n## Phase 2: Pack\n### 2.1 Lid\n", ["Pick", "Pack"], ""),
+        ("## Phase 1: A\n### 1.1 Pick\n### Nets\n## Phase 2: B\n### 2.1 Pack\n", ["Pick", "Pack"], '"Nets"'),
+        ("## Key changes\n- Add a lid\n## Public API changes\n- Add a tag\n", ["Add a lid", "Add a tag"], ""),
+    ],
+)
+def test_work_is_in_a_task_or_is_named(read, text, tasks, named):
+    plan = read(f"# A\n{text}")
+    assert titles(plan) == tasks
+    assert named in " ".join(plan.left_out) and bool(plan.left_out) == bool(named)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Migration plan\n1. Pick\n2. Pack\n### Verification\n- [ ] Full\n## Steps\n1. Stone\n2. Stew\n",
+        "## Changes in C#\n### Step 1: Pick\n### Step 2: Pack\n## Changes in F#\n### Step 1: Stone\n### Step 2: Stew\n",
+        "## Apples\n### Steps\n#### 1. Pick\n#### 2. Pack\n## Plums\n### Steps\n#### 1. Stone\n#### 2. Stew\n",
+    ],
+)
+def test_each_option_in_a_refusal_chooses_its_list(refusal, text):
+    options = shlex.split(refusal(f"# A\n{text}").hint.partition(". Or")[0])[3::3]
+    chosen = [titles(read_plan(f"# A\n{text}".encode(), "plan.md", how=HowToRead(heading=each))) for each in options]
+    assert sorted(chosen) == [["Pick", "Pack"], ["Stone", "Stew"]]
 
 
 def test_work_beside_the_numbered_steps_is_named_as_left_out(read):

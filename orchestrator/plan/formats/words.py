@@ -132,7 +132,7 @@ BESIDE_THE_WORK = _words(
     | .{0,30}criteria.{0,20} | (?:\w++\ )?checkpoint | crit[eèé]r\w++\ d.* | after\ complet.*
     | rollback.{0,12} | dev\ agent\ record | (?:成功|完成)标准 | 완료\ (?:조건|기준)"""
 )
-TESTS = _words(r"(?:\w++\ )?tests(?:\ to\ .*)?")
+TESTS = _words(r"(?:\w++\ )?tests(?:\ to\ .*)? | test\ coverage")
 """An aside that may well ask for work."""
 NOT_TO_DO = _words(r"done | completed? | won.?t\ (?:do|fix) | notes | references | out\ of\ scope")
 OUTCOME = pattern(

@@ -102,12 +102,15 @@ def _tell_the_same(one: TaskList, other: TaskList) -> bool:
 def _named(
     document: Document, lists: list[TaskList], boxes: list[Entry], whole: Chapter, name: str, heading: str
 ) -> TaskList:
-    wanted = heading.strip("# ").casefold()
+    wanted = heading.lstrip("# ").rstrip().casefold()
     if wanted == EVERY_BOX and boxes:
         return as_list([box for box in boxes if not is_side(box)] or boxes, whole)
     lists = [each for each in lists if not each.boxes]
     under = [each for each in lists if heading_of(document, each).casefold() == wanted]
+    inside = [each for each in lists if each.points > 0 and _outer_heading(each).casefold() == wanted]
+    under += inside if all(each.points <= 0 for each in under) else []
     own = [each for each in read_entries(document.blocks) if any(h.text.casefold() == wanted for h in each.headings)]
+    own = [each for each in own if not (under and is_side(each))]
     if under and (not own or any(each.kind in SERIES for each in under)):
         return max(under, key=lambda each: each.points)
     if own := with_unnumbered([], own):
@@ -117,12 +120,20 @@ def _named(
     raise InputError("unknown-heading", message, hint=suggest(heading, dict.fromkeys(names)))
 
 
+def _outer_heading(steps: TaskList) -> str:
+    outer = steps.under.parent
+    return outer.block.text if outer and outer.block else ""
+
+
 def _refusal(document: Document, name: str, problem: str, lists: list[TaskList], boxes: list[Entry]) -> InputError:
     lists = [each for each in lists if not each.boxes]
     found = [*(described(document, each) for each in lists[:4]), *described_boxes(boxes)[:3]]
-    places = {box.headings[-1].text if box.headings else EVERY_BOX for box in boxes}
-    names = [*(heading_of(document, each) for each in lists[:4]), *(places if len(places) < 2 else [EVERY_BOX])]
-    options = " or ".join(f"--tasks {shlex.quote(each)}" for each in dict.fromkeys(names))
+    places = {(box.headings and box.headings[-1].text) or EVERY_BOX for box in boxes}
+    names = [heading_of(document, each) for each in lists[:4]]
+    # Server and App may each have their Steps.
+    names = [(names.count(own) > 1 and _outer_heading(each)) or own for own, each in zip(names, lists, strict=False)]
+    names += places if len(places) < 2 else [EVERY_BOX]
+    options = " or ".join(f"--tasks {shlex.quote(each)}" for each in dict.fromkeys(names) if each)
     hint = f"Choose with {options}. Or have an agent draft a plan: phasegate new NAME --from {shlex.quote(name)}"
     line = lists[0].members[0].line if lists else boxes[0].block.line
     return InputError("bad-plan", f"{name}:{line}: {problem}: {'; '.join(found)}", hint=hint)

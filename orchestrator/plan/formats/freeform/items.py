@@ -11,26 +11,38 @@ from orchestrator.text import pattern
 _COUNTED = pattern(r"\s*+(\d{1,3})[.)]\s")
 
 
-def items_in(document: Document, chapter: Chapter, *, counted: bool) -> list[Member]:
-    """The outermost items of the list right under a heading."""
+def items_in(document: Document, chapter: Chapter, *, counted: bool) -> tuple[list[Member], list[Member]]:
+    """The outermost items of the list right under a heading, and the labels of those that are set aside."""
     blocks = document.blocks
     starts = [
         position
         for position in chapter.own
         if (block := blocks[position]).bullet and block.box is None and block.indent < 2
-        if bool(_COUNTED.match(document.lines[block.line - 1])) == counted
+        if bool(_count_of(document, position)) == counted
     ]
     starts = _without_sublists(document, starts) if counted else starts
     has_several = any(_is_caption(blocks[each - 1]) for each in starts[1:])
-    spans, is_work = [], True
-    for start, stop in pairwise([*starts, chapter.own.stop]):
-        if has_several and _is_caption(blocks[start - 1]):
-            is_work = not _is_aside(blocks[start - 1])
+    spans, asides, is_work = [], [], True
+    for start, stop in pairwise([*starts, _end_of_list(document, chapter, starts)]):
+        if has_several and _is_caption(caption := blocks[start - 1]):
+            # Under `Tests:`, items 3 and 4 go on with the work of items 1 and 2.
+            is_work = not _is_aside(caption) or (is_work and _count_of(document, start) not in ("", "0", "1"))
+            asides += [] if is_work else [Member(start - 1, start, caption.line, "", caption.text.strip("*: "))]
         if is_work:
             spans.append((start, stop - (stop < chapter.own.stop and _is_aside(blocks[stop - 1]))))
-    first = _COUNTED.match(document.lines[blocks[spans[0][0]].line - 1]) if spans else None
-    counts = enumerate(spans, int(first[1]) if first else 1)
-    return [Member(start, stop, blocks[start].line, str(count), blocks[start].text) for count, (start, stop) in counts]
+    counts = enumerate(spans, int(_count_of(document, spans[0][0]) or 1) if spans else 1)
+    return [Member(start, stop, blocks[start].line, str(n), blocks[start].text) for n, (start, stop) in counts], asides
+
+
+def _count_of(document: Document, position: int) -> str:
+    match = _COUNTED.match(document.lines[document.blocks[position].line - 1])
+    return match[1] if match else ""
+
+
+def _end_of_list(document: Document, chapter: Chapter, starts: list[int]) -> int:
+    """A label such as `Status:` below the last item is about the whole list, unless the other items have one too."""
+    labels = [each for each in chapter.own if starts and each > starts[0] and _is_aside(document.blocks[each])]
+    return labels[0] if labels and labels[0] > starts[-1] else chapter.own.stop
 
 
 def _is_caption(block: Block) -> bool:
@@ -39,16 +51,16 @@ def _is_caption(block: Block) -> bool:
 
 def _is_aside(block: Block) -> bool:
     """One section may hold several lists, each under a line such as `Out of scope:`."""
-    words = name_of(block).split()
-    return _is_caption(block) and (
-        words[:1] in (["today"], ["currently"]) or (len(words) < 4 and role_of(name_of(block)) == "aside")
-    )
+    if not _is_caption(block):
+        return False
+    name = block.label or name_of(block)
+    return name.startswith(("today", "currently")) or (len(name.split()) < 4 and role_of(name) == "aside")
 
 
 def _without_sublists(document: Document, starts: list[int]) -> list[int]:
     """A sub-list may lack its indent. It then follows a colon, and counts from 1 until the outer count goes on."""
     blocks = [document.blocks[start] for start in starts]
-    numbers = [int(match[1]) for block in blocks if (match := _COUNTED.match(document.lines[block.line - 1]))]
+    numbers = [int(_count_of(document, start)) for start in starts]
     if len(set(numbers)) < 2:
         return starts
     kept, index, numbers = [], 0, [*numbers, 0]

@@ -1,14 +1,14 @@
 """Says in words which part of a plan was read as its tasks, and which parts were not."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from orchestrator.plan.entries import Entry, read_entries
 from orchestrator.plan.formats.freeform.boxes import may_be_work
 from orchestrator.plan.formats.freeform.model import TaskList
 from orchestrator.plan.formats.freeform.outline import Chapter, chapters_of
-from orchestrator.plan.formats.words import TESTS
+from orchestrator.plan.formats.words import ACTION, TESTS
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Task
 from orchestrator.text import count, listing
@@ -26,7 +26,7 @@ _NOUNS = {
 
 def heading_of(document: Document, steps: TaskList) -> str:
     """What `--tasks` calls it."""
-    return (steps.under.block or document.blocks[steps.start]).text
+    return (steps.under.block and steps.under.block.text) or document.blocks[steps.start].text
 
 
 def described(document: Document, steps: TaskList) -> str:
@@ -53,24 +53,26 @@ def beside(
     used = {box.position for box in chosen.boxes}
     unused = [box for box in boxes if (box.position not in used if used else not chosen.holds(box.position))]
     others = [each for each in rivals if each.kind != "boxes"]
-    told = [*(member.position for each in (chosen, *others) for member in each.members), *(b.position for b in boxes)]
+    members = [*chosen.remarks, *(member for each in (chosen, *others) for member in each.members)]
+    told = sorted([*(each.position for each in members), *(each.position for each in boxes)])
+    sections = [f'"{each.block.text}"' for each in _sections_without(told, whole) if each.block]
     return [
         *(f'"{each.title}" (line {each.line})' for each in chosen.remarks),
         *(described(document, each) for each in others),
         *described_boxes(unused),
-        *_sections_without(sorted(told), whole),
+        *([f"the text under {listing(sections)}"] if sections else []),
     ]
 
 
-def _sections_without(told: list[int], whole: Chapter) -> list[str]:
+def _sections_without(told: list[int], chapter: Chapter) -> Iterator[Chapter]:
     """Work may also be asked for in prose, under any heading that is not known to be an aside."""
-    names = [
-        f'"{each.block.text}"'
-        for each in whole.children
-        if each.block and (each.role != "aside" or TESTS.fullmatch(each.name))
-        if bisect_left(told, each.position) == bisect_left(told, each.end)
-    ]
-    return [f"the text under {listing(names)}"] if names else []
+    for each in chapter.children:
+        first = bisect_left(told, each.position)
+        if first == bisect_left(told, each.end):
+            if each.role != "aside" or TESTS.fullmatch(each.name) or ACTION.match(each.name):
+                yield each
+        elif told[first] != each.position:
+            yield from _sections_without(told, each)
 
 
 def described_work(document: Document, tasks: Sequence[Task], phases: list[Block], box_lines: set[int]) -> list[str]:

@@ -32,11 +32,13 @@ def _start(each: TaskList) -> int:
 def _lists_in(document: Document, chapter: Chapter) -> Iterator[TaskList]:
     yield from _series(chapter)
     yield from _plain_headings(chapter)
-    if items := items_in(document, chapter, counted=True):
-        yield _with_remarks("items", items, chapter)
-    elif items := items_in(document, chapter, counted=False):
-        yield _with_remarks("bullets", items, chapter)
     yield from rows_in(document, chapter)
+    for counted in (True, False):
+        items, asides = items_in(document, chapter, counted=counted)
+        if items:
+            found = _with_remarks("items" if counted else "bullets", items, chapter)
+            yield replace(found, remarks=found.remarks + asides)
+            return
 
 
 def _series(chapter: Chapter) -> Iterator[TaskList]:
@@ -110,7 +112,9 @@ def _across_areas(lists: Sequence[TaskList]) -> list[TaskList]:
     """The work under Frontend follows that under Backend, and may count from 1 again."""
     groups: dict[tuple[Chapter | None, bool], dict[Chapter, TaskList]] = {}
     for each in lists:
-        is_area = each.under.role == "area" or (each.under.role == "files" and each.is_of_headings)
+        role = each.under.role
+        is_area = role == "area" or (role == "files" and each.is_of_headings)
+        is_area = is_area or (role == "steps" and each.kind == "bullets" and each.under.name.endswith(" changes"))
         if is_area and each.kind != "rows" and not each.under.is_aside:
             groups.setdefault((each.under.parent, each.is_of_headings), {}).setdefault(each.under, each)
     joined = [_as_one_list(list(parts.values())) for parts in groups.values() if len(parts) > 1]
@@ -147,7 +151,9 @@ def _to_dos(document: Document, chapters: Sequence[Chapter], name: str) -> Itera
     if any(block.box is not None or not (block.level or block.bullet or block.indent) for block in document.blocks):
         return
     work = (each for each in chapters if not NOT_TO_DO.fullmatch(each.name))
-    items = [item for each in work for counted in (True, False) for item in items_in(document, each, counted=counted)]
+    items = [
+        item for each in work for counted in (True, False) for item in items_in(document, each, counted=counted)[0]
+    ]
     rest = [as_member(each) for each in chapters if NOT_TO_DO.fullmatch(each.name)]
     if members := _counted(sorted(items, key=lambda each: each.position)):
         yield TaskList("bullets", members, chapters[0], remarks=rest, is_whole_file=True)

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from orchestrator.plan.checks import read_verification
+from orchestrator.plan.entries import read_entries
 from orchestrator.plan.fields import read_task
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.formats.freeform import marks
+from orchestrator.plan.formats.freeform.boxes import is_side, place_of
 from orchestrator.plan.formats.freeform.model import Member, TaskList
 from orchestrator.plan.formats.freeform.table import Table, table_at
 from orchestrator.plan.formats.verification import under_verification, with_final_checks
@@ -43,7 +45,7 @@ def read_steps(document: Document, steps: TaskList) -> FoundTasks:
             _draft(document, each, ids.unique(each.id), is_item=is_item, is_done=each.line in done)
             for each in steps.members
         ]
-        unread = _set_lone_boxes_aside(document, steps, drafts)
+        unread = _set_side_boxes_aside(document, steps, drafts)
     known = {draft.task.id for draft in drafts}
     for draft in drafts:
         # "Dependencies: Phase 1, a database" is prose. The order of the document is safe.
@@ -53,18 +55,24 @@ def read_steps(document: Document, steps: TaskList) -> FoundTasks:
     return FoundTasks("steps", drafts, outside, left_out=tuple(unread), context=document.text_of(outside))
 
 
-def _set_lone_boxes_aside(document: Document, steps: TaskList, drafts: Sequence[Draft]) -> list[str]:
-    """Where other steps have no box, one box beside a step's description is only a detail of it.
+def _set_side_boxes_aside(document: Document, steps: TaskList, drafts: Sequence[Draft]) -> list[str]:
+    """A step's prerequisites are not its work. Nor is one box beside its description, where other steps have none.
 
-    To take its tick for the step's would skip the work. The ticked ones are named, in case that was meant.
+    To take their ticks for the step's would skip the work. The ticked ones are named, in case that was meant.
     """
-    if all(draft.task.boxes for draft in drafts):
-        return []
-    ticked = []
+    are_all_boxed, ticked = all(draft.task.boxes for draft in drafts), []
     for member, draft in zip(steps.members, drafts, strict=True):
         body = document.blocks[member.position + 1 : member.end]
-        box = next((block for block in body if draft.task.deciding == (block.box,)), None)
-        if box and len(body) > 1 and not (draft.task.by_person or re.match(rf"{FINISHED}\b", box.text)):
+        deciding = set(draft.task.deciding)
+        if (
+            not deciding
+            or draft.task.by_person
+            or not (own := [each for each in read_entries(body) if each.block.box in deciding])
+        ):
+            continue
+        box = own[0].block
+        is_lone = len(deciding) == 1 and len(body) > 1 and not re.match(rf"{FINISHED}\b", box.text)
+        if (is_lone and not are_all_boxed) or all(place_of(each) == "aside" and not is_side(each) for each in own):
             draft.task = replace(draft.task, done=False, deciding=())
             ticked += [f"the box on line {box.line}, which marks no task done"] * box.ticked
     return ticked

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orchestrator.plan.formats.freeform.model import Member, TaskList
 from orchestrator.plan.formats.freeform.outline import Chapter
 from orchestrator.plan.formats.words import JOB_WORD, PHASE_WORD, STEP_WORD
-from orchestrator.plan.markdown import Block, Document
+from orchestrator.plan.markdown import Block, Document, as_seen
 from orchestrator.plan.model import plain_id
 from orchestrator.text import pattern
 
@@ -82,4 +82,4 @@ def rows_in(document: Document, chapter: Chapter) -> Iterator[TaskList]:
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip(" *") for cell in re.split(r"(?<!\\)\|", line.strip().strip("|"))]
+    return [cell.strip(" *") for cell in re.split(r"(?<!\\)\|", as_seen(line).strip().strip("|"))]
