@@ -104,6 +104,10 @@ def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
         with_ids = [e for e in with_ids if e.family == "T" or (e.family in drawn and e.sentence != e.block.text)]
     elif len(boxed) < len(with_ids):
         with_ids = [entry for entry in with_ids if entry.block.box is not None or entry.sentence != entry.block.text]
+        if how.version > 1:
+            # Away from the boxes, `✅ 4 servers are up` is a sentence.
+            lists = {entry.caption and entry.caption.line for entry in boxed}
+            with_ids = [e for e in with_ids if not e.id.isdecimal() or (e.caption and e.caption.line) in lists]
     captions = {entry.caption.line: entry for entry in with_ids if entry.caption}
     aside_words = (_CRITERIA, _RECAP, _LOOKS_BACK) if how.version > 1 else (_CRITERIA, _RECAP)
     asides = {line for line, entry in captions.items() if any(_is_under(entry, words) for words in aside_words)}
@@ -114,11 +118,14 @@ def numbered(entries: Sequence[Entry], how: HowToRead) -> list[Entry]:
 
     families |= {entry.family for entry in with_ids if not _is_under(entry, _CRITERIA)} & {"T"}
     found = {entry.position: entry for entry in sure if entry.family in families}
-    taken = {entry.id for entry in found.values()}
+    taken, last = {entry.id for entry in found.values()}, ""
     for entry in with_ids:
-        if entry.family in families and entry.id not in taken:
+        # In a checklist below task 8, `10 drawings were made` is a sentence.
+        is_word = how.version > 1 and last and not entry.family and not follows(entry.id, last)
+        if entry.family in families and entry.id not in taken and not is_word:
             found[entry.position] = entry
             taken.add(entry.id)
+        last = entry.id if entry.position in found else last
     return [found[position] for position in sorted(found)]
 
 

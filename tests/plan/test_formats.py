@@ -88,6 +88,11 @@ def titles(plan):
         "## Tickets\n### TREE-999: Pick\n### TREE-1000: Pack\n",
         "## Earlier\n- [x] Plant\n## Phase 1: Pick\n## Phase 2: Pack\n",
         "## Scope\n### Pick\n### Pack\n",
+        "## Issue 1 — Pick\n**Step A — Add a ladder**\n\n**Step B — Add a bag**\n## Issue 2 — Pack\n",
+        "## P0 — Fix now\n### 1. Pick\n## P1 — In the current season\n### 2. Pack\n",
+        "## Fix plan\n### Phase 1: Pick\n## Phase 2: Pack\n",
+        "## Phases\n### Trees\n#### Fix A1: Pick\n### Shed\n#### Fix B1: Pack\n",
+        "## Changes\n### 1. Pick\n### 2. Pack\n### 3. The ladder — no change (it holds)\n",
         "## 1. Trees\n## 2. Phase 1: Pick\n## 3. Phase 2: Pack\n## 4. Soil\n",
         "## 第一步：Pick\n## 第二步：Pack\n",
         "## Season\n### Phase 4-1: Pick\n### Phase 4-2: Pack\n",
@@ -228,6 +233,21 @@ def test_plain_items_are_the_tasks_where_they_ask_for_work(read):
 def test_options_are_no_tasks(read):
     plan = read("# Mend it\n## Fixes\n### Option A: Glue\n### Option B: Nails\n## Verification\n- Climb it\n")
     assert titles(plan) == ["Mend it"]
+
+
+def test_a_step_that_an_open_fence_hides_is_named(read):
+    plan = read("# A\n## Phase 1: Pick\n## Phase 2: Wash\n```\n## Phase 3: Pack\n")
+    assert plan.left_out == ('"Phase 3: Pack" (line 5), which stands inside a code fence',)
+
+
+def test_a_number_in_a_later_checklist_is_no_id(read):
+    tasks = "## Tasks\n- [x] Task 1: Pick\n- [x] Task 2: Pack\n"
+    assert titles(read(f"{tasks}## Review checklist\n- [x] **10 crates** were filled\n")) == ["Pick", "Pack"]
+
+
+def test_a_number_in_a_list_of_results_is_no_parent(read):
+    plan = read("## Results\n- ✅ 1 tree is bare\n## Tasks\n- [ ] 1.0 Harvest\n  - [ ] 1.1 Pick\n  - [ ] 1.2 Pack\n")
+    assert titles(plan) == ["Pick", "Pack"]
 
 
 def test_a_priority_is_no_id(read):

@@ -26,7 +26,7 @@ PHASE_WORD = (
     r"|sprint|slice|batch|session|round|tier|iteration|week|semana|semaine|woche|day)"
 )
 JOB_WORD = (
-    r"(?:change|action|fix|commit|pr|unit|item|task\ group|(?:work\ ?)?(?:stream|package)|wp|track|priority"
+    r"(?:change|action|fix|commit|patch|pr|unit|item|task\ group|(?:work\ ?)?(?:stream|package)|wp|track|priority"
     r"|checkpoint|agent|görev|改动|修改|変更|우선순위)"
 )
 NO_JOB_WORD = _words(
@@ -42,7 +42,7 @@ _STEPS = _words(
         (?:\ (?:required|needed|(?:by|per|to|in)\ \w++))?
     | (?:\w++\ ){0,2}(?:(?:implementation|execution|action|work|migration|refactor(?:ing)?|development|build|fix|phased
             |delivery|change|commit|remediation)\ (?:plan|roadmap|phases|outline)
-        |(?:task|work|phase|step|change|to-?do|implementation)\ (?:list|breakdown|groups|tree|checklist))
+        |(?:task|work|phase|step|change|patch|to-?do|implementation)\ (?:index|list|breakdown|groups|tree|checklist))
     | (?:the\ |detailed\ |proposed\ )?(?:plan(?:\ of\ \w++)?|work|implementation) | .*step.by.step.* | stories
     | (?:\w++\ ){0,2}roadmap(?:\ de\ .*)? | (?:remaining|planned)\ work | action\ items | backlog
     | (?:what|\w++)\ to\ (?:do|build|implement|fix) | what.{1,3}s\ (?:left|remaining)
@@ -59,7 +59,7 @@ _STEPS = _words(
 _ORDER = _words(
     r"""(?:\b(?:order(?:ing)?|sequenc(?:e|ing))(?:\ of\ .*|\ for\ .*|\ summary|\ (?:and|&)\ .*)?$)
     | \b(?:ordre|orden|ordem|ordine|reihenfolge|порядок|urutan)\b
-    | ^(?:implementation|next)\ (?:priorit|timeline) | ^phased\ delivery | ^migration\ (?:strategy|path)$
+    | ^(?:implementation|next)\ (?:priorit|timeline) | ^priorities$ | ^phased\ delivery | ^migration\ (?:strategy|path)$
     | 顺序 | 順序 | 순서 | 우선순위"""
 )
 _WORK = _words(
@@ -115,6 +115,7 @@ ACTION = _words(
 """How a title starts that asks for work."""
 CLOSES = _words(r"(?:final(?:ly)?|clean-?up)[:：].*")
 """A last step that has lost its number."""
+STEP_BY_STEP = _words(r".*step.by.step.*")
 KIND_OF_FILES = _words(r"(?:new|modified|changed|updated|deleted|removed|existing)(?:\ files?)?")
 TO_DO = pattern(r"(?i)\W*+to-?dos?(?:\.\w++|\ [—–-]\ .*)?\W*+|.*\bto-?do list\W*+")
 """For a file's name or its title. `Todo app` is none."""
@@ -152,6 +153,7 @@ NO_WORK = pattern(
     r"""\W*+(?: (?:out\ of\ scope|(?:explicit\ )?non-?goals|not\ (?:doing|in\ scope)|deferred\ to
         |no\ changes?\ (?:needed|to|required)|no\ new\b).* | no\ (?:\w++\ ){1,2}changes(?:\ needed|\ required)?
     | .{0,40}\ (?:unchanged|wireframes?|mock-?ups?) | deferred(?:\ \(.*)? | tbd\b.*
+    | .{0,80}\ [—–-]\ no\ changes?(?:\ needed|\ required)?(?:\ \(.*|\W*+)
     | .*\((?:future|out\ of\ scope|no\ changes?(?:\ needed|\ required)?)\)
     | (?:context|background|overview|summary|problem|goals?|risks?|notes|open\ questions|future\ \w++
         |timeline|implementation\ order|(?:effort\ )?estimates?|file\ list|references|appendix|conclusion

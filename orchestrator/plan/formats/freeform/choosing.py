@@ -14,7 +14,7 @@ from orchestrator.plan.formats.freeform.outline import Chapter, chapters_of
 from orchestrator.plan.formats.freeform.parts import finest
 from orchestrator.plan.formats.freeform.points import give_points
 from orchestrator.plan.formats.freeform.steps import read_steps, read_whole
-from orchestrator.plan.formats.words import VERIFICATION
+from orchestrator.plan.formats.words import STEP_BY_STEP, VERIFICATION
 from orchestrator.plan.markdown import Document
 from orchestrator.plan.model import FoundTasks
 
@@ -92,11 +92,16 @@ def _overlap(one: TaskList, other: TaskList) -> bool:
 
 def _tell_the_same(one: TaskList, other: TaskList) -> bool:
     """Work may be summed up or put in order in one place, and given in full in another."""
-    if sum(each.under.role in ("order", "files") or each.kind == "rows" for each in (one, other)) == 1:
+    if _is_a_retelling(one) != _is_a_retelling(other):
         return True
     titles = (" ".join(member.title[:80] for member in each.members) for each in (one, other))
     fewer, more = sorted(({*re.findall(r"\w{3,}", each.lower())} for each in titles), key=len)
     return len(fewer & more) * 3 >= len(fewer)
+
+
+def _is_a_retelling(steps: TaskList) -> bool:
+    is_named = steps.under.role in ("order", "files") or STEP_BY_STEP.fullmatch(steps.under.name)
+    return bool(is_named) or steps.kind == "rows"
 
 
 def _named(

@@ -6,9 +6,10 @@ from itertools import groupby
 
 from orchestrator.plan.entries import Entry, read_entries
 from orchestrator.plan.formats.freeform.boxes import may_be_work
-from orchestrator.plan.formats.freeform.model import TaskList
-from orchestrator.plan.formats.freeform.outline import Chapter, chapters_of
+from orchestrator.plan.formats.freeform.model import Member, TaskList
+from orchestrator.plan.formats.freeform.outline import Chapter, chapters_of, number_in
 from orchestrator.plan.formats.words import ACTION, TESTS
+from orchestrator.plan.ids import follows
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.plan.model import Task
 from orchestrator.text import count, listing
@@ -60,8 +61,19 @@ def beside(
         *(f'"{each.title}" (line {each.line})' for each in chosen.remarks),
         *(described(document, each) for each in others),
         *described_boxes(unused),
+        *_fenced_next_step(document, chosen.members[-1]),
         *([f"the text under {listing(sections)}"] if sections else []),
     ]
+
+
+def _fenced_next_step(document: Document, last: Member) -> list[str]:
+    """A fence that was left open hides the rest of the plan."""
+    for line in sorted(document.fenced_lines()) if last.word else ():
+        text = document.lines[line - 1] if line <= len(document.lines) else ""
+        number = number_in(text.lstrip("# ")) if text.startswith("##") and line > last.line else None
+        if number and number.word == last.word and follows(number.id, last.id):
+            return [f'"{text.lstrip("# ")}" (line {line}), which stands inside a code fence']
+    return []
 
 
 def _sections_without(told: list[int], chapter: Chapter) -> Iterator[Chapter]:

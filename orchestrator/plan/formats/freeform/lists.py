@@ -92,14 +92,16 @@ def _asks_for_work(member: Member) -> bool:
 
 
 def _likeness(each: TaskList) -> tuple[str, str]:
-    return each.kind, each.style if each.kind != "numbered" else ""
+    """A count may go on at another level of headings."""
+    return each.kind, each.style.lstrip("0123456789") if each.is_of_headings else each.style
 
 
 def _joined(alike: Iterable[TaskList]) -> Iterator[TaskList]:
     """Steps 1 to 3 may stand under one heading, and steps 4 to 6 under the next."""
     runs: list[list[TaskList]] = []
     for each in alike:
-        if each.under.is_aside or each.kind in ("headings", "bullets") or (runs and runs[-1][-1].holds(each.start)):
+        is_aside = each.under.is_aside and not (each.under.number and each.under.number.word)
+        if is_aside or each.kind in ("headings", "bullets") or (runs and runs[-1][-1].holds(each.start)):
             yield each
         elif runs and _counts_on(runs[-1][-1], each):
             runs[-1].append(each)
@@ -128,8 +130,8 @@ def _counts_on(earlier: TaskList, later: TaskList) -> bool:
     is_subsection = later.under.number and first.id.startswith(f"{later.under.number.id}.") and not later.under.is_step
     if is_subsection:
         return False
-    if later.kind == "series" and not first.word:
-        return True
+    if later.kind in SERIES and all(each.id[0].isalpha() and len(each.id) > 1 for each in (last, first)):
+        return first.word == last.word and first.id != earlier.members[0].id
     is_near = later.kind in SERIES or later.under.parent is earlier.under.parent
     is_next = first.id[0].isdecimal() and first.id != "1" and follows(first.id, last.id)
     return is_near and is_next and first.word == last.word

@@ -78,6 +78,8 @@ def _of_place(steps: TaskList) -> float:
         return _AT_THE_TOP.get(steps.kind, 0) + 3 * is_framed
     outer = list(under.lineage())[1:]
     is_in_the_work = bool(outer) and outer[0].role in ("steps", "work")
+    spans_steps = steps.parts and steps.kind in SERIES
+    is_in_a_step = not spans_steps and any(each.number and each.number.word for each in under.lineage())
     headings = [*(each.under for each in steps.parts), *outer[:1]] if steps.parts else [under]
     named = [_BY_HEADING[each.role][not steps.is_of_headings] for each in headings if each.role in _BY_HEADING]
     return (
@@ -85,8 +87,9 @@ def _of_place(steps: TaskList) -> float:
         + (5 if steps.counts_afresh else 2 * bool(steps.parts))
         - (1 if is_in_the_work else 7) * bool(outer and not steps.parts)
         - 4 * any(each.role == "aside" for each in outer)
-        - 4 * any(each.is_step for each in under.lineage())
+        - 4 * is_in_a_step
         - 2 * any(each.number and each.parent and each.parent.block for each in under.lineage())
+        + 2 * bool(words.STEP_BY_STEP.fullmatch(under.name))
         - 4 * bool(mentioned(under.title))
         - 6 * _is_one_file_of_several(under)
     )
