@@ -17,9 +17,10 @@ from orchestrator.plan.formats.freeform.model import SERIES, Kind, Member, TaskL
 from orchestrator.plan.formats.freeform.outline import BOLD, Chapter
 from orchestrator.plan.formats.freeform.table import table_at
 from orchestrator.plan.formats.words import Role, bare, name_of, role_of
-from orchestrator.plan.markdown import Document
+from orchestrator.plan.markdown import Block, Document
 
 T = TypeVar("T")
+Signs = dict[str, float]
 
 _SAMPLE = 40
 """So many members speak for a list."""
@@ -32,6 +33,7 @@ _BY_KIND: dict[Kind, int] = {
     "items": -1,
     "rows": -4,
     "bullets": -6,
+    "boxes": -2,
 }
 _AT_THE_TOP: dict[Kind, int] = {"steps": 1, "series": 2, "numbered": -1, "headings": -3}
 _BY_HEADING: dict[Role, tuple[int, int]] = {
@@ -45,8 +47,7 @@ _BY_HEADING: dict[Role, tuple[int, int]] = {
 }
 """For the subheadings of a heading, and for its own items or rows."""
 
-_TO_DO_FILE = 14
-
+_CHAPTERS = ("aside", "scope", "design", "files", "order")
 _STATES_WORK = ("files", "file", "tasks", "goal", "changes", "fix", "status", "action")
 _FIRST = re.compile(r"(?:.*[.-])?[A-Z]*+0*+(?:[1一][a-z]?)?")
 
@@ -57,42 +58,40 @@ def give_points(document: Document, lists: Sequence[TaskList], every_box: Sequen
     series = [each for each in lists if each.kind in SERIES]
     for each in lists:
         if each.kind == "boxes":
-            each.points = _of_boxes(document, each, len(kept)) - 4 * _misses_a_step(each, series)
-            continue
-        of_kind = _of_headings if each.is_of_headings else _of_rows if each.kind == "rows" else _of_items
-        each.points = _BY_KIND[each.kind] + _of_place(each) + _of_content(document, each) + of_kind(document, each)
-        # Boxes elsewhere that ask for work would be left undone.
-        each.points -= min(2 * (len(work) - _within(work, each.start, each.end)), 3)
+            signs = _of_boxes(document, each, len(kept), series)
+        else:
+            of_kind = _of_headings if each.is_of_headings else _of_rows if each.kind == "rows" else _of_items
+            signs = _of_place(each) | _of_content(document, each, work) | of_kind(document, each)
+        each.points = _BY_KIND[each.kind] + sum(signs.values())
 
 
-def _of_place(steps: TaskList) -> float:
-    """What the headings above it say. A list deep inside a section, or inside a step, is only a detail of that."""
+def _of_place(steps: TaskList) -> Signs:
     under = steps.under
     if steps.is_whole_file:
-        return _TO_DO_FILE
+        return {"is all of a to-do file": 14}
     if not under.block:
-        # Beside Context and Verification with no numbers, what has a number is no mere chapter.
-        is_framed = (
-            steps.kind in SERIES and sum(each.role == "aside" and not each.number for each in under.children) > 1
-        )
-        return _AT_THE_TOP.get(steps.kind, 0) + 3 * is_framed
-    outer = list(under.lineage())[1:]
-    is_in_the_work = bool(outer) and outer[0].role in ("steps", "work")
-    spans_steps = steps.parts and steps.kind in SERIES
-    is_in_a_step = not spans_steps and any(each.number and each.number.word for each in under.lineage())
+        asides = sum(each.role == "aside" and not each.number for each in under.children)
+        return {
+            "is at the top": _AT_THE_TOP.get(steps.kind, 0),
+            "has numbers where Context and Verification have none": 3 * (steps.kind in SERIES and asides > 1),
+        }
+    above = list(under.lineage())
+    outer = above[1:]
     headings = [*(each.under for each in steps.parts), *outer[:1]] if steps.parts else [under]
     named = [_BY_HEADING[each.role][not steps.is_of_headings] for each in headings if each.role in _BY_HEADING]
-    return (
-        max(named, default=0)
-        + (5 if steps.counts_afresh else 2 * bool(steps.parts))
-        - (1 if is_in_the_work else 7) * bool(outer and not steps.parts)
-        - 4 * any(each.role == "aside" for each in outer)
-        - 4 * is_in_a_step
-        - 2 * any(each.number and each.parent and each.parent.block for each in under.lineage())
-        + 2 * bool(words.STEP_BY_STEP.fullmatch(under.name))
-        - 4 * bool(mentioned(under.title))
-        - 6 * _is_one_file_of_several(under)
-    )
+    depth = 0 if steps.parts or not outer else 1 if outer[0].role in ("steps", "work") else 7
+    spans_steps = steps.parts and steps.kind in SERIES
+    return {
+        "has a heading that speaks for it": max(named, default=0),
+        "is called step by step": 2 * bool(words.STEP_BY_STEP.fullmatch(under.name)),
+        "goes on under later headings": 5 if steps.counts_afresh else 2 * bool(steps.parts),
+        "is a detail of a section": -depth,
+        "is inside an aside": -4 * any(each.role == "aside" for each in outer),
+        "is inside one step": -4 * (not spans_steps and any(each.number and each.number.word for each in above)),
+        "is inside a numbered subsection": -2 * any(each.number for each in above[:-1]),
+        "is about one file": -4 * bool(mentioned(under.title)),
+        "has a heading for each file beside it": -6 * _is_one_file_of_several(under),
+    }
 
 
 def _is_one_file_of_several(chapter: Chapter) -> bool:
@@ -102,93 +101,90 @@ def _is_one_file_of_several(chapter: Chapter) -> bool:
     return is_by_file and not chapter.name.endswith(("steps", "tasks", "phases", "plan", "order"))
 
 
-def _of_content(document: Document, steps: TaskList) -> float:
-    """Work is asked for with a verb, names files, and fills much of a plan."""
-
+def _of_content(document: Document, steps: TaskList, boxes_of_work: Sequence[int]) -> Signs:
     def names_a_file(member: Member) -> bool:
-        blocks = document.blocks[member.position : min(member.end, member.position + 12)]
-        texts = [document.lines[member.line - 1], *(block.text[:300] for block in blocks[1:] if block.language is None)]
-        return bool(mentioned(" ".join(texts)))
-
-    members = steps.members
-    is_counted = steps.kind not in ("headings", "bullets") and not (members[0].number and members[0].number.is_ticket)
-    size = sum(end - start for start, end in {(each.position, each.end) for each in members})
-    return (
-        (5 if steps.kind == "bullets" else 2) * _share(members, _asks)
-        + 3 * _share(members, names_a_file)
-        + 3 * size / len(document.blocks)
-        - (len(members) == 1) * (6 if steps.kind == "steps" and members[0].id == "1" else 7)
-        - 2 * (is_counted and not _FIRST.fullmatch(members[0].id))
-    )
-
-
-def _of_headings(document: Document, steps: TaskList) -> float:
-    """`1. Overview`, `2. Goals` and `3. Steps` are the chapters of a document, and `Option B` may never be built."""
-
-    def states_work(member: Member) -> bool:
-        blocks = document.blocks[member.position : min(member.end, member.position + 12)]
-        return any(block.box or block.label in _STATES_WORK for block in blocks)
+        texts = (block.text[:300] for block in _opening(document, member)[1:] if block.language is None)
+        return bool(mentioned(" ".join([document.lines[member.line - 1], *texts])))
 
     members, first = steps.members, steps.members[0]
-    points = (
-        2 * _share(members, states_work)
-        + (6 if steps.kind == "headings" else 2)
-        * _share(members, lambda each: "`" in each.title or mentioned(each.title))
-        - 3 * bool(first.chapter and first.chapter.level == BOLD)
-    )
+    is_counted = steps.kind not in ("headings", "bullets") and not (first.number and first.number.is_ticket)
+    size = sum(end - start for start, end in {(each.position, each.end) for each in members})
+    apart = len(boxes_of_work) - _within(boxes_of_work, steps.start, steps.end)
+    return {
+        "starts with verbs": (5 if steps.kind == "bullets" else 2) * _share(members, _asks),
+        "names files": 3 * _share(members, names_a_file),
+        "fills the plan": 3 * size / len(document.blocks),
+        "has one entry": 0 if members[1:] else -6 if steps.kind == "steps" and first.id == "1" else -7,
+        "does not count from 1": -2 * (is_counted and not _FIRST.fullmatch(first.id)),
+        "leaves boxes undone": -min(2 * apart, 3),
+    }
+
+
+def _of_headings(document: Document, steps: TaskList) -> Signs:
+    def states_work(member: Member) -> bool:
+        return any(block.box or block.label in _STATES_WORK for block in _opening(document, member))
+
+    members, first, is_plain = steps.members, steps.members[0], steps.kind == "headings"
+    signs: Signs = {
+        "has boxes, or labels such as Files": 2 * _share(members, states_work),
+        "has code in its titles": (6 if is_plain else 2) * _share(members, _is_named_after_code),
+        "is only bold text": -3 * bool(first.chapter and first.chapter.level == BOLD),
+        "is about steps, as Phase 1 findings is": -4 * (steps.kind == "steps") * _share(members, _is_about_a_step),
+    }
     if steps.kind == "steps":
-        return points - 4 * _share(members, lambda each: each.number and not each.number.is_set_off)
-    holds_steps = _share(members, lambda each: each.chapter and sum(c.is_step for c in each.chapter.children) > 1)
+        return signs
     is_subsection = steps.under.number and first.id.startswith(f"{steps.under.number.id}.")
-    return (
-        points
-        + 4 * (steps.kind == "headings") * _share(members, _is_an_area)
-        - 6 * _share(members, lambda each: _role_of_chapter(each) in ("aside", "scope", "design", "files", "order"))
-        - 3 * (_role_of_chapter(first) in ("aside", "scope"))
-        - 6 * bool(_share(members, _holds_the_plan))
-        - 3 * (0 < holds_steps < 0.6)
-        - 4 * bool(is_subsection and steps.under.role != "steps")
-        - 2 * _share(members, lambda each: words.KIND_OF_FILES.fullmatch(bare(each.title)))
-        - 12
-        * _share(members, lambda each: words.NO_JOB_WORD.fullmatch(each.word or each.id.lower().rstrip("-0123456789")))
-    )
+    return signs | {
+        "goes by area": 4 * is_plain * _share(members, _is_an_area),
+        "has the titles of chapters": -6 * _share(members, lambda each: _role_of_chapter(each) in _CHAPTERS),
+        "starts with an overview": -3 * (_role_of_chapter(first) in ("aside", "scope")),
+        "has the plan as one of its entries": -6 * bool(_share(members, _holds_the_plan)),
+        "has steps in only some entries": -3 * (0 < _share(members, _holds_steps) < 0.6),
+        "numbers the parts of a chapter": -4 * bool(is_subsection and steps.under.role != "steps"),
+        "sorts files into new and changed": -2 * _share(members, _is_a_kind_of_files),
+        "counts options, risks or the like": -12 * _share(members, _counts_no_work),
+    }
 
 
-def _of_items(document: Document, steps: TaskList) -> float:
-    """Items may only introduce the subheadings below them, or say how the program will run."""
+def _of_items(document: Document, steps: TaskList) -> Signs:
     caption = document.blocks[steps.start - 1]
-    is_a_flow = not caption.level and name_of(caption).endswith("flow")
-    return -4 * (len(steps.under.children) > 1 and not steps.is_whole_file) - 6 * is_a_flow
+    return {
+        "only introduces subheadings": -4 * (len(steps.under.children) > 1 and not steps.is_whole_file),
+        "says how the program will run": -6 * (not caption.level and name_of(caption).endswith("flow")),
+    }
 
 
-def _of_rows(document: Document, steps: TaskList) -> float:
+def _of_rows(document: Document, steps: TaskList) -> Signs:
     table = table_at(document, document.blocks[steps.start])
     assert table
-    return table.is_numbered + 3 * table.names_work - 4 * table.header[0].lower().startswith(("file", "path"))
+    return {
+        "is numbered": table.is_numbered,
+        "has a column such as Task": 3 * table.names_work,
+        "lists files": -4 * table.header[0].lower().startswith(("file", "path")),
+    }
 
 
-def _of_boxes(document: Document, found: TaskList, total: int) -> float:
+def _of_boxes(document: Document, found: TaskList, total: int, series: Sequence[TaskList]) -> Signs:
     own = found.boxes
-    return (
-        -2
-        + 5 * len(own) / total
-        + 4 * min(2 * len(own) / len(document.blocks), 1)
-        + _share(found.members, _asks)
-        + 4 * _share(own, lambda box: boxes.place_of(box) == "steps")
-        + 5 * _share(own, lambda box: boxes.is_under(box, words.TRACKS))
-        + 9 * _share(own, lambda box: boxes.is_under(box, words.PROGRESS))
-        - 4 * _share(own, lambda box: not boxes.may_be_work(box))
-        - 4 * _share(own, boxes.sums_up)
-        - 4 * _share(own, boxes.states_a_result)
-    )
+    return {
+        "has all the boxes": 5 * len(own) / total,
+        "fills the plan": 4 * min(2 * len(own) / len(document.blocks), 1),
+        "starts with verbs": _share(found.members, _asks),
+        "is under steps": 4 * _share(own, lambda box: boxes.place_of(box) == "steps"),
+        "is called the tasks": 5 * _share(own, lambda box: boxes.is_under(box, words.TRACKS)),
+        "tracks the progress": 9 * _share(own, lambda box: boxes.is_under(box, words.PROGRESS)),
+        "is inside an aside": -4 * _share(own, lambda box: not boxes.may_be_work(box)),
+        "looks back over the work": -4 * _share(own, boxes.sums_up),
+        "states results": -4 * _share(own, boxes.states_a_result),
+        "misses a step": -4 * _misses_a_step(found, series),
+    }
 
 
 def _misses_a_step(found: TaskList, series: Sequence[TaskList]) -> bool:
     """Whether the boxes stand in steps, of which one has none."""
     positions = [box.position for box in found.boxes]
-    holder = next(
-        (each for each in series[:_SAMPLE] if _within(positions, each.start, each.end) * 2 > len(positions)), None
-    )
+    holders = (each for each in series[:_SAMPLE] if _within(positions, each.start, each.end) * 2 > len(positions))
+    holder = next(holders, None)
     has_boxes = [bool(_within(positions, each.position, each.end)) for each in holder.members] if holder else []
     return 1 < sum(has_boxes) < len(has_boxes)
 
@@ -200,6 +196,10 @@ def _within(positions: Sequence[int], start: int, end: int) -> int:
 def _share(members: Sequence[T], test: Callable[[T], object]) -> float:
     sample = members[:: len(members) // _SAMPLE + 1]
     return sum(bool(test(each)) for each in sample) / len(sample)
+
+
+def _opening(document: Document, member: Member) -> list[Block]:
+    return document.blocks[member.position : min(member.end, member.position + 12)]
 
 
 def _asks(member: Member) -> bool:
@@ -214,6 +214,26 @@ def _role_of_chapter(member: Member) -> Role:
 
 def _is_an_area(member: Member) -> bool:
     return role_of(name := bare(member.title)) == "area" or name.endswith("changes")
+
+
+def _is_named_after_code(member: Member) -> bool:
+    return "`" in member.title or bool(mentioned(member.title))
+
+
+def _is_about_a_step(member: Member) -> bool:
+    return bool(member.number and not member.number.is_set_off)
+
+
+def _is_a_kind_of_files(member: Member) -> bool:
+    return bool(words.KIND_OF_FILES.fullmatch(bare(member.title)))
+
+
+def _counts_no_work(member: Member) -> bool:
+    return bool(words.NO_JOB_WORD.fullmatch(member.word or member.id.lower().rstrip("-0123456789")))
+
+
+def _holds_steps(member: Member) -> bool:
+    return bool(member.chapter and sum(each.is_step for each in member.chapter.children) > 1)
 
 
 def _holds_the_plan(member: Member) -> bool:
