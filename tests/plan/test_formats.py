@@ -250,6 +250,22 @@ def test_a_number_in_a_list_of_results_is_no_parent(read):
     assert titles(plan) == ["Pick", "Pack"]
 
 
+def test_a_file_that_is_mostly_boxes_is_read_by_its_boxes(read):
+    def boxes(tree):
+        return "".join(f"- [ ] {job} {tree}\n" for job in ("Pick", "Wash", "Weigh", "Pack"))
+
+    sprints = f"# A\n## Sprint 1: Red\n{boxes('reds')}## Extras\n{boxes('pears')}## Sprint 2: Green\n{boxes('greens')}"
+    assert len(read(sprints).tasks) == 12
+    assert (
+        len(read(f"# A\n## Soon\n{boxes('reds')}{boxes('pears')}## Remaining tasks\n1. Add a\n2. Add b\n").tasks) == 8
+    )
+
+
+def test_boxes_between_two_steps_are_named(read):
+    plan = read("# A\n## Step 1: Pick\nClimb.\n## Extras\n- [ ] Oil the ladder\n## Step 2: Pack\nGently.\n")
+    assert (titles(plan), plan.left_out) == (["Pick", "Pack"], ('1 box under "Extras" (line 5)',))
+
+
 def test_a_priority_is_no_id(read):
     plan = read("# A\n## Phase 1: Trees\n- [ ] **[P0]** Pick\n- [ ] **[P0]** Wash\n- [ ] **[P1]** Pack\n")
     assert [task.id for task in plan.tasks] == ["1", "2", "3"]
@@ -654,6 +670,11 @@ def test_ralph(read, refusal):
 def test_a_row_that_has_lost_its_line_break_is_named(read):
     plan = read("# A\n| Task | Description |\n|--|--|| TASK-001 | Pick |\n| TASK-002 | Pack |\n")
     assert (titles(plan), plan.left_out) == (["Pack"], ("TASK-001, which starts no row",))
+
+
+def test_a_tick_may_stand_before_a_rows_id(read):
+    plan = read("# A\n| Task | Description |\n|--|--|\n| ✅ TASK-001 | Pick |\n| TASK-002 | Pack |\n")
+    assert [(t.id, t.done) for t in plan.tasks] == [("TASK-001", True), ("TASK-002", False)]
 
 
 def test_copilot(read):

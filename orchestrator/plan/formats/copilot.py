@@ -12,7 +12,7 @@ from orchestrator.plan.model import Draft, FoundTasks, StatusField, Task
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.text import decode
 
-_ROW = re.compile(r"\s*+\|[\s*`~]*+(TASK-[A-Za-z\d][\w.-]*+)[\s*`~]*+\|")
+_ROW = re.compile(r"\s*+\|[\s*`~✅]*+(TASK-[A-Za-z\d][\w.-]*+)[\s*`~]*+\|")
 _CELL = re.compile(r"\|\| *+(TASK-\d++) *+\|")
 """What is left of a row that lost the line break before it."""
 _GOAL = re.compile(r"[\s*-]*+(GOAL-.*)")
@@ -75,4 +75,6 @@ def _task(id: str, row: bytes, start: int, columns: list[str], line: int, group:
         elif column != "date" and cell.strip():
             facts.append(f"{column.capitalize()}: {decode(cell, id).strip()}")
     text = "\n\n".join([title, *facts]) if facts else ""
+    if "✅".encode() in cells[0]:
+        status, done = None, True
     return Task(id, title or id, line, text, done, files=mentioned(title), group=group, status_field=status)

@@ -1,5 +1,6 @@
 """A list in a free-form plan that could be its tasks."""
 
+from bisect import bisect_right
 from typing import Literal
 
 from msgspec import Struct
@@ -64,7 +65,9 @@ class TaskList(Struct, eq=False):
         return self.members[-1].end
 
     def holds(self, position: int) -> bool:
-        return self.start <= position < self.end
+        """What stands between two of its members is no part of it."""
+        index = bisect_right(self.members, position, key=lambda each: each.position)
+        return index > 0 and position < self.members[index - 1].end
 
 
 def as_member(chapter: Chapter, count: int = 0) -> Member:

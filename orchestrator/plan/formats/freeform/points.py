@@ -108,8 +108,9 @@ def _of_content(document: Document, steps: TaskList, boxes_of_work: Sequence[int
 
     members, first = steps.members, steps.members[0]
     is_counted = steps.kind not in ("headings", "bullets") and not (first.number and first.number.is_ticket)
-    size = sum(end - start for start, end in {(each.position, each.end) for each in members})
-    apart = len(boxes_of_work) - _within(boxes_of_work, steps.start, steps.end)
+    spans = {(each.position, each.end) for each in members}
+    size = sum(end - start for start, end in spans)
+    apart = len(boxes_of_work) - sum(_within(boxes_of_work, start, end) for start, end in spans)
     return {
         "starts with verbs": (5 if steps.kind == "bullets" else 2) * _share(members, _asks),
         "names files": 3 * _share(members, names_a_file),
@@ -165,8 +166,10 @@ def _of_rows(document: Document, steps: TaskList) -> Signs:
 
 
 def _of_boxes(document: Document, found: TaskList, total: int, series: Sequence[TaskList]) -> Signs:
-    own = found.boxes
+    own, misses_a_step = found.boxes, _misses_a_step(found, series)
+    is_checklist = len(own) == total and total * 2 > len(document.blocks) and not misses_a_step
     return {
+        "is most of the file": 10 * is_checklist,
         "has all the boxes": 5 * len(own) / total,
         "fills the plan": 4 * min(2 * len(own) / len(document.blocks), 1),
         "starts with verbs": _share(found.members, _asks),
@@ -176,7 +179,7 @@ def _of_boxes(document: Document, found: TaskList, total: int, series: Sequence[
         "is inside an aside": -4 * _share(own, lambda box: not boxes.may_be_work(box)),
         "looks back over the work": -4 * _share(own, boxes.sums_up),
         "states results": -4 * _share(own, boxes.states_a_result),
-        "misses a step": -4 * _misses_a_step(found, series),
+        "misses a step": -4 * misses_a_step,
     }
 
 
