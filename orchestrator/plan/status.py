@@ -12,9 +12,9 @@ _SAYS_FINISHED = pattern(
     rf"(?<!not )(?<!yet )(?<!be )(?<!when )(?<!once )\b{FINISHED}\b(?! (?i:when|if|means)\b)|✅|完了|已完成|완료"
 )
 _STATUS = pattern(r"(?i)[\W_]*+(?:\w++ )?(?:status|progress|state)\b[*_]*+\s*+(?::|$)")
-_NAMES_A_STEP = pattern(
-    r"[\W\d_]{0,12}?(?:(?i:phase|step|task|milestone|stage|wave)s? (\d[\w.]*+)|([A-Z]{1,2}-?\d[\w.]*+))(?<![.])"
-)
+_STEP = r"(?:(?i:phase|step|task|milestone|stage|wave)s? (\d[\w.]*+)|\b([A-Z]{1,2}-?\d[\w.]*+))(?<![.])"
+_MENTIONS_A_STEP = pattern(_STEP)
+_NAMES_A_STEP = pattern(rf"[\W\d_]{{0,12}}?{_STEP}")
 _FINISHED_ROW = pattern(rf"\|[\s*]*+P?(\w*+(?:\.\d++)?).*\|[\s*]*+(?:✅|(?:\w++ )?{FINISHED}\b)")
 _STARTS_FINISHED = pattern(rf"[\s>*_-]*+(?:✅|{FINISHED}\b[*_]*+(?:[,.!:]| \d| \(|$))")
 _ENDS_FINISHED = pattern(r"(?:✅|\bDONE|\bCOMPLETED?)\W*+$")
@@ -41,8 +41,9 @@ def _lines_that_say_so(document: Document, tasks: Sequence[Task], unmarked: Sequ
         owner = next((each for each in range(number, number - _OWN_LINES, -1) if each in own), None)
         named = _NAMES_A_STEP.match(line)
         row = _FINISHED_ROW.match(line)
+        is_status = any(map(_STATUS.match, [line, *(each for each in above if each.startswith("#"))]))
         if (
-            (is_untouched and any(map(_STATUS.match, [line, *(each for each in above if each.startswith("#"))])))
+            (is_status and (is_untouched or (not owner and _MENTIONS_A_STEP.search(line))))
             or (named and (named[1] or named[2]) in ids and number not in own)
             or (row and (number in starts or (row[1] in ids and number not in own)))
             or (owner in starts and (_STARTS_FINISHED.match(line) or (owner == number and _ENDS_FINISHED.search(line))))

@@ -209,6 +209,11 @@ def test_a_note_that_says_done_under_an_open_task_is_named(read, heading):
     assert plan.left_out == ("the status on line 5, which marks no task done",)
 
 
+def test_a_status_is_named_even_where_another_step_is_marked(read):
+    plan = read("# A\n**Status:** Phase 1 shipped\n## Phase 1: Pick\n## Phase 2: Pack ✅\n")
+    assert plan.left_out == ("the status on line 2, which marks no task done",)
+
+
 def test_the_steps_of_a_finished_phase_are_done(read):
     plan = read("# A\n## Phase 1: Trees ✅\n### 1.1 Pick\n### 1.2 Wash\n## Phase 2: Shed\n### 2.1 Pack\n")
     assert [task.done for task in plan.tasks] == [True, True, False]
