@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from orchestrator.errors import InputError
 from orchestrator.plan import checkboxes, headings
 from orchestrator.plan.entries import UNNUMBERED, Entry
 from orchestrator.plan.files import path_in, run_in
 from orchestrator.plan.ids import without_tags
 from orchestrator.plan.markdown import Block, Document, read_document
-from orchestrator.plan.model import LATEST, HowToRead, Plan, Task
+from orchestrator.plan.model import LATEST, WHOLE, HowToRead, Plan, Task
 from orchestrator.plan.reader import find_tasks, read_plan
 
 _AFTER = {
@@ -34,7 +36,9 @@ class NewTask(NamedTuple):
 def append_task(data: bytes, name: str, new: NewTask, how: HowToRead = LATEST) -> tuple[bytes, Task]:
     """The plan with the task after its last one, and that task as it reads back. No other byte changes."""
     plan, document = read_plan(data, name, may_be_empty=True, how=how), read_document(data, name)
-    if plan.read_as:
+    if plan.dialect == "steps" and plan.tasks[0].id == WHOLE:
+        plan = replace(plan, tasks=(), dialect="phasegate")
+    elif plan.read_as:
         raise _refusal(name, f"its tasks are {plan.read_as}, which `add` cannot extend", "Add this one in an editor.")
     titled, entries = find_tasks(document, how)
     kept = () if [(task.title, task.text) for task in plan.tasks] == [_PLACEHOLDER] else plan.tasks

@@ -34,6 +34,8 @@ MAX_TASKS = 20_000
 MAX_EDGES = 1_000_000
 
 EVERY_EARLIER_TASK = "*"
+WHOLE = "whole"
+"""The id of the one task of a plan that has no list. A task that is added later cannot be taken for it."""
 
 
 class HowToRead(NamedTuple):

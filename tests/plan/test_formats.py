@@ -7,6 +7,7 @@ from codecs import BOM_UTF8
 import pytest
 
 from orchestrator.errors import InputError
+from orchestrator.plan.append import NewTask, append_task
 from orchestrator.plan.model import HowToRead
 from orchestrator.plan.reader import read_plan
 from orchestrator.plan.ticks import digest, tick, untick
@@ -449,6 +450,19 @@ def test_a_small_plan_with_no_clear_list_is_one_task(read, work):
     [task] = plan.tasks
     assert (task.title, task.files, task.checks) == ("Mend the ladder", ("rung.py",), ("pytest",))
     assert "A crack." in task.text and plan.read_as == "the whole plan, as one task"
+
+
+@pytest.mark.parametrize(
+    "rest", ["## Scope\nThe shed.\n## Tasks\n<!-- Later. -->\n", "## Validation Commands\n- `true`\n"]
+)
+def test_a_plan_whose_tasks_are_still_to_be_written_has_none(refusal, rest):
+    assert "no tasks" in refusal(f"# Apples\n**Goal:** Full crates\n{rest}").message
+
+
+def test_a_plan_with_no_list_can_be_given_its_first_task(read):
+    text = "# Apples\n## Scope\nThe shed.\n"
+    data, added = append_task(text.encode(), "plan.md", NewTask("Pick"))
+    assert titles(read(data.decode())) == ["Pick"] and added.id != read(text).tasks[0].id
 
 
 def test_a_long_plan_with_no_clear_list_is_refused(refusal):

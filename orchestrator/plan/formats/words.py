@@ -90,7 +90,7 @@ _ASIDE = _words(
     | (?:relevant|related|critical|key|affected)\ files|(?:file|project|directory)\ structure|^related$|^why|^review$
     | (?:deploy(?:ment)?|repro(?:duction)?|manual|completed)\ steps$|testen|won.?t\ (?:do|fix)|^completed?$
     | discontinued|abandoned|already|preflight|métricas|{_OCCASIONS}\ checklist|(?:pre|post)-\w++|setup\ guide
-    | prework|preparation|breaking\ changes|^no\b
+    | review\ focus|prework|preparation|breaking\ changes|^no\b
     | résumé|resum(?:en|o)|objectifs?|objetivos?|überblick|nächste\ schritte|próximos\ pass?os|prochaines\ étapes|notas
     | ris(?:ques|cos|iko|iken)|riesgos|crit[eèé]r\w++|decis\w++|flu[jx]o|alcance|escopo|refer[eê]ncias
     | контекст|цел[ьи]|риски|проверка|критерии)\b

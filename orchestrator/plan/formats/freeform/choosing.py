@@ -63,7 +63,7 @@ def _without_a_list(
 ) -> tuple[FoundTasks | list[Entry], list[str]]:
     """A small plan may be only a problem, its fix, and how to verify that."""
     title = next((block for block in document.blocks if block.level), None)
-    if title and len(document.blocks) <= _SMALL and any(map(_is_part_of_a_plan, whole.children)):
+    if title and len(document.blocks) <= _SMALL and _is_a_written_plan(whole):
         return read_whole(document, title), described_boxes(boxes)
     unsure = [each for each in lists if len(each.members) > 1 and (each.points > 0 or each.kind in SERIES)]
     has_sections = sum(block.level > 1 for block in document.blocks) > 1
@@ -72,9 +72,14 @@ def _without_a_list(
     return boxes, []
 
 
-def _is_part_of_a_plan(chapter: Chapter) -> bool:
-    judges = VERIFICATION.fullmatch(chapter.name) or chapter.name in ("done when", "definition of done")
-    return bool(judges) or chapter.role in ("steps", "work", "scope", "files")
+def _is_a_written_plan(whole: Chapter) -> bool:
+    """It says what to do, or how to judge that. With an empty Tasks, it is still a template."""
+    sections = [each for each in whole.children if each.end > each.position + 1]
+    if any(each.role == "steps" and each.end == each.position + 1 for each in whole.children):
+        return False
+    names = (each.name for each in sections if each.name != "validation commands")
+    is_judged = any(VERIFICATION.fullmatch(name) or name in ("done when", "definition of done") for name in names)
+    return is_judged or any(each.role in ("steps", "work", "scope", "files") for each in sections)
 
 
 def _rivals(best: TaskList, lists: Sequence[TaskList], least: float) -> list[TaskList]:

@@ -25,7 +25,7 @@ def is_row_done(table: Table, row: list[str]) -> bool:
     return says_done(next(cells, ""))
 
 
-class _Mark(NamedTuple):
+class _Mention(NamedTuple):
     word: str
     title: str
     is_row: bool
@@ -33,7 +33,7 @@ class _Mark(NamedTuple):
 
 def lines_done(document: Document, outside: Sequence[Block], steps: Sequence[Member]) -> set[int]:
     """Those of the steps that another section marks as done, or whose phase is done."""
-    marked: dict[str, list[_Mark]] = {}
+    marked: dict[str, list[_Mention]] = {}
     for id, mark in (each for block in outside for each in _marks(document, block)):
         marked.setdefault(id, []).append(mark)
 
@@ -53,20 +53,20 @@ def lines_done(document: Document, outside: Sequence[Block], steps: Sequence[Mem
     return {step.line for step in steps if is_done(step) or is_phase_done(step)}
 
 
-def _marks(document: Document, block: Block) -> Iterator[tuple[str, _Mark]]:
+def _marks(document: Document, block: Block) -> Iterator[tuple[str, _Mention]]:
     """By the id of the step that each marks as done."""
     if table := table_at(document, block):
         for row in (each for each in table.rows if is_row_done(table, each)):
             number = number_in(row[0])
             word, id = (number.word, number.id) if number else ("", table.number_of(row))
-            yield id, _Mark(word or table.header[0].lower(), " ".join(row[:3]), is_row=True)
+            yield id, _Mention(word or table.header[0].lower(), " ".join(row[:3]), is_row=True)
     elif (block.level or block.bullet) and (block.ticked or is_marked_done(block, ())):
         number = number_in(block.text)
         if number and number.is_set_off:
-            yield number.id, _Mark(number.word, number.title, is_row=False)
+            yield number.id, _Mention(number.word, number.title, is_row=False)
 
 
-def _is_for(step: Member, mark: _Mark, *, is_shared: bool) -> bool:
+def _is_for(step: Member, mark: _Mention, *, is_shared: bool) -> bool:
     """Many lists count from 1, and the "Phase 1" of a sentence may be another plan's. So the number is not enough."""
     own, other = _subject(step.title), _subject(mark.title)
     if step.word and mark.word in (step.word, step.word[0]) and not is_shared:

@@ -17,7 +17,7 @@ from orchestrator.plan.formats.verification import under_verification, with_fina
 from orchestrator.plan.headings import DONE_MARK, FINISHED, is_marked_done
 from orchestrator.plan.ids import UsedIds
 from orchestrator.plan.markdown import Block, Document
-from orchestrator.plan.model import ORDER_LABELS, Draft, FoundTasks, Task
+from orchestrator.plan.model import ORDER_LABELS, WHOLE, Draft, FoundTasks, Task
 from orchestrator.plan.people import manual_blocks, who_does
 from orchestrator.plan.prerequisites import read_references
 
@@ -26,7 +26,7 @@ def read_whole(document: Document, title: Block) -> FoundTasks:
     blocks, verifying = document.blocks, under_verification(document.blocks)
     lines = {block.line for block in verifying}
     prose = "\n".join(block.text for block in blocks if block.language is None and block.line not in lines)
-    drafts = [Draft(Task("1", title.text, title.line, document.text_of(blocks), files=mentioned(prose)), None)]
+    drafts = [Draft(Task(WHOLE, title.text, title.line, document.text_of(blocks), files=mentioned(prose)), None)]
     with_final_checks(drafts, read_verification(verifying))
     return FoundTasks("steps", drafts, blocks, "the whole plan, as one task")
 
