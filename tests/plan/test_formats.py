@@ -691,8 +691,8 @@ def test_a_row_that_has_lost_its_line_break_is_named(read):
     assert (titles(plan), plan.left_out) == (["Pack"], ("TASK-001, which starts no row",))
 
 
-def test_a_tick_may_stand_before_a_rows_id(read):
-    plan = read("# A\n| Task | Description |\n|--|--|\n| ✅ TASK-001 | Pick |\n| TASK-002 | Pack |\n")
+def test_a_sign_may_stand_before_a_rows_id(read):
+    plan = read("# A\n| Task | Description |\n|--|--|\n| ✅ TASK-001 | Pick |\n| ⚠️ TASK-002 | Pack |\n")
     assert [(t.id, t.done) for t in plan.tasks] == [("TASK-001", True), ("TASK-002", False)]
 
 

@@ -12,7 +12,7 @@ from orchestrator.plan.model import Draft, FoundTasks, StatusField, Task
 from orchestrator.plan.prerequisites import in_prose
 from orchestrator.text import decode
 
-_ROW = re.compile(r"\s*+\|[\s*`~✅]*+(TASK-[A-Za-z\d][\w.-]*+)[\s*`~]*+\|")
+_ROW = re.compile(r"\s*+\|[^\w|]*+(TASK-[A-Za-z\d][\w.-]*+)[\s*`~]*+\|")
 _CELL = re.compile(r"\|\| *+(TASK-\d++) *+\|")
 """What is left of a row that lost the line break before it."""
 _GOAL = re.compile(r"[\s*-]*+(GOAL-.*)")
