@@ -98,6 +98,12 @@ def is_marked_done(head: Block, body: Sequence[Block]) -> bool:
     return is_struck or bool(is_marked and not _UNFINISHED.search(head.text[-40:]))
 
 
+def is_heading_done(document: Document, position: int) -> bool:
+    """What stands under a subheading of it says nothing of the heading itself."""
+    head, *below = document.blocks[position : position + 4]
+    return is_marked_done(head, list(takewhile(lambda block: not block.level, below)))
+
+
 def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Sequence[Block]) -> None:
     """A task with no box of its own may be marked in its heading, or by a box in another section that names it."""
     if not (unboxed := {draft.task.line: draft for draft in drafts if not draft.task.boxes}):
@@ -106,7 +112,7 @@ def take_other_marks(document: Document, drafts: Sequence[Draft], outside: Seque
     for position, head in enumerate(document.blocks):
         if not (draft := unboxed.get(head.line)):
             continue
-        if is_marked_done(head, list(takewhile(lambda b: not b.level, document.blocks[position + 1 : position + 4]))):
+        if is_heading_done(document, position):
             draft.task = replace(draft.task, done=True)
         elif (mark := elsewhere.get(draft.task.id)) and mark.box:
             draft.task = replace(draft.task, done=mark.ticked, boxes=(mark.box,), deciding=(mark.box,))

@@ -43,7 +43,7 @@ _STEPS = _words(
     | (?:\w++\ ){0,2}(?:(?:implementation|execution|action|work|migration|refactor(?:ing)?|development|build|fix|phased
             |delivery|change|commit|remediation)\ (?:plan|roadmap|phases|outline)
         |(?:task|work|phase|step|change|patch|to-?do|implementation)\ (?:index|list|breakdown|groups|tree|checklist))
-    | (?:the\ |detailed\ |proposed\ )?(?:plan(?:\ of\ \w++)?|work|implementation) | .*step.by.step.* | stories
+    | (?:the\ |detailed\ |proposed\ )?(?:plan(?:\ of\ \w++)?|work|implementation) | stories
     | (?:\w++\ ){0,2}roadmap(?:\ de\ .*)? | (?:remaining|planned)\ work | action\ items | backlog
     | (?:what|\w++)\ to\ (?:do|build|implement|fix) | what.{1,3}s\ (?:left|remaining)
     | (?:\w++\ (?:d[aeo]s?\ )?)?(?:étapes|tâches|changements|modifications|pass?os|tareas|tarefas|cambios|mudanças
@@ -187,7 +187,7 @@ def role_of(name: str) -> Role:
     whole: dict[Role, re.Pattern[str]] = {"area": _AREA, "files": _FILES, "scope": _SCOPE}
     if role := next((role for role, words in whole.items() if words.fullmatch(name)), None):
         return role
-    if _STEPS.fullmatch(first) and not _ASIDE.search(first):
+    if (_STEPS.fullmatch(first) or STEP_BY_STEP.fullmatch(first)) and not _ASIDE.search(first):
         return "steps"
     if _ASIDE.search(_PATH.sub("", name)):
         return "work" if re.match("implementation (?!notes|rules|defaults|principles|constraints)", name) else "aside"

@@ -35,7 +35,7 @@ def choose(
     chapters = chapters_of(document.blocks)
     whole = chapters[0]
     lists = [*box_lists(boxes, whole), *task_lists(document, chapters, name)]
-    give_points(document, lists, boxes)
+    give_points(document, lists)
     lists.sort(key=lambda each: -each.points)
     best = _named(document, lists, boxes, whole, name, heading) if heading else _best(document, lists, name)
     if not best:

@@ -45,7 +45,7 @@ def _series(chapter: Chapter) -> Iterator[TaskList]:
     numbered = sorted((child for child in chapter.children if child.number), key=_style)
     plain = {child.position: child for child in chapter.children if not child.number}
     styles = [(style, list(run)) for style, run in groupby(numbered, _style)]
-    for (kind, style), steps in nlargest(_MOST_STYLES, styles, key=lambda each: len(each[1])):
+    for (kind, _, style), steps in nlargest(_MOST_STYLES, styles, key=lambda each: len(each[1])):
         set_off = {each.number.id for each in steps if each.number and each.number.is_set_off}
         own = [each for each in steps if each.number and (each.number.is_set_off or each.number.id not in set_off)]
         closing = plain.get(own[-1].end)
@@ -55,15 +55,15 @@ def _series(chapter: Chapter) -> Iterator[TaskList]:
         yield found
 
 
-def _style(chapter: Chapter) -> tuple[Kind, str]:
+def _style(chapter: Chapter) -> tuple[Kind, int, str]:
     """`Phase 0`, `Wave 1` and `Phase 2` are one list."""
     number = chapter.number
     assert number
     if number.is_step:
-        return "steps", f"{chapter.level} {number.is_phase}"
+        return "steps", chapter.level, "phase" if number.is_phase else ""
     if number.word or number.is_ticket:
-        return "series", f"{chapter.level} {number.word}"
-    return "numbered", f"{chapter.level}"
+        return "series", chapter.level, number.word
+    return "numbered", chapter.level, ""
 
 
 def _plain_headings(chapter: Chapter) -> Iterator[TaskList]:
@@ -93,7 +93,7 @@ def _asks_for_work(member: Member) -> bool:
 
 def _likeness(each: TaskList) -> tuple[str, str]:
     """A count may go on at another level of headings."""
-    return each.kind, each.style.lstrip("0123456789") if each.is_of_headings else each.style
+    return each.kind, each.style
 
 
 def _joined(alike: Iterable[TaskList]) -> Iterator[TaskList]:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from orchestrator.plan.formats.freeform.model import Member, as_member
 from orchestrator.plan.formats.freeform.outline import number_in
 from orchestrator.plan.formats.freeform.table import Table, table_at
 from orchestrator.plan.formats.words import ACTION, bare, role_of
-from orchestrator.plan.headings import is_marked_done, says_done
+from orchestrator.plan.headings import is_heading_done, is_marked_done, says_done
 from orchestrator.plan.markdown import Block, Document
 from orchestrator.text import pattern
 
@@ -47,8 +46,7 @@ def lines_done(document: Document, outside: Sequence[Block], steps: Sequence[Mem
     def is_phase_done(step: Member) -> bool:
         if not (step.group and step.chapter and (phase := step.chapter.parent) and phase.block):
             return False
-        below = takewhile(lambda block: not block.level, document.blocks[phase.position + 1 : phase.position + 4])
-        return is_done(as_member(phase)) or is_marked_done(phase.block, list(below))
+        return is_done(as_member(phase)) or is_heading_done(document, phase.position)
 
     return {step.line for step in steps if is_done(step) or is_phase_done(step)}
 

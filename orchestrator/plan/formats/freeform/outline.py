@@ -126,8 +126,9 @@ def chapters_of(blocks: Sequence[Block]) -> list[Chapter]:
             continue
         while current.parent and current.level >= level:
             current.end, current = position, current.parent
-        current.children.append(current := Chapter(position, block, level, current, len(blocks), number))
-        chapters.append(current)
+        chapter = Chapter(position, block, level, current, len(blocks), number)
+        current.children.append(chapter)
+        chapters.append(current := chapter)
     return chapters
 
 

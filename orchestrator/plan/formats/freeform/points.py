@@ -9,7 +9,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from orchestrator.plan.entries import Entry
 from orchestrator.plan.files import mentioned
 from orchestrator.plan.formats import words
 from orchestrator.plan.formats.freeform import boxes
@@ -18,6 +17,7 @@ from orchestrator.plan.formats.freeform.outline import BOLD, Chapter
 from orchestrator.plan.formats.freeform.table import table_at
 from orchestrator.plan.formats.words import Role, bare, name_of, role_of
 from orchestrator.plan.markdown import Block, Document
+from orchestrator.text import pattern
 
 T = TypeVar("T")
 Signs = dict[str, float]
@@ -49,11 +49,11 @@ _BY_HEADING: dict[Role, tuple[int, int]] = {
 
 _CHAPTERS = ("aside", "scope", "design", "files", "order")
 _STATES_WORK = ("files", "file", "tasks", "goal", "changes", "fix", "status", "action")
-_FIRST = re.compile(r"(?:.*[.-])?[A-Z]*+0*+(?:[1一][a-z]?)?")
+_FIRST = pattern(r"(?:.*[.-])?[A-Z]*+0*+(?:[1一][a-z]?)?")
 
 
-def give_points(document: Document, lists: Sequence[TaskList], every_box: Sequence[Entry]) -> None:
-    kept = [box for box in every_box if not boxes.is_side(box)]
+def give_points(document: Document, lists: Sequence[TaskList]) -> None:
+    kept = max((each.boxes for each in lists), key=len, default=[])
     work = [box.position for box in kept if boxes.asks_for_work(box)]
     series = [each for each in lists if each.kind in SERIES]
     for each in lists:
