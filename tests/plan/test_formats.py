@@ -139,6 +139,8 @@ def test_a_series_under_any_heading_is_the_tasks_if_it_names_files_and_has_no_ri
     rival = "## Luumut\n### 1. Stone\nIn `stone.py`.\n### 2. Stew\nIn `stew.py`.\n"
     assert titles(read(f"# A\n{series}")) == ["Pick", "Pack"]
     assert "more than one list" in refusal(f"# A\n{series}{rival}").message
+    retold = read(f"# A\n{series}{series.replace('Omenat', 'Luumut')}")
+    assert retold.left_out == ('2 numbered headings under "Luumut" (line 8)',)
 
 
 def test_a_to_do_file_needs_no_boxes():
@@ -174,6 +176,7 @@ def test_a_phase_is_done_however_the_plan_says_so(read, first):
         ("## Status\nAll is done.", 3),
         ("## Log\n- **Phase 2** landed in May", 3),
         ("| Part | Result |\n|-|-|\n| P1 | Already done |", 4),
+        ("Status: not implemented", 0),
         ("Status: not yet implemented", 0),
         ("Phase 1 can be done in a day.", 0),
         ("```\nstatus: done\n```", 0),
@@ -400,6 +403,12 @@ def test_a_status_table_finds_its_step_where_the_count_starts_again(read):
         ("## Phase 1: Pick\n### Step 1: Red\n### Add a net\n## Phase 2: Pack\n### Step 2: Lid\n", ["Pick", "Pack"], ""),
         ("## Phase 1: Pick\nFirst add a net.\n### 1.1 Red\n## Phase 2: Pack\n### 2.1 Lid\n", ["Pick", "Pack"], ""),
         ("## Phase 1: A\n### 1.1 Pick\n### Nets\n## Phase 2: B\n### 2.1 Pack\n", ["Pick", "Pack"], '"Nets"'),
+        (
+            "## Step 1: Pick\n## Step 2: Pack\n## Odds and ends\n- [ ] Oil the ladder\n",
+            ["Pick", "Pack"],
+            '"Odds and ends"',
+        ),
+        ("## Design\nProse.\n## Verification\n- [ ] It works\n", ["A"], '1 box under "Verification"'),
         ("## Key changes\n- Add a lid\n## Public API changes\n- Add a tag\n", ["Add a lid", "Add a tag"], ""),
     ],
 )
